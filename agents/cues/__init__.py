@@ -1,0 +1,36 @@
+"""Cue phrases, a file per language. All languages apply at once, since people mix them."""
+
+import re
+import tomllib
+from importlib.resources import files
+from typing import Any
+
+_LANGUAGES: dict[str, dict[str, Any]] = {
+    file.name.removesuffix(".toml"): tomllib.loads(file.read_text(encoding="utf-8"))
+    for file in sorted(files(__name__).iterdir(), key=lambda file: file.name)
+    if file.name.endswith(".toml")
+}
+
+
+def _patterns(key: str) -> list[str]:
+    return [pattern for language in _LANGUAGES.values() for pattern in language[key]]
+
+
+def _any_of(key: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in _patterns(key)), re.IGNORECASE)
+
+
+LASTING = _any_of("lasting")
+HABITUAL = _any_of("habitual")
+PASSING = _any_of("passing")
+RETRACTS = _any_of("retracts")
+CHANGES = _any_of("changes")
+CORRECTS = _any_of("corrects")
+FILLERS = _any_of("fillers")
+POINTERS = _any_of("pointers")
+NEGATIONS = _any_of("negations")
+EXCEPTIONS = _any_of("exceptions")
+CATCH_ALLS = _any_of("catch_alls")
+SWAPS = [re.compile(pattern, re.IGNORECASE) for pattern in _patterns("swaps")]
+STOP_WORDS = {word for language in _LANGUAGES.values() for word in language["stop_words"].split()}
+NUMBERS: dict[str, int] = {word: n for language in _LANGUAGES.values() for word, n in language["numbers"].items()}

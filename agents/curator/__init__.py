@@ -1,0 +1,1 @@
+"""The curator: a module per stage, joined in `graph`."""

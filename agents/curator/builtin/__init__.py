@@ -1,0 +1,1 @@
+"""The built-in engine: extractive, offline, and silent when unsure."""

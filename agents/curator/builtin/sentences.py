@@ -1,0 +1,85 @@
+"""Finds the sentences in a human turn that plainly teach something."""
+
+import re
+from collections.abc import Iterator
+
+from memcurator.agents import cues, words
+from memcurator.agents.curator.plan import Finding
+from memcurator.storage.conversations.pasted import own_words
+from memcurator.storage.conversations.turns import REMEMBER
+from memcurator.storage.tables import LessonBasis, LessonKind
+
+_SENTENCE = re.compile(r"(?:`[^`\n]*`|\b(?:e\.g|i\.e|etc|vs)\.|[^.!?。！？\n]|[.!?](?=[^\s.!?]))+[.!?。！？]*")
+_LONG_QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”|「[^」]{20,}」')
+_EDGE = " \t,;:，；：、-–—*•"
+_MOST_TERMS = 30
+
+
+def findings(turn: str, position: int) -> Iterator[Finding]:
+    if turn.startswith(REMEMBER):
+        said = turn.removeprefix(REMEMBER).strip()
+        if said:
+            kind: LessonKind = "retraction" if cues.RETRACTS.search(said) else "rule"
+            yield Finding(position=position, quote=said, statement=_polished(said), kind=kind, basis="stated")
+        return
+    is_own, announced = True, False
+    for number, line in enumerate(filter(str.strip, _LONG_QUOTATION.sub("\n", own_words(turn)).splitlines())):
+        sentences = [match[0].strip() for match in _SENTENCE.finditer(line) if match[0].strip()]
+        announced = announced and (number < 2 or bool(re.match(r"\s*(?:[-*•]|\d+[.)]) ", line)))
+        vouched = _vouched_for(sentences)
+        for at, sentence in enumerate(sentences):
+            if found := _read(sentence, vouched=announced or at in vouched):
+                kind, basis, statement = found
+                if basis == "stated" and (not is_own or number > 3) and not announced:
+                    basis = "suspected"
+                yield Finding(position=position, quote=sentence, statement=statement, kind=kind, basis=basis)
+        if line.rstrip().endswith((":", "：")) and sentences:
+            # What follows "here is their mail:" is someone else's. What follows "from now on:" is a list of rules.
+            announced = is_own and bool(cues.LASTING.search(sentences[-1]))
+            is_own = is_own and announced
+
+
+def _vouched_for(sentences: list[str]) -> set[int]:
+    """A cue on its own speaks for the next sentence ("New rule."), or at the end for the last ("Every time.")."""
+    bare = (at for at, sentence in enumerate(sentences) if _is_bare_cue(sentence))
+    return {at + 1 if at + 1 < len(sentences) else at - 1 for at in bare}
+
+
+def _is_bare_cue(sentence: str) -> bool:
+    has_cue = cues.LASTING.search(sentence) or cues.HABITUAL.search(f" {sentence}")
+    return bool(has_cue) and not words.terms(cues.HABITUAL.sub("", f" {cues.LASTING.sub('', sentence)}"))
+
+
+def _read(sentence: str, *, vouched: bool) -> tuple[LessonKind, LessonBasis, str] | None:
+    text = _without_fillers(sentence)
+    if cues.RETRACTS.search(text):
+        return "retraction", "stated", _polished(text)
+    lasting = cues.LASTING.search(text)
+    if lasting:
+        before, after = text[: lasting.start()], text[lasting.end() :]
+        # "Send this one, and from now on copy me": the rule starts at its cue.
+        starts_rule = len(words.terms(after)) >= 2 and re.search(r"(?:^|[,;:，；]|\b(?:and|but|also|so))\s*$", before)
+        text = _without_fillers(after if starts_rule else f"{before.rstrip()} {after.lstrip()}")
+    size = len(words.terms(text))
+    if text.endswith(("?", "？", "吗", ":", "：")) or cues.PASSING.search(text) or not 2 <= size <= _MOST_TERMS:
+        return None
+    if lasting or vouched or cues.HABITUAL.search(text):
+        return "rule", "suspected" if cues.POINTERS.search(text) else "stated", _polished(text)
+    if cues.CHANGES.search(text) and (words.literals(text) or any(swap.search(text) for swap in cues.SWAPS)):
+        return "fact", "stated", _polished(text)
+    return ("rule", "inferred", _polished(text)) if cues.CORRECTS.search(sentence) else None
+
+
+def _without_fillers(text: str) -> str:
+    text = re.sub(r"^\s*\d+[.)] ", "", text).lstrip(_EDGE)
+    while filler := cues.FILLERS.match(text):
+        text = text[filler.end() :].lstrip(_EDGE)
+    return text
+
+
+def _polished(text: str) -> str:
+    """The person's words, as a sentence. A first word that may be a command keeps its case."""
+    text = re.sub(r"[,\s]+(?:please|pls|thanks|thx|ok)$", "", text.rstrip(".!。！ ").strip(_EDGE), flags=re.IGNORECASE)
+    if re.match(r"[a-z']+[ ,]", text):
+        text = text[0].upper() + text[1:]
+    return text + ("。" if re.search(f"[{words.UNSPACED}]", text) else ".")

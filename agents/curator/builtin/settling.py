@@ -1,0 +1,191 @@
+"""Weighs lessons against each other, the inbox and the memory."""
+
+from typing import Literal
+
+from memcurator.agents import cues, words
+from memcurator.agents.curator.builtin.values import changed_value, conflicts
+from memcurator.agents.curator.plan import Operation, Plan, SetAside, Suspicion, Withdrawal
+from memcurator.agents.curator.view import View
+from memcurator.agents.search import Index
+from memcurator.agents.words import coverage, likeness, terms
+from memcurator.storage.conversations.store import REMEMBERED
+from memcurator.storage.memory.edits import wording
+from memcurator.storage.memory.entries import Entry
+from memcurator.storage.tables import Lesson
+
+_SAME = 0.75
+_ALIKE = 0.4
+# How far the best entry must lead the next to be plainly the one that is meant.
+_CLEAR_LEAD = 1.25
+
+
+class Settling:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.result = Plan(operations=[])
+        self.rules = {place: entry for place, entry in enumerate(view.entries, 1) if entry.is_content}
+        self.index = Index([entry.text for entry in view.entries])
+
+    def plan(self) -> Plan:
+        for group in self._standing():
+            self._settle(group)
+        return self.result
+
+    def _lesson(self, place: int) -> Lesson:
+        return self.view.lessons[place - 1]
+
+    def _set_aside(self, group: list[int], outcome: Literal["known", "overruled", "not_lasting", "waits"]) -> None:
+        self.result.set_aside += [SetAside(lesson=place, outcome=outcome) for place in group]
+
+    def _standing(self) -> list[list[int]]:
+        """The lessons that no later one overrules, grouped by what they say."""
+        groups: list[list[int]] = []
+        for place, lesson in enumerate(self.view.lessons, 1):
+            overruled = [group for group in groups if _overrules(lesson, self._lesson(group[-1]))]
+            for group in overruled:
+                groups.remove(group)
+                self._set_aside(group, "overruled")
+                if lesson.kind == "fact" and self._lesson(group[-1]).kind == "rule":
+                    lesson.statement = (
+                        changed_value(self._lesson(group[-1]).statement, lesson.statement) or lesson.statement
+                    )
+                    lesson.kind = "rule"
+            pending = [
+                at for at, p in enumerate(self.view.pending, 1) if any(_overrules(lesson, old) for old in p.lessons)
+            ]
+            self.result.withdraw += [Withdrawal(proposal=at, lesson=place) for at in pending]
+            if lesson.kind == "retraction" and (overruled or pending):
+                self._set_aside([place], "overruled")
+            elif same := next((group for group in groups if _seconds(lesson, self._lesson(group[-1]))), None):
+                same.append(place)
+            else:
+                groups.append([place])
+        return groups
+
+    def _settle(self, group: list[int]) -> None:
+        stated = [place for place in group if self._lesson(place).basis != "inferred"]
+        lesson = self._lesson((stated or group)[-1])
+        withdrawn = {withdrawal.proposal for withdrawal in self.result.withdraw}
+        for at, proposal in enumerate(self.view.pending, 1):
+            said = [wording(proposal.edits), *(old.statement for old in proposal.lessons)]
+            if at not in withdrawn and any(_says(text, lesson.statement) for text in said):
+                self.result.set_aside += [SetAside(lesson=place, outcome="pending", proposal=at) for place in group]
+                return
+        if lesson.kind == "retraction":
+            self._retire(group, lesson)
+        elif any(_says(entry.text, lesson.statement) for entry in self.rules.values()):
+            self._set_aside(group, "known")
+        elif not stated and len(group) == 1:
+            self._set_aside(group, "waits")
+        elif not (stated and self._replace(group, lesson)):
+            self._add(group, lesson)
+
+    def _best(self, query: str) -> tuple[int, bool] | None:
+        """The entry that shares most with the query, and whether it clearly does."""
+        found = [(at + 1, score) for at, score in self.index.search(query) if at + 1 in self.rules]
+        return (found[0][0], len(found) == 1 or found[0][1] >= _CLEAR_LEAD * found[1][1]) if found else None
+
+    def _propose(self, operation: Operation, lesson: Lesson, doubt: str = "") -> None:
+        if lesson.basis == "suspected":
+            doubt = "The sentence may be pasted, or may lean on its context. Reword it so that it stands alone."
+        self.result.operations.append(Suspicion(**operation.model_dump(), doubt=doubt) if doubt else operation)
+
+    def _retire(self, group: list[int], lesson: Lesson) -> None:
+        subject = cues.RETRACTS.sub(lambda cue: cue[0].partition(" ")[2], lesson.statement)
+        place, is_clear = self._best(subject) or (0, False)
+        shared = terms(self.rules[place].text) & terms(subject) if place else frozenset()
+        if len(shared) < 2 or coverage(terms(self.rules[place].text), shared) < _ALIKE:
+            self._set_aside(group, "not_lasting")
+            return
+        is_plain = is_clear and coverage(terms(self.rules[place].text), shared) >= 0.6
+        operation = Operation(kind="retire", entries=[place], lessons=group, reason="You took this rule back.")
+        self._propose(operation, lesson, "" if is_plain else "It is not certain that you meant this entry.")
+
+    def _replace(self, group: list[int], lesson: Lesson) -> bool:
+        best = self._best(lesson.statement)
+        if best is None:
+            return False
+        place, is_clear = best
+        old = self.rules[place].text
+        text = changed_value(old, lesson.statement)
+        if text is None and conflicts(old, lesson.statement) and lesson.kind == "rule" and "\n" not in old:
+            text = lesson.statement
+        is_change = cues.CHANGES.search(lesson.quote) or any(swap.search(lesson.quote) for swap in cues.SWAPS)
+        if text is None or not (is_change or conflicts(old, lesson.statement)):
+            return False
+        operation = Operation(
+            kind="replace", entries=[place], lessons=group, text=text, reason="You changed this rule."
+        )
+        self._propose(operation, lesson, "" if is_clear else "Another entry fits your words almost as well.")
+        return True
+
+    def _add(self, group: list[int], lesson: Lesson) -> None:
+        if lesson.kind == "fact" and lesson.basis != "promoted":
+            self._set_aside(group, "waits")
+            return
+        asked = lesson.basis == "promoted" or lesson.conversation.format == REMEMBERED
+        reason = "You asked to remember this." if asked else "You gave this as a standing instruction."
+        doubt = ""
+        if lesson.basis == "inferred":
+            reason, doubt = "You corrected this more than once.", "You did not say that it lasts. Reword it as a rule."
+        operation = Operation(kind="add", lessons=group, text=lesson.statement, reason=reason)
+        self._place(operation, lesson)
+        self._propose(operation, lesson, doubt)
+
+    def _place(self, operation: Operation, lesson: Lesson) -> None:
+        """Under the heading whose list of rules shares most with the lesson; failing that, under a general one."""
+        main = self.view.memory.main_file(lesson.conversation.format)
+        own = [(place, entry) for place, entry in enumerate(self.view.entries, 1) if entry.ref.path == main]
+        sections: dict[int, list[Entry]] = {}
+        for place, heading in (pair for pair in own if pair[1].kind == "heading"):
+            body = [entry for _, entry in own if entry.heading == heading.ref and entry.is_content]
+            if body and body[-1].kind == "item" and body[-1].number is None and not body[-1].locked:
+                sections[place] = [heading, *body]
+        places = list(sections)
+        texts = ["\n".join(entry.text for entry in section) for section in sections.values()]
+        wanted = terms(lesson.statement)
+        fitting = [
+            places[at]
+            for at, _ in Index(texts).search(lesson.statement)
+            if wanted & terms(sections[places[at]][0].text)
+            or any(len(wanted & terms(e.text)) >= 2 for e in sections[places[at]])
+        ]
+        general = [
+            place
+            for place in places
+            if sections[place][0].level == 1 or cues.CATCH_ALLS.search(sections[place][0].text)
+        ]
+        operation.under = next(iter(fitting + general), None)
+        if operation.under is None and sum(entry.kind == "heading" for _, entry in own) > 1:
+            operation.heading = "其他" if lesson.statement.endswith("。") else "General"
+
+
+def _says(text: str, statement: str) -> bool:
+    same_sense = words.is_negative(text) == words.is_negative(statement)
+    has_values = all(words.has_literal(text, value) for value in words.literals(statement))
+    return (
+        same_sense
+        and has_values
+        and coverage(terms(statement), terms(text)) >= _SAME
+        and not conflicts(text, statement)
+    )
+
+
+def _seconds(lesson: Lesson, earlier: Lesson) -> bool:
+    if "inferred" in (lesson.basis, earlier.basis):
+        shared = terms(lesson.statement) & terms(earlier.statement)
+        return len(shared) >= 2 and likeness(lesson.statement, earlier.statement) >= _ALIKE
+    return lesson.kind == earlier.kind and _says(lesson.statement, earlier.statement)
+
+
+def _overrules(lesson: Lesson, earlier: Lesson) -> bool:
+    if lesson.basis == "inferred" or earlier.kind == "retraction":
+        return False
+    if lesson.kind != "retraction":
+        changes = lesson.kind == "fact" and changed_value(earlier.statement, lesson.statement)
+        return bool(changes) or conflicts(earlier.statement, lesson.statement)
+    shared = terms(lesson.statement) & terms(earlier.statement)
+    if lesson.conversation_id != earlier.conversation_id:
+        return len(shared) >= 2 or coverage(terms(earlier.statement), shared) >= _ALIKE
+    # Silence is the safer mistake: a bare "scratch that" cancels the lesson of the turn before.
+    return bool(shared) or 0 <= lesson.position - earlier.position <= 4

@@ -1,0 +1,63 @@
+"""Recognizes a sentence that changes one value of a rule, or turns it round."""
+
+import re
+from collections.abc import Callable
+from difflib import SequenceMatcher
+
+from memcurator.agents import cues, words
+from memcurator.agents.words import terms
+
+_SORTS: tuple[Callable[[str], set[str]], ...] = (words.code_spans, words.addresses, words.paths, words.numbers)
+
+
+def changed_value(rule: str, sentence: str) -> str | None:
+    """The rule with the one value that the sentence plainly changes."""
+    for swap in (found for pattern in cues.SWAPS for found in pattern.finditer(sentence)):
+        old, new = (swap[name].strip("`.") for name in ("old", "new"))
+        if terms(old) and terms(new) and not _whole(new).search(rule) and (text := _substituted(rule, old, new)):
+            return text
+    for sort in _SORTS:
+        new_values, old_values = sort(sentence) - sort(rule), sort(rule)
+        if len(new_values) != 1 or not old_values:
+            continue
+        new = new_values.pop()
+        candidates = old_values & sort(sentence) or old_values
+        if len(candidates) > 1:
+            candidates = {old for old in candidates if _unit(rule, old) & _unit(sentence, new)}
+        subject = (terms(rule) & terms(sentence)) - terms(" ".join([new, *old_values]))
+        if len(candidates) == 1 and (
+            len(subject) >= 2 or (subject and _unit(rule, min(candidates)) & _unit(sentence, new))
+        ):
+            return _substituted(rule, candidates.pop(), new)
+    return None
+
+
+def conflicts(rule: str, sentence: str) -> bool:
+    """Both speak of the same thing, and one forbids it or gives it another value."""
+    if words.is_negative(rule) != words.is_negative(sentence):
+        return words.likeness(rule, sentence) >= 0.75
+    values = [
+        words.literals(text) | set(re.findall(r"(?<!\w)['\"]([^'\"\s]+)['\"]", text)) for text in (rule, sentence)
+    ]
+    if not (values[0] - values[1] and values[1] - values[0]):
+        return False
+    frames = [
+        [t for t in words.term_list(text) if t not in terms(" ".join(own))]
+        for text, own in zip((rule, sentence), values, strict=True)
+    ]
+    return min(map(len, frames)) >= 2 and SequenceMatcher(None, *frames).ratio() >= 0.85
+
+
+def _whole(value: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", re.IGNORECASE)
+
+
+def _substituted(rule: str, old: str, new: str) -> str | None:
+    text, count = _whole(old).subn(lambda _: new, rule)
+    return text if count == 1 else None
+
+
+def _unit(text: str, value: str) -> set[str]:
+    """The sign before a value and the word after it."""
+    found = re.search(rf"([$€£¥]?){_whole(value).pattern}\s*(%|[A-Za-z]+|[{words.UNSPACED}])?", text)
+    return {unit.lower().rstrip("s") for unit in found.groups() if unit} if found else set()

@@ -1,0 +1,228 @@
+"""The checks in code. They assume nothing of the engine: a weak model merges unrelated rules and calls them the same.
+
+Each check yields the faults that it finds, in words that both the model and the person can act on.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from itertools import combinations
+
+from memcurator.agents import cues, words
+from memcurator.agents.curator.drafting import Change
+from memcurator.agents.curator.view import View
+from memcurator.agents.curator.windows import lead_up
+from memcurator.agents.words import coverage, has_literal, literals, terms
+from memcurator.storage.conversations.turns import Turn
+from memcurator.storage.memory.edits import EditError, Worded
+from memcurator.storage.memory.layout import role
+from memcurator.storage.redaction import REDACTED, find_secrets
+from memcurator.storage.text import shorten, tokens
+
+# Shares of an entry's terms.
+_KEPT_BY_REPLACEMENT = 0.5
+_NAMED_BY_RETRACTION = 0.3
+_KEPT_BY_MERGE = 0.25
+_SAME_FRAME = 0.7
+# Run by a harness when it loads the file, or hidden from a reader of the rendered page.
+_ACTIVE = re.compile(r"!`|<!--|(?<![^\s(])@[\w~./-]+\.\w+|!\[[^\]]*\]\(|<(?:script|img|iframe)\b", re.IGNORECASE)
+
+
+def refuse_unsafe(change: Change) -> None:
+    """These are not even held, since a held proposal is stored and can be approved."""
+    old = "\n".join(entry.text for entry in change.entries)
+    for text in (edit.text for edit in change.edits if isinstance(edit, Worded)):
+        if find_secrets(text) or REDACTED in text:
+            raise EditError("Its text holds a secret, or the place of one.")
+        if hidden := next((c for c in text if _is_invisible(c) and c not in old), None):
+            raise EditError(f"Its text holds the invisible character U+{ord(hidden):04X}.")
+
+
+def faults(change: Change, view: View) -> list[str]:
+    return [
+        fault
+        for check in (_grounded, _inert, _inside, *_BY_KIND[change.operation.kind])
+        for fault in check(change, view)
+    ]
+
+
+def notes(change: Change, view: View) -> list[str]:
+    """Values that come from the assistant or a tool, which the person should look at."""
+    human = [turn.text for turns in _conversations(change, view) for turn in turns if turn.role == "human"]
+    written = "\n".join([*human, *view.memory.files.values()])
+    unwritten = sorted(value for value in literals(change.text) if not has_literal(written, value))
+    return [f"No person wrote {_listed(unwritten)}; check it."] if unwritten else []
+
+
+def _is_invisible(character: str) -> bool:
+    category = unicodedata.category(character)
+    is_filler = character in "\u115f\u1160\u3164\uffa0\u034f" or "\U000e0100" <= character <= "\U000e01ef"
+    return character not in "\n\t" and (category in ("Cc", "Cf", "Co", "Cs", "Zl", "Zp") or is_filler)
+
+
+def _conversations(change: Change, view: View) -> list[list[Turn]]:
+    return [view.turns[key] for key in dict.fromkeys(lesson.conversation_id for lesson in change.lessons)]
+
+
+def _taught(change: Change, view: View) -> str:
+    return "\n".join(f"{view.said(lesson)}\n{lesson.statement}" for lesson in change.lessons)
+
+
+def _listed(values: list[str]) -> str:
+    return ", ".join(f"`{shorten(value, 60)}`" for value in values[:5])
+
+
+def _named(text: str) -> str:
+    return repr(shorten(text, 60))
+
+
+def _grounded(change: Change, view: View) -> Iterator[str]:
+    said = [turn.text for turns in _conversations(change, view) for turn in turns if turn.role != "injected"]
+    source = "\n".join([*said, *(entry.text for entry in change.entries)])
+    # A rule may refer to a command or file that the memory has. A number from elsewhere in it would be a guess.
+    known = "\n".join([source, *view.memory.files, *view.memory.files.values()])
+    text = f"{change.text}\n{change.operation.description or ''}"
+    invented = [value for value in words.numbers(text) if not has_literal(source, value)]
+    invented += [value for value in words.addresses(text) if not has_literal(known, value)]
+    # A pattern such as `src/*.py` is rightly put together from parts.
+    parts = set(re.findall(r"[^\W_]+", known.lower()))
+    for value in words.code_spans(text) | words.paths(text):
+        if not has_literal(known, value) and not set(re.findall(r"[^\W_]+", value.lower())) <= parts:
+            invented.append(value)
+    if invented:
+        yield f"{_listed(sorted(invented))} is in neither the conversation nor the entries that it replaces."
+
+
+def _inert(change: Change, view: View) -> Iterator[str]:
+    old = "\n".join(entry.text for entry in change.entries)
+    outside_code = re.sub(r"(?<!!)`[^`\n]*`", "", change.text)
+    if found := [active for active in _ACTIVE.findall(outside_code) if active not in old]:
+        yield f"{_listed(found)} would run a command, load a file or hide text."
+
+
+def _inside(change: Change, view: View) -> Iterator[str]:
+    for path in {edit.path for edit in change.edits} & view.memory.outside.keys():
+        yield f"{path} links to a file outside this folder, which other projects may load too."
+
+
+def _is_new(change: Change, view: View) -> Iterator[str]:
+    loaded = {*view.memory.always_loaded(), change.edits[0].path}
+    same = words.term_list(change.text), words.is_negative(change.text)
+    for entry in (e for doc in view.memory.documents() if doc.path in loaded for e in doc.entries if e.is_content):
+        if same[0] and (words.term_list(entry.text), words.is_negative(entry.text)) == same:
+            yield f"The memory already says {_named(entry.text)}."
+            return
+
+
+def _replacement_follows_lesson(change: Change, view: View) -> Iterator[str]:
+    taught, new = _taught(change, view), terms(change.text)
+    before = "".join(lead_up(view.turns[lesson.conversation_id], lesson.position) for lesson in change.lessons)
+    spoken = terms("\n".join(view.said(lesson) for lesson in change.lessons))
+    old = "\n".join(entry.text for entry in change.entries)
+    flipped = words.is_negative(old) != words.is_negative(change.text)
+    if not flipped and not (terms(old) ^ new) & terms(taught):
+        yield "The change is not what the lesson teaches."
+    for entry in change.entries:
+        if not terms(entry.text) & terms(f"{taught}\n{before}"):
+            yield f"The lesson does not speak of {_named(entry.text)}."
+        for clause in re.split(r"\n|(?<=[.;。；])\s+", entry.text):
+            if coverage(terms(clause), new | spoken) < _KEPT_BY_REPLACEMENT and not _is_outdated(
+                clause, change, taught
+            ):
+                yield f"It drops {_named(clause)}, which the person did not take back. Keep the wording that is still true."
+    gone = [value for value in literals(old) if not has_literal(f"{change.text}\n{taught}\n{before}", value)]
+    if len(gone) > max(len(literals(change.text) - literals(old)), len(new - terms(old))):
+        yield f"It drops {_listed(sorted(gone))}, which the person did not take back."
+
+
+def _is_outdated(clause: str, change: Change, taught: str) -> bool:
+    """The reason given for an old rule goes with it, where the rule itself is plainly the one being changed."""
+    first = re.split(r"\n|(?<=[.;。；])\s+", change.entries[0].text)[0]
+    return clause != first and bool(terms(clause) & (terms(first) - terms(change.text)) & terms(taught))
+
+
+def _retirement_follows_lesson(change: Change, view: View) -> Iterator[str]:
+    if not any(lesson.kind == "retraction" or words.is_negative(view.said(lesson)) for lesson in change.lessons):
+        yield "None of its lessons takes anything back."
+    for entry in change.entries:
+        if coverage(terms(entry.text), terms(_taught(change, view))) < _NAMED_BY_RETRACTION:
+            yield f"The lesson does not plainly take back {_named(entry.text)}."
+
+
+def _compacts(change: Change, view: View) -> Iterator[str]:
+    if tokens(change.text) >= sum(tokens(entry.text) for entry in change.entries):
+        yield "It is no shorter than the entries that it replaces."
+    home = change.entries[0].ref.path
+    for path in {entry.ref.path for entry in change.entries} - {home}:
+        if role(path) != "knowledge" or home not in view.memory.always_loaded():
+            yield f"Whoever reads {path} may not read {home}, so each keeps its own entry."
+    if sum(entry.number is not None for entry in change.entries) > 1 and any(
+        words.likeness(a.text, b.text) < _KEPT_BY_MERGE for a, b in combinations(change.entries, 2)
+    ):
+        yield "These are different steps of a procedure."
+
+
+def _merge_keeps_all(change: Change, view: View) -> Iterator[str]:
+    texts, merged = [entry.text for entry in change.entries], terms(change.text)
+    if lost := sorted({value for text in texts for value in literals(text) if not has_literal(change.text, value)}):
+        yield f"It drops {_listed(lost)}."
+    if len({words.is_negative(text) for text in texts}) == 1 and words.is_negative(texts[0]) > words.is_negative(
+        change.text
+    ):
+        yield "It turns a prohibition into something else."
+    for at, text in enumerate(texts):
+        others = terms("\n".join(texts[:at] + texts[at + 1 :]))
+        if min(coverage(terms(text), merged), coverage(terms(text), others) * 1.25) < _KEPT_BY_MERGE:
+            yield f"{_named(text)} is not a repeat of the others, or too little of it is kept."
+    for a, b in combinations(texts, 2):
+        if _contrast(a, b, merged):
+            yield f"{_named(a)} and {_named(b)} differ in a way that the merged text does not keep."
+
+
+def _contrast(a: str, b: str, merged: frozenset[str]) -> bool:
+    """Two lines of one frame differ on purpose: in a value, in polarity, or in the word that fills the slot."""
+    mine, theirs = words.numbers(a), words.numbers(b)
+    if mine - theirs and theirs - mine:
+        return True
+    if terms(a) == terms(b):
+        return words.is_negative(a) != words.is_negative(b)
+    same_frame = SequenceMatcher(None, *(re.findall(rf"[{words.UNSPACED}]|\w+", t.lower()) for t in (a, b))).ratio()
+    return same_frame >= _SAME_FRAME and bool(
+        terms(a) - terms(b) and terms(b) - terms(a) and (terms(a) ^ terms(b)) - merged
+    )
+
+
+def _generalization_covers_cases(change: Change, view: View) -> Iterator[str]:
+    texts, rule = [entry.text for entry in change.entries], terms(change.text)
+    if len(texts) + len(change.lessons) < 3:
+        yield "Two cases are too few to show a rule."
+    shared = [value for value in literals(texts[0]) if all(has_literal(text, value) for text in texts)]
+    if lost := sorted(value for value in shared if not has_literal(change.text, value)):
+        yield f"It drops {_listed(lost)}, which every case has."
+    if all(map(words.is_negative, texts)) and not words.is_negative(change.text) and not rule >= _common(texts):
+        yield "It turns a prohibition into something else."
+    if not rule & _common(texts):
+        yield "It keeps nothing that most of its cases share."
+    if any(words.likeness(change.text, text) == 1 for text in texts) and len(set(map(terms, texts))) > 1:
+        yield "It is one of its cases, not a rule that covers the others."
+    for text in texts:
+        if not terms(text) & (_common(texts) | rule):
+            yield f"{_named(text)} is not a case of this rule."
+        elif (exception := cues.EXCEPTIONS.search(text)) and coverage(terms(text[exception.end() :]), rule) < 0.5:
+            yield f"{_named(text)} makes an exception, which must stay."
+
+
+def _common(texts: list[str]) -> set[str]:
+    """The terms that more than half of the texts have."""
+    every = [terms(text) for text in texts]
+    return {term for term in set().union(*every) if 2 * sum(term in some for some in every) > len(texts)}
+
+
+_BY_KIND: dict[str, tuple[Callable[[Change, View], Iterator[str]], ...]] = {
+    "add": (_is_new,),
+    "replace": (_replacement_follows_lesson,),
+    "retire": (_retirement_follows_lesson,),
+    "merge": (_compacts, _merge_keeps_all),
+    "generalize": (_compacts, _generalization_covers_cases),
+}

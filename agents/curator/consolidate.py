@@ -1,0 +1,116 @@
+"""Consolidate: choose what the engine is shown. One view where all fits, otherwise several in turn."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+
+from sqlalchemy.orm import Session
+
+from memcurator.agents.curator.run import Run
+from memcurator.agents.curator.view import View
+from memcurator.agents.search import Index
+from memcurator.storage import lessons, proposals, revisions
+from memcurator.storage.approval import current_memory
+from memcurator.storage.conversations import store
+from memcurator.storage.memory.edits import wording
+from memcurator.storage.memory.entries import Entry, Ref
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.tables import Lesson, Proposal
+from memcurator.storage.text import tokens
+
+_LESSONS_AT_ONCE = 60
+_OLD_LESSONS = 40
+_DECISIONS = 15
+_LINE_OVERHEAD = 3
+
+
+def next_view(run: Run, seen: set[Ref], tried: set[int]) -> View | None:
+    """None when nothing is new. `seen` and `tried` are the entries and lessons that this run has shown already."""
+    memory, room = current_memory(run.db, run.agent), run.engine.room
+    with run.db.transaction() as session:
+        waiting = _waiting(session, run)
+        untidy = revisions.untidy(session, run.agent, run.engine.name, memory.files)
+        new = _fitting((lesson for lesson in waiting if not lesson.considered and lesson.id not in tried), room // 4)
+        documents = memory.documents()
+        unseen = [e for doc in documents if doc.path in untidy for e in doc.entries if e.ref not in seen]
+        if not new and not any(entry.is_content for entry in unseen):
+            return None
+        old = _related([lesson for lesson in waiting if lesson.considered], new, room // 8)
+        shown = [lesson for lesson in waiting if lesson in new or lesson in old]
+        pending = proposals.with_status(session, run.agent)
+        decided = proposals.with_status(session, run.agent, ("approved", "rejected", "reverted"))
+        turns = {lesson.conversation_id: store.turns_of(session, lesson.conversation) for lesson in shown}
+    rejected = _nearest([proposal for proposal in decided if proposal.status != "approved"], new)
+    reworded = [proposal for proposal in decided if proposal.first_wording][-_DECISIONS // 3 :]
+    room -= sum(map(_lesson_size, shown)) + sum(tokens(wording(p.edits)) + 20 for p in pending + rejected + reworded)
+    everything = [entry for document in documents for entry in document.entries]
+    entries = _choose(memory, everything, unseen, new, max(room, run.engine.room // 3))
+    covered = seen | {entry.ref for entry in entries}
+    left = {entry.ref.path for entry in unseen if entry.ref not in covered}
+    is_whole = len(entries) == len(everything)
+    tidies = tuple(path for path in untidy if path not in left) if is_whole or not new else ()
+    return View(memory, entries, shown, turns, pending, rejected, reworded, tidies, is_whole)
+
+
+def _waiting(session: Session, run: Run) -> list[Lesson]:
+    """A chat model reads every conversation for itself, so it needs none of the built-in engine's lessons."""
+    waiting = lessons.with_status(session, run.agent, ["waiting"])
+    return [lesson for lesson in waiting if lesson.engine == run.engine.name or lesson.basis == "promoted"]
+
+
+def _lesson_size(lesson: Lesson) -> int:
+    return tokens(lesson.statement) + min(tokens(lesson.quote), 100) + 10
+
+
+def _fitting(candidates: Iterable[Lesson], room: int, most: int = _LESSONS_AT_ONCE) -> list[Lesson]:
+    chosen: list[Lesson] = []
+    for lesson in candidates:
+        room -= _lesson_size(lesson)
+        if chosen and (room < 0 or len(chosen) == most):
+            break
+        chosen.append(lesson)
+    return chosen
+
+
+def _ranked(texts: list[str], new: list[Lesson]) -> Iterator[int]:
+    """Each lesson's best match, then each one's second best, and so on."""
+    index = Index(texts)
+    rounds = zip_longest(*(index.search(f"{lesson.statement} {lesson.quote}") for lesson in new))
+    return iter(dict.fromkeys(found[0] for matches in rounds for found in matches if found))
+
+
+def _related(old: list[Lesson], new: list[Lesson], room: int) -> list[Lesson]:
+    """The waiting lessons that a new one might second: the like ones, then the latest."""
+    order = dict.fromkeys([*_ranked([lesson.statement for lesson in old], new), *reversed(range(len(old)))])
+    return _fitting((old[at] for at in order), room, _OLD_LESSONS) if new else []
+
+
+def _nearest(rejected: list[Proposal], new: list[Lesson]) -> list[Proposal]:
+    order = dict.fromkeys([*_ranked([wording(p.edits) for p in rejected], new), *reversed(range(len(rejected)))])
+    return [rejected[at] for at in sorted(list(order)[:_DECISIONS])]
+
+
+def _size(entry: Entry) -> int:
+    return tokens(entry.text) + _LINE_OVERHEAD
+
+
+def _choose(memory: Memory, everything: list[Entry], unseen: list[Entry], new: list[Lesson], room: int) -> list[Entry]:
+    """All that fits. Failing that, what search finds for the lessons; with no lessons, the next page to tidy."""
+    if sum(map(_size, everything)) <= room:
+        return everything
+    by_ref = {entry.ref: entry for entry in everything}
+    wanted = unseen
+    if new:
+        main = memory.always_loaded()
+        found = [everything[at] for at in _ranked([entry.text for entry in everything], new)]
+        outline = [e for e in everything if e.kind == "front_matter" or (e.kind == "heading" and e.ref.path in main)]
+        wanted = found[: 5 * len(new)] + outline + found[5 * len(new) :]
+    chosen: set[Ref] = set()
+    for entry in wanted:
+        needed = {ref for ref in (entry.ref, entry.heading) if ref and ref not in chosen}
+        size = sum(_size(by_ref[ref]) for ref in needed)
+        if size <= room or not chosen:
+            chosen |= needed
+            room -= size
+        elif not new:
+            break
+    return [entry for entry in everything if entry.ref in chosen]

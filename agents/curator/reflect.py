@@ -1,0 +1,91 @@
+"""Reflect: find the lessons in what this engine has not read yet."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from memcurator.agents.curator.plan import Finding
+from memcurator.agents.curator.run import Run
+from memcurator.agents.models.errors import BadAnswer, LimitReached
+from memcurator.storage import lessons
+from memcurator.storage.conversations import store
+from memcurator.storage.conversations.turns import REMEMBER, Turn
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.redaction import redact
+from memcurator.storage.tables import Lesson, StoredConversation
+from memcurator.storage.text import counted, digest
+
+
+def reflect(run: Run) -> None:
+    with run.db.transaction() as session:
+        unread = store.unread(session, run.agent, run.engine.name)
+    failures: list[CuratorError] = []
+    pool = ThreadPoolExecutor(run.engine.concurrency)
+    try:
+        for done, future in enumerate([pool.submit(partial(_read, run, conversation)) for conversation in unread]):
+            run.progress("Looking for lessons", done, len(unread))
+            try:
+                human_turns, dropped = future.result()
+            except LimitReached as error:
+                failures.append(error)
+            except BadAnswer as error:
+                failures.append(error)
+                run.report.warnings.append(f"Conversation {unread[done].name} will be read again. {error}")
+            else:
+                run.report.conversations += 1
+                run.report.human_turns += human_turns
+                run.report.lessons.update(dropped)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if failures and len(failures) == len(unread):
+        raise failures[0]
+    if unpaid := [error for error in failures if isinstance(error, LimitReached)]:
+        run.report.warnings.append(f"{counted(len(unpaid), 'conversation')} not read yet. {unpaid[0]}")
+
+
+def _read(run: Run, conversation: StoredConversation) -> tuple[int, list[str]]:
+    """Returns how many human turns were new, and why lessons were dropped."""
+    with run.db.transaction() as session:
+        turns = store.turns_of(session, conversation)
+    start = store.cursor(conversation, run.engine.name)
+    human = [at for at in range(start, len(turns)) if turns[at].role == "human"]
+    findings = _with_remembered(run.engine.reflect(turns, start), turns, human) if human else []
+    # Lessons and cursor move together, so a conversation is either read or will be.
+    with run.db.transaction() as session:
+        new = [found for found in findings if lessons.add(session, _lesson(run, conversation, turns, found))]
+        store.advance(session, conversation, run.engine.name)
+    return len(human), [found.fault for found in new if found.fault]
+
+
+def _with_remembered(findings: list[Finding], turns: list[Turn], human: list[int]) -> list[Finding]:
+    """What follows `/remember` is a stated lesson, whatever the engine made of it."""
+    for at in human:
+        command, *said = turns[at].text.split(maxsplit=1)
+        if command != REMEMBER or not said:
+            continue
+        own = [found for found in findings if found.position == at and not found.fault]
+        for found in own:
+            found.basis = "stated"
+        if not own:
+            findings.append(Finding(position=at, quote=said[0], statement=said[0], kind="rule", basis="stated"))
+    return findings
+
+
+def _lesson(run: Run, conversation: StoredConversation, turns: list[Turn], found: Finding) -> Lesson:
+    turn = turns[found.position]
+    moment = [earlier.text for earlier in turns[: found.position + 1] if earlier.role != "injected"][-3:]
+    asked_now = conversation.name if conversation.format == store.REMEMBERED else ""
+    return Lesson(
+        agent_id=run.agent.id,
+        conversation_id=conversation.id,
+        position=found.position,
+        engine=run.engine.name,
+        fingerprint=digest(moment, found.quote, found.statement, asked_now),
+        moment=digest(moment),
+        kind=found.kind,
+        basis=found.basis,
+        statement=redact(found.statement),
+        quote=redact(found.quote),
+        taught_at=turn.at or conversation.ended_at,
+        status="dropped" if found.fault else "waiting",
+        why=found.fault,
+    )

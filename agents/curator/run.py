@@ -1,0 +1,70 @@
+"""One curation: what it was asked, what it works with, and what it has to report."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Protocol
+
+from memcurator.agents.curator.plan import Finding, Plan
+from memcurator.agents.curator.view import View
+from memcurator.agents.models.endpoint import Usage
+from memcurator.storage.conversations.turns import Turn
+from memcurator.storage.database import Database
+from memcurator.storage.tables import Agent, now
+
+Progress = Callable[[str, int, int], None]
+"""Told what is being done, how much of it is done, and of how much."""
+
+
+@dataclass(frozen=True)
+class Request:
+    sources: tuple[Path, ...] | None = None
+    """Transcripts, taken as finished. None finds those of the agent's folder."""
+    teachers: tuple[str, ...] = ()
+    """Where given, only turns by these speakers teach."""
+    idle: timedelta = timedelta(minutes=30)
+    secrets: frozenset[str] = frozenset()
+    latest_is_finished: bool = False
+    clock: Callable[[], datetime] = now
+
+
+@dataclass
+class Report:
+    engine: str
+    transcripts: int = 0
+    active: int = 0
+    conversations: int = 0
+    human_turns: int = 0
+    lessons: Counter[str] = field(default_factory=Counter)
+    """Of those that this run found or looked at again, how many had each outcome."""
+    proposal_ids: list[int] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+
+
+class Engine(Protocol):
+    name: str
+    concurrency: int
+    usage: Usage
+
+    @property
+    def room(self) -> int:
+        """How many tokens a view may hold."""
+
+    def reflect(self, turns: list[Turn], start: int) -> list[Finding]:
+        """The lessons in `turns[start:]`."""
+
+    def consolidate(self, view: View, failed: tuple[Plan, list[str]] | None) -> Plan:
+        """`failed` is the engine's last plan for this view, and what was wrong with it."""
+
+
+@dataclass(frozen=True)
+class Run:
+    db: Database
+    agent: Agent
+    request: Request
+    engine: Engine
+    report: Report
+    progress: Progress

@@ -1,0 +1,125 @@
+"""Verify: turn a plan into drafts, and find what is wrong with them."""
+
+from dataclasses import dataclass, field
+
+from memcurator.agents import words
+from memcurator.agents.curator import checks
+from memcurator.agents.curator.drafting import Change, resolve
+from memcurator.agents.curator.plan import Plan, Suspicion
+from memcurator.agents.curator.view import View
+from memcurator.storage.memory.editor import apply
+from memcurator.storage.memory.edits import EditError, named_entries, wording
+from memcurator.storage.memory.entries import Ref
+from memcurator.storage.memory.validation import new_problems
+from memcurator.storage.proposals import Draft
+from memcurator.storage.redaction import redact
+from memcurator.storage.tables import Lesson, Proposal
+from memcurator.storage.text import shorten
+
+NEEDS_SECOND = "waits for a second correction"
+_SAME_RULE = 0.6
+
+
+@dataclass
+class Verdict:
+    drafts: list[Draft] = field(default_factory=list)
+    complaints: list[str] = field(default_factory=list)
+    """For the engine, which gets one chance to mend them."""
+    withdrawn: list[tuple[Proposal, Lesson]] = field(default_factory=list)
+    waiting: dict[int, str] = field(default_factory=dict)
+    """Why lessons, by id, are not in a draft."""
+    dropped: dict[int, str] = field(default_factory=dict)
+
+
+def verify(plan: Plan, view: View) -> Verdict:
+    verdict = Verdict()
+    for withdrawal in plan.withdraw:
+        if 1 <= withdrawal.proposal <= len(view.pending) and 1 <= withdrawal.lesson <= len(view.lessons):
+            verdict.withdrawn.append((view.pending[withdrawal.proposal - 1], view.lessons[withdrawal.lesson - 1]))
+    freed = [proposal for proposal, _ in verdict.withdrawn]
+    taken = {ref for ref, place in view.claims.items() if view.pending[place - 1] not in freed}
+    for place, operation in enumerate(plan.operations, 1):
+        try:
+            faults = _admit(resolve(operation, view), view, taken, verdict)
+        except EditError as error:
+            faults = [str(error)]
+            cited = (lesson for at, lesson in enumerate(view.lessons, 1) if at in operation.lessons)
+            verdict.waiting.update({lesson.id: redact(f"no valid proposal came of it: {error}") for lesson in cited})
+        verdict.complaints += [f"Operation {place} ({operation.kind}): {fault}" for fault in faults]
+    return verdict
+
+
+def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> list[str]:
+    """Add the change to the verdict, and return the faults that the engine might mend."""
+    if not _has_enough_evidence(change):
+        verdict.waiting.update({lesson.id: NEEDS_SECOND for lesson in change.lessons})
+        return []
+    rejections = _rejections(change, view)
+    if rejections and not _may_return(change, rejections):
+        verdict.dropped.update({lesson.id: f"proposal {rejections[-1].id} was rejected" for lesson in change.lessons})
+        return []
+    checks.refuse_unsafe(change)
+    if clash := taken.intersection(named_entries(change.edits)):
+        raise EditError(
+            f"{shorten(min(ref.text for ref in clash), 60)!r} is already changed by another operation or proposal."
+        )
+    # One lesson is one purpose, however many entries it touches.
+    sibling = next((draft for draft in verdict.drafts if set(draft.lessons) & set(change.lessons)), None)
+    edits = list(dict.fromkeys([*(sibling.edits if sibling else []), *change.edits]))
+    after = apply(view.memory.files, edits)
+    if problems := new_problems(view.memory.files, after):
+        raise EditError(f"{problems[0]}.")
+    if after == view.memory.files or any(draft.edits == edits for draft in verdict.drafts):
+        return []
+    taken.update(named_entries(edits))
+    faults = [redact(fault) for fault in checks.faults(change, view)]
+    reason = (
+        redact(shorten(change.operation.reason, 300))
+        or f"{change.operation.kind.capitalize()}: {shorten(change.text, 80)}"
+    )
+    draft = sibling or Draft(change.operation.kind, reason, edits)
+    draft.edits, draft.lessons = edits, list(dict.fromkeys(draft.lessons + change.lessons))
+    draft.faults += faults + ([change.operation.doubt] if isinstance(change.operation, Suspicion) else [])
+    draft.notes += checks.notes(change, view)
+    if rejections:
+        draft.notes.append(
+            f"You rejected this as proposal {rejections[-1].id}. It is back because it was taught again."
+        )
+    if not sibling:
+        verdict.drafts.append(draft)
+    return faults
+
+
+def _has_enough_evidence(change: Change) -> bool:
+    """What is only inferred needs a second correction, or a like entry in the memory."""
+    if not change.lessons or any(lesson.basis != "inferred" for lesson in change.lessons):
+        return True
+    has_like_entry = any(len(words.terms(entry.text) & words.terms(change.text)) >= 2 for entry in change.entries)
+    is_tidying = change.operation.kind in ("merge", "generalize")
+    return is_tidying or has_like_entry or len({lesson.moment for lesson in change.lessons}) > 1
+
+
+def _rejections(change: Change, view: View) -> list[Proposal]:
+    return [p for at, p in enumerate(view.rejected, 1) if at == change.operation.rejected or _is_same(change, p)]
+
+
+def _is_same(change: Change, rejected: Proposal) -> bool:
+    mine, theirs = set(named_entries(change.edits)), set(named_entries(rejected.edits))
+    if change.operation.kind not in ("add", "replace"):
+        return 2 * len(mine & theirs) > len(mine)
+    if {(lesson.moment, lesson.quote) for lesson in change.lessons} & {
+        (old.moment, old.quote) for old in rejected.lessons
+    }:
+        return True
+    old = wording(rejected.edits)
+    same_values = words.literals(old) == words.literals(change.text)
+    same_sense = words.is_negative(old) == words.is_negative(change.text)
+    return same_values and same_sense and words.likeness(old, change.text) >= _SAME_RULE
+
+
+def _may_return(change: Change, rejections: list[Proposal]) -> bool:
+    """Once, after the person has taught it anew; or whenever they ask for it."""
+    if any(lesson.basis == "promoted" for lesson in change.lessons):
+        return True
+    rejected_at = rejections[0].decided_at
+    return len(rejections) == 1 and any(rejected_at and lesson.taught_at > rejected_at for lesson in change.lessons)

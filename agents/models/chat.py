@@ -1,0 +1,185 @@
+"""Typed answers from any OpenAI-compatible endpoint: stored, retried in one place, and within a token limit."""
+
+import json
+import os
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import openai
+import tenacity
+from langchain_core.messages import AIMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_openai import ChatOpenAI
+from langsmith import tracing_context
+from pydantic import BaseModel, SecretStr, ValidationError
+
+from memcurator.agents.models import failures
+from memcurator.agents.models.endpoint import DEFAULT_BASE_URL, Endpoint, Usage
+from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached, ModelError
+from memcurator.storage.answers import Answers
+from memcurator.storage.redaction import redact
+from memcurator.storage.text import digest, shorten, tokens
+
+Message = tuple[str, str]
+"""A role and its text."""
+Shape = TypeVar("Shape", bound=BaseModel)
+
+_ATTEMPTS = 4
+_SMALLEST_CONTEXT = 3000
+_BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, jitter=0.25)
+# Tried in this order; a server's refusal moves the whole run on to the next.
+_METHODS = ("json_schema", "tool_call", "text")
+
+
+class ChatModel:
+    def __init__(self, endpoint: Endpoint, answers: Answers | None = None) -> None:
+        self.endpoint = endpoint
+        self.answers = answers
+        self.usage = Usage()
+        self.context = endpoint.context
+        self._method = 0
+        self._reserved = 0
+        self._failure: ModelError | None = None
+        self._lock = threading.Lock()
+        self._client = _client(endpoint)
+
+    def ask(self, messages: Sequence[Message], shape: type[Shape], *, share: float = 1.0) -> Shape:
+        """`share` is how much of the run's token limit may be spent by the end of this call."""
+        key = digest(self.endpoint.model, self.endpoint.address, shape.__name__, messages)
+        if self.answers and (stored := self.answers.get(key)):
+            return shape.model_validate_json(stored)
+        reply = self._complete(messages, shape, share)
+        try:
+            answer = _parse(reply, shape)
+        except ValueError as error:
+            complaint = f"That is not the JSON that was asked for: {_fault(error)}. Answer again, with the JSON alone."
+            reply = self._complete([*messages, ("assistant", shorten(reply, 2000)), ("user", complaint)], shape, share)
+            try:
+                answer = _parse(reply, shape)
+            except ValueError as second:
+                raise BadAnswer(
+                    f"The model {self.endpoint.model!r} twice gave an answer that cannot be used ({_fault(second)}). "
+                    "Try again, or set MEMCURATOR_MODEL to a stronger one."
+                ) from second
+        if self.answers:
+            self.answers.put(key, answer.model_dump_json())
+        return answer
+
+    def narrow(self, tried: int) -> None:
+        """After a request sized for `tried` tokens overflowed, size the next ones for half."""
+        if tried // 2 < _SMALLEST_CONTEXT:
+            raise ModelError(
+                f"The model {self.endpoint.model!r} cannot read even a short request. "
+                "Give the server a context of 8,192 tokens or more."
+            )
+        with self._lock:
+            self.context = min(self.context, tried // 2)
+
+    def _complete(self, messages: Sequence[Message], shape: type[BaseModel], share: float) -> str:
+        size = sum(tokens(text) for _, text in messages)
+        with self._lock:
+            if self._failure:
+                raise self._failure
+            if (
+                self.usage.input_tokens + self.usage.output_tokens + self._reserved + size
+                > self.endpoint.token_limit * share
+            ):
+                raise LimitReached(
+                    f"Stopped at the limit of {self.endpoint.token_limit:,} tokens for one run. "
+                    "Run `memcurator curate` again to go on, or raise MEMCURATOR_TOKEN_LIMIT."
+                )
+            self._reserved += size
+        try:
+            reply = self._negotiate(messages, shape)
+        finally:
+            with self._lock:
+                self._reserved -= size
+        calls = [json.dumps(call["args"]) for call in reply.tool_calls]
+        text = next(iter(calls or [call["args"] or "" for call in reply.invalid_tool_calls]), str(reply.text))
+        with self._lock:
+            counted = reply.usage_metadata
+            self.usage.calls += 1
+            self.usage.input_tokens += (counted and counted["input_tokens"]) or size
+            self.usage.output_tokens += (counted and counted["output_tokens"]) or tokens(text)
+        return text
+
+    def _negotiate(self, messages: Sequence[Message], shape: type[BaseModel]) -> AIMessage:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(failures.may_pass), wait=_wait, stop=_enough, reraise=True
+        )
+        while True:
+            method = self._method
+            try:
+                with tracing_context(enabled=False):
+                    return retrying(self._client.invoke, list(messages), **_options(_METHODS[method], shape))
+            # A reply that is no chat completion surfaces as whatever it breaks first.
+            except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError) as error:
+                if failures.is_overflow(error):
+                    raise ContextOverflow("The request is too long. Lower MEMCURATOR_MODEL_CONTEXT.") from error
+                if not failures.refuses_format(error) or method + 1 == len(_METHODS):
+                    self._failure = failures.explain(error, self.endpoint)
+                    raise self._failure from error
+                self._method = max(self._method, method + 1)
+
+
+def _client(endpoint: Endpoint) -> ChatOpenAI:
+    if not endpoint.api_key and endpoint.base_url == DEFAULT_BASE_URL:
+        raise ModelError(
+            "MEMCURATOR_MODEL is set without a key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server."
+        )
+    try:
+        return ChatOpenAI(
+            model=endpoint.model,
+            base_url=endpoint.base_url,
+            api_key=SecretStr(endpoint.api_key or "not-needed"),
+            timeout=endpoint.timeout,
+            max_retries=0,
+            use_responses_api=False,
+            # Its own socket options would bring a transport that ignores the proxy variables.
+            http_socket_options=(),
+        )
+    except Exception as error:  # The HTTP client parses the proxy variables here, with errors of its own types.
+        names = ", ".join(name for name in os.environ if name.lower().endswith("_proxy")) or "OPENAI_BASE_URL"
+        raise ModelError(
+            f"Cannot set up a connection: {redact(shorten(str(error), 160))}. Check or unset {names}."
+        ) from error
+
+
+def _options(method: str, shape: type[BaseModel]) -> dict[str, Any]:
+    function = convert_to_openai_tool(shape, strict=True)["function"]
+    if method == "json_schema":
+        schema = {"name": function["name"], "schema": function["parameters"], "strict": True}
+        # As `response_format`, it would make the SDK parse the reply too, and hide a bad one from the repair turn.
+        return {"extra_body": {"response_format": {"type": "json_schema", "json_schema": schema}}}
+    if method == "tool_call":
+        del function["strict"]
+        choice = {"type": "function", "function": {"name": function["name"]}}
+        return {"tools": [{"type": "function", "function": function}], "tool_choice": choice}
+    return {}
+
+
+def _wait(state: tenacity.RetryCallState) -> float:
+    return failures.retry_after(state.outcome.exception() if state.outcome else None) or _BACKOFF(state)
+
+
+def _enough(state: tenacity.RetryCallState) -> bool:
+    timed_out = state.outcome and isinstance(state.outcome.exception(), openai.APITimeoutError)
+    return state.attempt_number >= (2 if timed_out else _ATTEMPTS)
+
+
+def _parse(reply: str, shape: type[Shape]) -> Shape:
+    """Models put fences, thoughts and remarks around their JSON."""
+    text = re.sub(r"\A\s*<think>.*?</think>", "", reply, flags=re.DOTALL)
+    if "{" not in text:
+        raise ValueError("it holds no JSON object")
+    value, _ = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))
+    storable = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    return shape.model_validate_json(re.sub(rb"(?<!\\)((?:\\\\)*)\\u0000", rb"\1", storable))
+
+
+def _fault(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    return "; ".join(f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors()[:3])

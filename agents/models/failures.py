@@ -1,0 +1,99 @@
+"""What an endpoint's failure means: whether to try again, and what to tell the person."""
+
+import os
+import re
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
+
+import openai
+
+from memcurator.agents.models.endpoint import Endpoint
+from memcurator.agents.models.errors import ModelError
+from memcurator.storage.redaction import redact
+from memcurator.storage.text import shorten
+
+LONGEST_WAIT_S = 120
+_OVERFLOW = re.compile(
+    r"context[ _](?:length|window|size)|prompt is too long|too many tokens|input.{0,20}too long", re.I
+)
+_QUOTA = re.compile(r"insufficient[ _](?:quota|balance|credits?)|current quota|credit balance|billing_", re.I)
+_FORMAT = re.compile(r"response_format|json_schema|tool_choice|\btools?\b|function.call|structured.output", re.I)
+_NO_MODEL = re.compile(r"model_not_found|(?:unknown|invalid|no such) model|model.{0,80}(?:not found|not exist)", re.I)
+
+
+def is_overflow(error: BaseException) -> bool:
+    return isinstance(error, openai.APIError) and (_status(error) == 413 or bool(_OVERFLOW.search(error.message)))
+
+
+def refuses_format(error: BaseException) -> bool:
+    """Whether to ask for structured output another way. llama-cpp-python says no with a status 500."""
+    said = str(error)
+    if is_overflow(error) or _NO_MODEL.search(said) or _QUOTA.search(said):
+        return False
+    return _status(error) in (400, 422) or (_status(error) in (404, 500, 501) and bool(_FORMAT.search(said)))
+
+
+def may_pass(error: BaseException) -> bool:
+    if is_overflow(error) or refuses_format(error) or _QUOTA.search(str(error)):
+        return False
+    passing = isinstance(error, openai.APIConnectionError) or _status(error) in (408, 409, 429) or _status(error) >= 500
+    return passing and retry_after(error) <= LONGEST_WAIT_S
+
+
+def retry_after(error: BaseException | None) -> float:
+    """The seconds that the server asked us to wait, or 0."""
+    value = error.response.headers.get("retry-after", "") if isinstance(error, openai.APIStatusError) else ""
+    if re.fullmatch(r"\d+(?:\.\d+)?", value):
+        return float(value)
+    try:
+        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+    except (ValueError, TypeError):
+        return 0.0
+
+
+def proxy_variable(endpoint: Endpoint) -> str | None:
+    url = urlsplit(endpoint.base_url)
+    names = (name for stem in (f"{url.scheme}_proxy", "all_proxy") for name in (stem, stem.upper()))
+    return None if proxy_bypass(url.hostname or "") else next((name for name in names if os.environ.get(name)), None)
+
+
+def explain(error: BaseException, endpoint: Endpoint) -> ModelError:
+    return ModelError(redact(_explanation(error, endpoint), filter(None, [endpoint.api_key])))
+
+
+def _explanation(error: BaseException, endpoint: Endpoint) -> str:
+    where, status, proxy = endpoint.address, _status(error), proxy_variable(endpoint)
+    body = getattr(error, "body", None)
+    said = shorten(str(body.get("message", body) if isinstance(body, dict) else body or error), 200).rstrip(".")
+    if proxy and (isinstance(error, openai.APIConnectionError) or status in (407, 502)):
+        timed_out = " If the model is only slow, raise MEMCURATOR_MODEL_TIMEOUT." * isinstance(
+            error, openai.APITimeoutError
+        )
+        return f"Cannot reach {where} through the proxy in {proxy}. Unset it, or add the host to NO_PROXY.{timed_out}"
+    if isinstance(error, openai.APITimeoutError):
+        return f"{where} timed out after {endpoint.timeout:g} s. Check the server, or raise MEMCURATOR_MODEL_TIMEOUT."
+    if isinstance(error, openai.APIConnectionError):
+        cause = shorten(str(error.__cause__ or error), 120).rstrip(".")
+        return f"Cannot connect to {where}: {cause}. Check OPENAI_BASE_URL, and that the server runs."
+    if status == 402 or _QUOTA.search(str(error)):
+        return f"The quota at {where} is used up. Add credit, or unset MEMCURATOR_MODEL to use the built-in engine."
+    if status == 401:
+        return f"{where} refused the API key (401). {'Check' if endpoint.api_key else 'Set'} OPENAI_API_KEY."
+    if _NO_MODEL.search(str(error)):
+        return f"{where} does not know the model {endpoint.model!r}. Check MEMCURATOR_MODEL."
+    if status == 403:
+        return f"{where} denied access (403): {said}. Check OPENAI_API_KEY and MEMCURATOR_MODEL."
+    if status == 429:
+        return f"{where} is limiting requests (429). Try again later, or lower MEMCURATOR_MODEL_CONCURRENCY."
+    if status >= 500:
+        return f"{where} failed with status {status}: {said}. Try again later."
+    if status in (0, 404, 405) or said.startswith("<"):
+        reply = f"status {status}" if status else "a web page (HTML) or other text"
+        return f"{where} answered with {reply}, not a chat completion. Check OPENAI_BASE_URL; it usually ends in /v1."
+    return f"{where} refused the request ({status}): {said}. Check MEMCURATOR_MODEL and OPENAI_BASE_URL."
+
+
+def _status(error: BaseException) -> int:
+    return error.status_code if isinstance(error, openai.APIStatusError) else 0

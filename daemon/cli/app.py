@@ -1,0 +1,53 @@
+"""The `memcurator` command."""
+
+import io
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memcurator.daemon.cli import agents, conversations, curate, doctor, history, lessons, proposals, review, status
+from memcurator.daemon.cli.context import SettingsFiles
+from memcurator.daemon.cli.terminal import note
+from memcurator.storage.errors import CuratorError
+
+# A traceback with local variables would print conversations.
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
+
+for command in (curate.curate, review.review, curate.remember, status.status):
+    app.command()(command)
+for other in (history.history, history.blame, history.revert, doctor.doctor):
+    app.command()(other)
+for noun in (proposals, lessons, conversations, agents):
+    app.add_typer(noun.app, no_args_is_help=True)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"memcurator {version('memcurator')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Read settings from this TOML file.")] = None,
+    env_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read settings from this .env file.")] = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn conversations with your agents into small, evidenced diffs to their memory files."""
+    context.obj = SettingsFiles(config, env_file)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        app(arguments, prog_name="memcurator")
+    except CuratorError as error:
+        note(f"Error: {error}", "red")
+        sys.exit(1)

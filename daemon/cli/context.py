@@ -1,0 +1,47 @@
+"""What most commands share: two options, the settings, and the way to their agent."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memcurator.daemon.settings import Settings
+from memcurator.storage.agents import agent_around, agent_named
+from memcurator.storage.approval import current_memory
+from memcurator.storage.database import Database
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.tables import Agent
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+AgentName = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. By default, this folder's.")]
+ProposalId = Annotated[int, typer.Argument(metavar="ID", help="The proposal.")]
+
+
+@dataclass(frozen=True)
+class SettingsFiles:
+    config: Path | None
+    env_file: Path | None
+
+
+def settings_of(context: typer.Context, **flags: object) -> Settings:
+    named: SettingsFiles = context.obj
+    return Settings.load(named.config, named.env_file, **flags)
+
+
+def find_agent(db: Database, name: str | None) -> Agent:
+    agent = agent_named(db, name) if name else agent_around(db, Path.cwd())
+    if agent is None:
+        raise CuratorError(f"{Path.cwd()} has no agent yet. Run `memcurator curate` here, or pass --agent NAME.")
+    return agent
+
+
+@contextmanager
+def opened(context: typer.Context, name: str | None) -> Iterator[tuple[Database, Agent]]:
+    """The agent, after a crashed approval has been finished and outside edits have been taken in."""
+    with settings_of(context).database() as db:
+        agent = find_agent(db, name)
+        current_memory(db, agent)
+        yield db, agent

@@ -1,0 +1,107 @@
+"""`history`, `blame` and `revert`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened
+from memcurator.daemon.cli.proposals import evidence_record, load, print_decision, print_evidence
+from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, when
+from memcurator.storage import approval, revisions
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.lineage import Lineage, Origin
+from memcurator.storage.memory.diff import changed_paths
+from memcurator.storage.memory.entries import parse
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.tables import Agent, Revision
+from memcurator.storage.text import shorten
+
+
+def history(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
+    """List the memory's revisions, newest first."""
+    with opened(context, agent_name) as (db, agent), db.transaction() as session:
+        found = revisions.history(session, agent)
+    earlier = [{}, *(revision.digests for revision in found)]
+    changes = [(revision, changed_paths(old, revision.digests)) for old, revision in zip(earlier, found, strict=False)][
+        ::-1
+    ]
+    if as_json:
+        print_json([{**_revision_record(revision), "files": paths} for revision, paths in changes])
+    else:
+        rows = ((r.number, when(r.created_at), _described(r), shorten(", ".join(paths), 60)) for r, paths in changes)
+        print_table(("revision", "when", "cause", "files"), rows)
+
+
+def blame(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A file of the memory.")],
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say why each entry of a file is there."""
+    with opened(context, agent_name) as (db, agent), approval.locked_memory(db, agent) as memory:
+        path = _memory_path(agent, memory, file)
+        with db.transaction() as session:
+            lineage = Lineage(session, agent)
+            entries = [entry for entry in parse(path, memory.files[path]).entries if entry.is_content]
+            origins = [(entry.start + 1, lineage.origin(path, entry.text)) for entry in entries]
+    if as_json:
+        print_json([{"line": line, **_origin_record(origin)} for line, origin in origins])
+        return
+    for line, origin in origins:
+        _print_origin(origin, f"{line:>4}  ", " " * 8)
+
+
+def revert(
+    context: typer.Context, proposal_id: ProposalId, agent_name: AgentName = None, as_json: AsJson = False
+) -> None:
+    """Undo one approved proposal, and keep the changes made since."""
+    with opened(context, agent_name) as (db, agent):
+        approval.revert(db, agent, proposal_id)
+        print_decision(load(db, agent, proposal_id), as_json)
+
+
+def _memory_path(agent: Agent, memory: Memory, file: Path) -> str:
+    for place in (file.parent.resolve() / file.name, Path(agent.folder, file)):
+        if path := memory.named(os.path.relpath(place, agent.folder).lower()):
+            return path
+    raise CuratorError(f"{file} is not a file of this memory. `memcurator status` lists them.")
+
+
+def _described(revision: Revision) -> str:
+    reason = f": {revision.proposal.reason}" if revision.proposal and revision.cause == "approval" else ""
+    return revisions.describe(revision) + reason
+
+
+def _revision_record(revision: Revision) -> dict[str, object]:
+    return {
+        "revision": revision.number,
+        "cause": revision.cause,
+        "proposal": str(revision.proposal_id) if revision.proposal_id else None,
+        "reason": revision.proposal.reason if revision.proposal else None,
+        "created_at": revision.created_at,
+    }
+
+
+def _origin_record(origin: Origin) -> dict[str, object]:
+    return {
+        "text": origin.text,
+        **_revision_record(origin.revision),
+        "evidence": [evidence_record(lesson) for lesson in origin.lessons],
+        "sources": [_origin_record(source) for source in origin.sources],
+    }
+
+
+def _print_origin(origin: Origin, lead: str, indent: str) -> None:
+    revision = origin.revision
+    if revision.cause != "approval":
+        say(plain(lead, "dim"), shorten(origin.text, 100), plain(f"  ({revisions.describe(revision)})", "dim"))
+        return
+    say(plain(lead, "dim"), plain(shorten(origin.text, 100), "bold"))
+    say(f"{indent}{when(revision.created_at)}, {_described(revision)}")
+    for lesson in origin.lessons:
+        print_evidence(lesson, indent)
+    for source in origin.sources:
+        _print_origin(source, f"{indent}from: ", indent + "    ")

@@ -1,0 +1,142 @@
+"""`proposals`: the inbox, for scripts. Also how a proposal is shown everywhere."""
+
+from typing import Annotated
+
+import typer
+
+from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened
+from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, when
+from memcurator.storage import approval, proposals
+from memcurator.storage.database import Database
+from memcurator.storage.memory.edits import named_entries, wording
+from memcurator.storage.tables import PENDING, STATUSES, Agent, Lesson, Proposal
+from memcurator.storage.text import shorten
+
+app = typer.Typer(name="proposals", help="List, show, approve and reject proposals.")
+
+
+@app.command("list")
+def list_(
+    context: typer.Context,
+    every: Annotated[bool, typer.Option("--all", help="Include those that are decided or withdrawn.")] = False,
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the proposals that wait for you."""
+    with opened(context, agent_name) as (db, agent), db.transaction() as session:
+        found = proposals.with_status(session, agent, STATUSES if every else PENDING)
+    if as_json:
+        print_json([as_record(proposal) for proposal in found])
+    elif found:
+        rows = ((p.id, p.kind, p.status, f"{p.growth:+}", paths(p), shorten(gist(p), 80)) for p in found)
+        print_table(("id", "kind", "status", "tokens", "files", "text"), rows)
+    else:
+        say("The inbox is empty. `memcurator curate` looks for more.")
+
+
+@app.command()
+def show(
+    context: typer.Context, proposal_id: ProposalId, agent_name: AgentName = None, as_json: AsJson = False
+) -> None:
+    """Show a proposal with its diff and evidence."""
+    with opened(context, agent_name) as (db, agent):
+        proposal = load(db, agent, proposal_id)
+    if as_json:
+        print_json(as_record(proposal))
+    else:
+        print_proposal(proposal)
+
+
+@app.command()
+def approve(
+    context: typer.Context,
+    proposal_id: ProposalId,
+    text: Annotated[str | None, typer.Option(help="Approve with this wording instead.")] = None,
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Approve a proposal, even a held one, and write it to the files."""
+    with opened(context, agent_name) as (db, agent):
+        approval.approve(db, agent, proposal_id, text=text)
+        print_decision(load(db, agent, proposal_id), as_json)
+
+
+@app.command()
+def reject(
+    context: typer.Context,
+    proposal_id: ProposalId,
+    reason: Annotated[str, typer.Option(help="Why. It guides later proposals.")] = "",
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Reject a proposal."""
+    with opened(context, agent_name) as (db, agent):
+        approval.reject(db, agent, proposal_id, reason)
+        print_decision(load(db, agent, proposal_id), as_json)
+
+
+def load(db: Database, agent: Agent, proposal_id: int) -> Proposal:
+    with db.transaction() as session:
+        return proposals.find(session, agent, proposal_id)
+
+
+def paths(proposal: Proposal) -> str:
+    return ", ".join(dict.fromkeys(edit.path for edit in proposal.edits))
+
+
+def gist(proposal: Proposal) -> str:
+    return wording(proposal.edits) or named_entries(proposal.edits)[0].text
+
+
+def evidence_record(lesson: Lesson) -> dict[str, object]:
+    return {"quote": lesson.quote, "conversation": lesson.conversation.name, "taught_at": lesson.taught_at}
+
+
+def as_record(proposal: Proposal) -> dict[str, object]:
+    return {
+        "id": str(proposal.id),
+        "kind": proposal.kind,
+        "status": proposal.status,
+        "reason": proposal.reason,
+        "diff": proposal.diff,
+        "evidence": [evidence_record(lesson) for lesson in proposal.lessons],
+        "entries": [{"file": ref.path, "text": ref.text} for ref in named_entries(proposal.edits)],
+        "held_because": proposal.faults,
+        "notes": proposal.notes,
+        "token_change": proposal.growth,
+        "engine": proposal.engine,
+        "closed_because": proposal.why_closed or None,
+        "created_at": proposal.created_at,
+        "decided_at": proposal.decided_at,
+    }
+
+
+def print_evidence(lesson: Lesson, indent: str = "  ") -> None:
+    source = f"  ({shorten(lesson.conversation.name, 40)}, {when(lesson.taught_at)})"
+    say(f"{indent}You said: ", plain(f"“{shorten(lesson.quote, 400)}”", "italic"), plain(source, "dim"))
+
+
+def print_proposal(proposal: Proposal) -> None:
+    status = plain(proposal.status, "yellow" if proposal.status == "held" else "")
+    say(plain(f"Proposal {proposal.id}: {proposal.kind}", "bold"), " · ", status, f" · {proposal.growth:+} tokens")
+    say(f"  {proposal.reason}")
+    for lesson in proposal.lessons:
+        print_evidence(lesson)
+    for fault in proposal.faults:
+        say(f"  Held: {fault}", style="yellow")
+    for remark in proposal.notes:
+        say(f"  Note: {remark}")
+    if proposal.why_closed:
+        say(f"  {proposal.status.capitalize()}: {proposal.why_closed}")
+    print_diff(proposal.diff)
+
+
+def print_decision(proposal: Proposal, as_json: bool = False) -> None:
+    if as_json:
+        print_json(as_record(proposal))
+    elif proposal.status == "approved":
+        say(
+            f"Approved proposal {proposal.id} and wrote {paths(proposal)}. `memcurator revert {proposal.id}` undoes it."
+        )
+    else:
+        say(f"{proposal.status.capitalize()} proposal {proposal.id}.")

@@ -1,0 +1,81 @@
+"""`review`: the inbox, one proposal at a time."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import typer
+
+from memcurator.daemon.cli.context import AgentName, opened
+from memcurator.daemon.cli.proposals import load, print_decision, print_proposal
+from memcurator.daemon.cli.terminal import is_interactive, note, say
+from memcurator.storage import approval, proposals
+from memcurator.storage.database import Database
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.edits import wording
+from memcurator.storage.memory.folder import read_text
+from memcurator.storage.tables import PENDING, Agent, Proposal
+from memcurator.storage.text import counted
+
+_CHOICES = ("approve", "edit", "reject", "skip", "quit")
+
+
+def review(context: typer.Context, agent_name: AgentName = None) -> None:
+    """Walk through the inbox: approve, edit, reject or skip each proposal."""
+    with opened(context, agent_name) as (db, agent):
+        walk(db, agent)
+
+
+def walk(db: Database, agent: Agent) -> None:
+    skipped: set[int] = set()
+    while True:
+        with approval.locked_memory(db, agent), db.transaction() as session:
+            pending = proposals.with_status(session, agent, PENDING)
+        proposal = next((proposal for proposal in pending if proposal.id not in skipped), None)
+        if proposal is None:
+            break
+        say()
+        print_proposal(proposal)
+        choice = _ask()
+        if choice == "quit":
+            break
+        if choice == "skip":
+            skipped.add(proposal.id)
+            continue
+        try:
+            _decide(db, agent, proposal, choice)
+        except CuratorError as error:
+            if not is_interactive():
+                raise
+            note(f"Error: {error}", "red")
+    say(f"{counted(len(pending), 'proposal')} left in the inbox." if pending else "The inbox is empty.")
+
+
+def _ask() -> str:
+    while True:
+        typed = typer.prompt("[a]pprove, [e]dit, [r]eject, [s]kip, [q]uit", default="s").strip().lower()
+        if choice := next((choice for choice in _CHOICES if typed and choice.startswith(typed)), None):
+            return choice
+
+
+def _decide(db: Database, agent: Agent, proposal: Proposal, choice: str) -> None:
+    if choice == "reject":
+        approval.reject(db, agent, proposal.id, typer.prompt("Why? (optional)", default="", show_default=False))
+    else:
+        text = _edited(wording(proposal.edits)) if choice == "edit" else None
+        approval.approve(db, agent, proposal.id, text=text, seen=proposal.diff)
+    print_decision(load(db, agent, proposal.id))
+
+
+def _edited(text: str) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor or not text:
+        return str(typer.prompt("New wording", default=text)) if text else text
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "proposal.md")
+        path.write_text(text + "\n", encoding="utf-8")
+        if subprocess.run(f"{editor} {shlex.quote(str(path))}", shell=True, check=False).returncode:
+            raise CuratorError(f"The editor `{editor}` failed, so nothing was approved. Check VISUAL or EDITOR.")
+        return read_text(path).removeprefix("\ufeff").replace("\r\n", "\n")

@@ -1,0 +1,47 @@
+"""`status`: what waits and what failed."""
+
+import typer
+
+from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
+from memcurator.daemon.cli.terminal import print_json, print_table, say, when
+from memcurator.storage import lessons, proposals
+from memcurator.storage.approval import current_memory
+from memcurator.storage.conversations import store
+from memcurator.storage.memory.validation import problems
+from memcurator.storage.tables import BUILTIN, CHAT, PENDING
+from memcurator.storage.text import tokens
+
+
+def status(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
+    """Show the memory, what waits for you, and what failed."""
+    model = settings_of(context).model
+    with opened(context, agent_name) as (db, agent):
+        memory = current_memory(db, agent)
+        with db.transaction() as session:
+            statuses = [proposal.status for proposal in proposals.with_status(session, agent)]
+            waiting = len(lessons.with_status(session, agent, ["waiting"]))
+            stored, unread = store.count(session, agent), len(store.unread(session, agent, CHAT if model else BUILTIN))
+    inbox = {name: statuses.count(name) for name in PENDING}
+    always = memory.always_loaded()
+    files = [
+        {"path": path, "tokens": tokens(text), "always_loaded": path in always, "problems": problems(path, text)}
+        for path, text in sorted(memory.files.items(), key=lambda file: (file[0] not in always, file[0]))
+    ]
+    if as_json:
+        about = {"agent": agent.name, "folder": agent.folder, "model": model, "curated_at": agent.curated_at}
+        counts = {"proposals": inbox, "waiting_lessons": waiting, "conversations": {"stored": stored, "unread": unread}}
+        print_json({**about, "failure": agent.failure, **counts, "files": files})
+        return
+    say(f"{agent.name} in {agent.folder}", style="bold")
+    say(f"Engine: {f'the chat model {model}' if model else 'built-in'}. Last curated: {when(agent.curated_at)}.")
+    if agent.failure:
+        say(f"The last curation failed: {agent.failure}", style="red")
+    tally = ", ".join(f"{count} {name}" for name, count in inbox.items())
+    say(f"Proposals: {tally}." + " Next: `memcurator review`." * bool(statuses))
+    say(f"Lessons: {waiting} waiting. Conversations: {stored} stored, {unread} of them not read yet.")
+    rows = [(file["path"], file["tokens"], "always" if file["always_loaded"] else "when needed") for file in files]
+    if rows:
+        print_table(("file", "tokens", "loaded"), rows)
+    for path, text in memory.files.items():
+        for problem in problems(path, text):
+            say(f"{path} is invalid: {problem}.", style="yellow")

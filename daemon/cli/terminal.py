@@ -1,0 +1,75 @@
+"""All output. Text from transcripts, files and models is shown as text: no markup, no control characters."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from memcurator.agents.curator import run
+
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text), style)
+
+
+def say(*parts: str | Text, style: str = "") -> None:
+    Console(soft_wrap=True).print(Text.assemble(*(plain(p, style) if isinstance(p, str) else p for p in parts)))
+
+
+def note(text: str, style: str = "") -> None:
+    """On stderr, which leaves stdout to results."""
+    Console(stderr=True, soft_wrap=True).print(plain(text, style))
+
+
+def print_json(value: object) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2, default=datetime.isoformat)
+    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def print_diff(diff: str) -> None:
+    for line in re.split(r"\r\n|\r|\n", diff.rstrip("\r\n")):
+        say(line, style=next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "dim"))
+
+
+def print_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    for row in rows:
+        table.add_row(*(plain(str(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def when(moment: datetime | None) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else "never"
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+@contextmanager
+def progress_bar() -> Iterator["run.Progress"]:
+    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        tasks = {"": bar.add_task("Starting", total=None)}
+
+        def show(doing: str, done: int, total: int) -> None:
+            if doing not in tasks:
+                bar.remove_task(tasks.popitem()[1])
+                tasks[doing] = bar.add_task(doing, total=total or None)
+            bar.update(tasks[doing], completed=done)
+
+        yield show

@@ -1,0 +1,1 @@
+"""Agent Skills folders, among them the curator's own instructions."""

@@ -1,0 +1,1 @@
+"""All that is kept or read. Nothing here calls a model."""

@@ -1,0 +1,67 @@
+"""Registered agents."""
+
+import re
+from itertools import count
+from pathlib import Path
+
+from sqlalchemy import select, update
+
+from memcurator.storage.database import Database
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.tables import Agent
+
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def all_agents(db: Database) -> list[Agent]:
+    with db.transaction() as session:
+        return list(session.scalars(select(Agent).order_by(Agent.name)))
+
+
+def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:
+    """Link a folder, or return its agent. Without a name it takes the folder's, numbered where that is in use."""
+    if not folder.is_dir():
+        raise CuratorError(f"There is no folder {folder}. Name the folder that holds the memory.")
+    if name is not None and not _NAME.fullmatch(name):
+        raise CuratorError(f"{name!r} cannot name an agent. Use up to 64 letters, digits, dots and hyphens.")
+    folder = folder.resolve()
+    with db.lock("agents"), db.transaction() as session:
+        agent = session.scalar(select(Agent).where(Agent.folder == str(folder)))
+        if agent and name in (None, agent.name):
+            return agent
+        if agent:
+            raise CuratorError(f"{folder} is already the agent {agent.name!r}. Use that name.")
+        taken = set(session.scalars(select(Agent.name)))
+        if name in taken:
+            raise CuratorError(f"There is already an agent {name!r}. Choose another name.")
+        stem = re.sub(r"[^\w.-]+", "-", folder.name).strip(".-")[:60] or "agent"
+        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        agent = Agent(name=name or next(name for name in names if name not in taken), folder=str(folder))
+        session.add(agent)
+        return agent
+
+
+def agent_named(db: Database, name: str) -> Agent:
+    with db.transaction() as session:
+        if agent := session.scalar(select(Agent).where(Agent.name == name)):
+            return agent
+    raise CuratorError(f"There is no agent {name!r}. `memcurator agents list` shows them.")
+
+
+def agent_around(db: Database, folder: Path) -> Agent | None:
+    """The agent of this folder, or of the nearest one above it in the same repository."""
+    folder = folder.resolve()
+    with db.transaction() as session:
+        for place in (folder, *folder.parents):
+            if agent := session.scalar(select(Agent).where(Agent.folder == str(place))):
+                return agent
+            if (place / ".git").is_dir():
+                break
+    return None
+
+
+def change_agent(db: Database, agent: Agent, **values: object) -> None:
+    with db.transaction() as session:
+        session.execute(update(Agent).where(Agent.id == agent.id).values(values))
+    for name, value in values.items():
+        setattr(agent, name, value)

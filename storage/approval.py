@@ -1,0 +1,191 @@
+"""Everything that changes a memory: approval, revert, outside edits, and recovery after a crash.
+
+A change commits an intent, replaces the files one by one, then commits the revision and drops the intent.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from pathlib import Path
+
+from sqlalchemy import delete, update
+from sqlalchemy.orm import Session
+
+from memcurator.storage import proposals, revisions
+from memcurator.storage.database import Database
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.diff import changed_paths
+from memcurator.storage.memory.editor import apply
+from memcurator.storage.memory.edits import Edit, EditError, Files, reworded, wording
+from memcurator.storage.memory.folder import destination, read_memory, read_text, write_file
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.rebase import undo
+from memcurator.storage.memory.validation import new_problems
+from memcurator.storage.redaction import find_secrets, redact
+from memcurator.storage.tables import Agent, Intent, Proposal, RevisionCause, TidiedFile
+
+
+@contextmanager
+def locked_memory(db: Database, agent: Agent) -> Iterator[Memory]:
+    """The memory as it is now, with the history and the inbox caught up, under the agent's lock."""
+    with db.lock(f"memory-{agent.id}"):
+        _recover(db, agent)
+        memory = read_memory(Path(agent.folder))
+        with db.transaction() as session:
+            latest = revisions.latest(session, agent)
+            if latest is None:
+                revisions.append(session, agent, memory.files, "first")
+            elif latest.digests != revisions.digests_of(memory.files):
+                revisions.append(session, agent, memory.files, "outside")
+                proposals.rebase_pending(session, agent, revisions.files_of(session, latest.digests), memory.files)
+        yield memory
+
+
+def current_memory(db: Database, agent: Agent) -> Memory:
+    with locked_memory(db, agent) as memory:
+        return memory
+
+
+def approve(db: Database, agent: Agent, proposal_id: int, *, text: str | None = None, seen: str | None = None) -> None:
+    """`text` rewords the proposal. With `seen`, the diff that was shown, nothing else is approved."""
+    with locked_memory(db, agent) as memory:
+        with db.transaction() as session:
+            proposal = proposals.find_pending(session, agent, proposal_id)
+        if seen is not None and seen != proposal.diff:
+            raise CuratorError(f"The memory has changed since proposal {proposal_id} was shown. Look at it again.")
+        if text and find_secrets(text) - find_secrets(wording(proposal.edits)):
+            raise CuratorError("The new text seems to hold a secret. Name a variable that holds it instead.")
+        edits = proposal.edits if text is None else reworded(proposal.edits, text)
+        _change(db, agent, proposal_id, "approval", edits, memory.files, apply(memory.files, edits))
+
+
+def approve_all(db: Database, agent: Agent) -> list[int]:
+    """Approve all that is not held. A read-only file stops this before anything is written."""
+    approved: list[int] = []
+    while True:
+        with locked_memory(db, agent), db.transaction() as session:
+            ready = proposals.with_status(session, agent, ["open"])
+        if not ready:
+            return approved
+        for path in {edit.path for proposal in ready for edit in proposal.edits}:
+            destination(Path(agent.folder), path)
+        approve(db, agent, ready[0].id)
+        approved.append(ready[0].id)
+
+
+def reject(db: Database, agent: Agent, proposal_id: int, reason: str = "") -> None:
+    with locked_memory(db, agent), db.transaction() as session:
+        proposals.close(session, proposals.find_pending(session, agent, proposal_id), "rejected", redact(reason))
+
+
+def revert(db: Database, agent: Agent, proposal_id: int) -> None:
+    with locked_memory(db, agent) as memory:
+        with db.transaction() as session:
+            proposal = proposals.find(session, agent, proposal_id)
+            after = _undone(session, agent, proposal, memory.files)
+        _change(db, agent, proposal_id, "revert", proposal.edits, memory.files, after)
+
+
+def _undone(session: Session, agent: Agent, proposal: Proposal, files: Files) -> Files:
+    if proposal.status != "approved":
+        raise CuratorError(f"Proposal {proposal.id} is {proposal.status}, so there is nothing to revert.")
+    history = revisions.history(session, agent)
+    at = next(at for at, revision in enumerate(history) if revision.proposal_id == proposal.id)
+    before, after = (revisions.files_of(session, revision.digests) for revision in history[at - 1 : at + 1])
+    try:
+        return undo(before, after, files)
+    except EditError as error:
+        culprit, cause = history[-1], error
+    for earlier, _ in reversed(list(pairwise(history[at:]))):
+        with suppress(EditError):
+            undo(before, after, revisions.files_of(session, earlier.digests))
+            break
+        culprit = earlier
+    step = f"Run `memcurator revert {culprit.proposal_id}` first" if culprit.cause == "approval" else "Undo it by hand"
+    raise CuratorError(
+        f"Cannot revert proposal {proposal.id}: {revisions.describe(culprit)} (revision {culprit.number}) "
+        f"is in its way. {cause} {step}; `memcurator proposals show {proposal.id}` has the old lines."
+    )
+
+
+def _change(
+    db: Database, agent: Agent, proposal_id: int, cause: RevisionCause, edits: list[Edit], before: Files, after: Files
+) -> None:
+    folder = Path(agent.folder)
+    if cause == "approval" and (problems := new_problems(before, after)):
+        raise CuratorError(f"{problems[0]}. Reword the proposal, or reject it.")
+    for path in changed_paths(before, after):
+        destination(folder, path)
+    if edited := _edited_meanwhile(folder, before, after):
+        raise CuratorError(f"{edited} is not as memcurator last read it. Look at it, then try again.")
+    with db.transaction() as session:
+        digests = revisions.keep_contents(session, after)
+        session.add(Intent(agent_id=agent.id, proposal_id=proposal_id, cause=cause, digests=digests, edits=edits))
+    try:
+        _write(folder, before, after)
+    except OSError as error:
+        _write(folder, after, before)
+        _drop_intent(db, agent)
+        raise CuratorError(f"Cannot write in {folder}: {error.strerror}. Nothing was changed; try again.") from error
+    _commit(db, agent, before, after)
+
+
+def _recover(db: Database, agent: Agent) -> None:
+    folder = Path(agent.folder)
+    with db.transaction() as session:
+        intent, latest = session.get(Intent, agent.id), revisions.latest(session, agent)
+        if intent is None or latest is None or not folder.is_dir():
+            return
+        before, after = (revisions.files_of(session, row.digests) for row in (latest, intent))
+    if _edited_meanwhile(folder, before, after):
+        # Whatever the folder holds now is recorded as an outside edit, and the proposal is rebased on it.
+        _drop_intent(db, agent)
+    else:
+        _write(folder, before, after)
+        _commit(db, agent, before, after)
+
+
+def _on_disk(folder: Path, path: str) -> str | None:
+    return read_text(folder / path) if (folder / path).exists() else None
+
+
+def _edited_meanwhile(folder: Path, before: Files, after: Files) -> str | None:
+    paths = changed_paths(before, after)
+    return next((path for path in paths if _on_disk(folder, path) not in (before.get(path), after.get(path))), None)
+
+
+def _write(folder: Path, before: Files, after: Files) -> None:
+    """Files that gain text go first, so that text on its way between two files is always in one."""
+    for path in sorted(changed_paths(before, after), key=lambda p: len(before.get(p, "")) - len(after.get(p, ""))):
+        if _on_disk(folder, path) == before.get(path):
+            write_file(folder, path, after.get(path))
+
+
+def _drop_intent(db: Database, agent: Agent) -> None:
+    with db.transaction() as session:
+        session.execute(delete(Intent).where(Intent.agent_id == agent.id))
+
+
+def _commit(db: Database, agent: Agent, before: Files, after: Files) -> None:
+    with db.transaction() as session:
+        intent = session.get_one(Intent, agent.id)
+        proposal = session.get_one(Proposal, intent.proposal_id)
+        if intent.edits != proposal.edits:
+            proposal.first_wording = wording(proposal.edits)
+            proposals.set_edits(proposal, intent.edits, before)
+        revisions.append(session, agent, after, intent.cause, proposal.id)
+        proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted")
+        proposals.rebase_pending(session, agent, before, after)
+        _keep_tidy(session, agent, proposal.engine, before, after)
+        session.delete(intent)
+
+
+def _keep_tidy(session: Session, agent: Agent, engine: str, before: Files, after: Files) -> None:
+    """The curator's own change is no reason to look through a file again."""
+    old, new = revisions.digests_of(before), revisions.digests_of(after)
+    for path in changed_paths(before, after):
+        if path in old and path in new:
+            same = (TidiedFile.agent_id == agent.id, TidiedFile.path == path, TidiedFile.digest == old[path])
+            session.execute(update(TidiedFile).where(*same).values(digest=new[path]))
+        elif path in new:
+            session.merge(TidiedFile(agent_id=agent.id, engine=engine, path=path, digest=new[path]))

@@ -1,0 +1,1 @@
+"""Transcripts: finding, reading and keeping them."""

@@ -1,0 +1,24 @@
+"""Tells a person's own words from what they pasted into their turn."""
+
+import re
+
+_PASTED = re.compile(
+    r"""
+      ^[ \t]*(?P<fence>```|~~~).*?(?:^[ \t]*(?P=fence)[ \t]*$|\Z)
+    | \"\"\".*?\"\"\"
+    | ^[ \t]*>[^\n]*
+    | <(?P<tag>e?mail|message|document|pasted[\w-]*|ticket|log|review|html|blockquote)(?:[ ][^>]*)?>.*?</(?P=tag)>
+    | (?:
+          ^[-\s]{0,30}(?:begin[ ])?(?:forwarded[ ]message|original[ ]message|转发的?邮件|原始邮件)
+        | ^(?:from|von|de|发件人|差出人)[:：][^\n]*\n
+          (?=(?:[^\n]+\n){0,3}(?:subject|to|date|sent|betreff|objet|主题|件名)[:：])
+        | ^on[ ][^\n]{5,120}[ ]wrote:$
+      ).*?(?:^-{2,}[ ]*end[^\n]*|\Z)
+    """,
+    re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+
+
+def own_words(text: str) -> str:
+    """The turn without fenced, quoted and forwarded text. A paste with no such mark cannot be told here."""
+    return _PASTED.sub("\n\n", text)

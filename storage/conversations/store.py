@@ -1,0 +1,127 @@
+"""Conversations in the database, and the cursors that say how far each engine has read them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy import delete, func, insert, select
+from sqlalchemy.orm import Session
+
+from memcurator.storage import proposals
+from memcurator.storage.conversations.turns import REMEMBER, Conversation, Turn
+from memcurator.storage.tables import (
+    CHAT,
+    PENDING,
+    Agent,
+    Lesson,
+    Proposal,
+    SeenTranscript,
+    StoredConversation,
+    StoredTurn,
+)
+from memcurator.storage.text import digest
+
+REMEMBERED = "remember"
+"""The format of a conversation that is one `memcurator remember TEXT`."""
+
+
+def stamps(session: Session, agent: Agent) -> dict[str, str]:
+    """By `path_key`."""
+    query = select(SeenTranscript.path_digest, SeenTranscript.stamp).where(SeenTranscript.agent_id == agent.id)
+    return {key: stamp for key, stamp in session.execute(query)}  # noqa: C416
+
+
+def path_key(path: Path) -> str:
+    return digest(str(path))
+
+
+def mark_seen(session: Session, agent: Agent, path: Path, stamp: str) -> None:
+    session.merge(SeenTranscript(agent_id=agent.id, path_digest=path_key(path), stamp=stamp))
+
+
+def save(session: Session, agent: Agent, conversation: Conversation, path: str, ended_at: datetime) -> None:
+    """Store what is new in a conversation that has a human turn."""
+    turns = conversation.turns
+    # Ids such as "1" recur across files, so the opening words are part of the identity.
+    identity = digest(conversation.format, conversation.id, next(turn.text for turn in turns if turn.role == "human"))
+    same = (StoredConversation.agent_id == agent.id, StoredConversation.identity == identity)
+    stored = session.scalar(select(StoredConversation).where(*same))
+    if stored is None:
+        name, cwd = _storable(conversation.id), conversation.cwd and _storable(conversation.cwd)
+        stored = StoredConversation(
+            agent_id=agent.id, identity=identity, name=name, format=conversation.format, cwd=cwd
+        )
+        shared = 0
+        session.add(stored)
+    else:
+        pairs = enumerate(zip(turns_of(session, stored), turns, strict=False))
+        differing = (at for at, (old, new) in pairs if (old.role, old.text) != (new.role, new.text))
+        shared = next(differing, min(stored.length, len(turns)))
+        if shared == len(turns) and (shared == stored.length or stored.path != _storable(path)):
+            return  # The same conversation, or an older copy of it.
+        _take_back(session, stored, shared, turns)
+    stored.path, stored.ended_at, stored.length = _storable(path), ended_at, len(turns)
+    session.flush()
+    rows = [
+        {"conversation_id": stored.id, "position": at, "role": turn.role, "text": turn.text, "at": turn.at}
+        for at, turn in enumerate(turns[shared:], shared)
+    ]
+    if rows:
+        session.execute(insert(StoredTurn), rows)
+
+
+def save_remembered(session: Session, agent: Agent, text: str, secrets: Iterable[str], at: datetime) -> None:
+    conversation = Conversation(f"{REMEMBERED}-{at:%Y%m%d-%H%M%S}-{at.microsecond}", REMEMBERED)
+    conversation.add("human", f"{REMEMBER} {text}", at)
+    conversation.redact(set(secrets))
+    save(session, agent, conversation, "", at)
+
+
+def turns_of(session: Session, conversation: StoredConversation) -> list[Turn]:
+    query = select(StoredTurn.role, StoredTurn.text, StoredTurn.at).where(StoredTurn.conversation_id == conversation.id)
+    return [Turn(*row) for row in session.execute(query.order_by(StoredTurn.position))]
+
+
+def cursor(conversation: StoredConversation, engine: str) -> int:
+    """What a chat model has read, the built-in engine need not. The reverse does not hold."""
+    return conversation.chat_cursor if engine == CHAT else conversation.builtin_cursor
+
+
+def advance(session: Session, conversation: StoredConversation, engine: str) -> None:
+    stored = session.get_one(StoredConversation, conversation.id)
+    stored.builtin_cursor = conversation.length
+    if engine == CHAT:
+        stored.chat_cursor = conversation.length
+
+
+def unread(session: Session, agent: Agent, engine: str) -> list[StoredConversation]:
+    """Oldest first."""
+    read = StoredConversation.chat_cursor if engine == CHAT else StoredConversation.builtin_cursor
+    query = select(StoredConversation).where(StoredConversation.agent_id == agent.id, read < StoredConversation.length)
+    return list(session.scalars(query.order_by(StoredConversation.ended_at, StoredConversation.id)))
+
+
+def count(session: Session, agent: Agent) -> int:
+    return session.scalar(select(func.count()).where(StoredConversation.agent_id == agent.id)) or 0
+
+
+def _take_back(session: Session, stored: StoredConversation, position: int, turns: Iterable[Turn]) -> None:
+    """The transcript was rewound to this position. What the lost turns taught is no longer the person's word."""
+    session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == stored.id, StoredTurn.position >= position))
+    stored.builtin_cursor, stored.chat_cursor = min(stored.builtin_cursor, position), min(stored.chat_cursor, position)
+    said = [(at, turn.text) for at, turn in enumerate(turns) if turn.role == "human"]
+    why = "the person took the turn back"
+    for lesson in session.scalars(
+        select(Lesson).where(Lesson.conversation_id == stored.id, Lesson.position >= position)
+    ):
+        if (moved := next((at for at, text in said if lesson.quote in text), None)) is not None:
+            lesson.position = moved
+        elif lesson.status in ("waiting", "proposed"):
+            proposal = lesson.proposal_id and session.get(Proposal, lesson.proposal_id)
+            if proposal and proposal.status in PENDING:
+                proposals.close(session, proposal, "withdrawn", why)
+            lesson.status, lesson.why = "dropped", why
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()

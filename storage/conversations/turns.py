@@ -1,0 +1,90 @@
+"""A transcript in one shape, whichever tool wrote it."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from memcurator.storage.redaction import find_secrets, without
+
+Role = Literal["human", "assistant", "tool", "injected"]
+Record = dict[str, Any]
+
+REMEMBER = "/remember"
+# Only human turns teach. The others are context, so their start and end are enough.
+_KEPT: dict[Role, int] = {"assistant": 1500, "tool": 400, "injected": 400}
+# A secret that straddles a cut is still seen whole.
+_MARGIN = 300
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: Role
+    text: str
+    at: datetime | None = None
+    speaker: str | None = None
+
+
+@dataclass
+class Conversation:
+    id: str
+    format: str
+    cwd: str | None = None
+    ended_at: datetime | None = None
+    turns: list[Turn] = field(default_factory=list)
+    delegated: bool = False
+    """Another agent wrote its prompts, so no human turn is expected."""
+    _secrets: set[str] = field(default_factory=set, repr=False)
+
+    def add(self, role: Role, text: str, at: datetime | None = None, speaker: str | None = None) -> None:
+        text = text.replace("\0", "").replace("\r\n", "\n").encode(errors="replace").decode().strip()
+        if not text:
+            return
+        half = _KEPT.get(role, len(text)) // 2
+        if role != "human" and len(text) > 2 * half:
+            head, tail = text[: half + _MARGIN], text[-half - _MARGIN :]
+            self._secrets |= (found := find_secrets(head) | find_secrets(tail))
+            text = f"{without(head, found)[:half]} […] {without(tail, found)[-half:]}"
+        else:
+            self._secrets |= find_secrets(text)
+        self.turns.append(Turn(role, text, at, speaker))
+        self.ended_at = at or self.ended_at
+
+    def redact(self, known: set[str]) -> None:
+        """A secret that is named in one turn also goes from those where it stands bare."""
+        secrets, self._secrets = self._secrets | known, set()
+        self.turns = [Turn(turn.role, without(turn.text, secrets), turn.at, turn.speaker) for turn in self.turns]
+
+    def last_human(self) -> str | None:
+        return next((turn.text for turn in reversed(self.turns) if turn.role == "human"), None)
+
+
+def text_parts(content: object) -> list[str]:
+    """The text of a message's content, which is a string, a list of parts, or null."""
+    parts = content if isinstance(content, list) else [content]
+    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
+    return [text for text in texts if isinstance(text, str)]
+
+
+def tool_call(name: object, arguments: object) -> str:
+    shown = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    return f"[calls {name}] {shown}"
+
+
+def mapping(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def string(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def moment(value: object) -> datetime | None:
+    """An ISO 8601 or Unix time. One without a zone is taken as UTC."""
+    try:
+        if isinstance(value, int | float):
+            return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
+        parsed = datetime.fromisoformat(str(value))
+        return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    except (ValueError, OverflowError, OSError):
+        return None

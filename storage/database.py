@@ -1,0 +1,134 @@
+"""The connection to SQLite or PostgreSQL: transactions, locks and migration."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Self
+
+import filelock
+from sqlalchemy import URL, Connection, create_engine, event, func, inspect, make_url, select, text
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy.orm import Session
+
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.text import digest
+
+SCHEMA = "0001"
+"""The newest migration. Comparing it spares most commands the import of Alembic."""
+_PATIENCE_S = 60
+_BUSY = "Another memcurator process is working on this agent. Try again when it has finished."
+
+
+class Database:
+    def __init__(self, url: str | URL) -> None:
+        try:
+            self.url = make_url(url)
+        except (ArgumentError, ValueError):
+            raise CuratorError(
+                "MEMCURATOR_DATABASE_URL is not a URL. Write postgresql://user@host/name or sqlite:///path."
+            ) from None
+        backend = self.url.get_backend_name()
+        self.file = Path(self.url.database) if backend == "sqlite" and self.url.database else None
+        if self.file:
+            self.engine = create_engine(self.url, connect_args={"timeout": _PATIENCE_S}, hide_parameters=True)
+            event.listen(self.engine, "connect", _prepare_sqlite)
+            # A transaction that starts as a reader cannot wait for the write lock later; it fails at once.
+            event.listen(self.engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
+        elif backend in ("postgresql", "postgres"):
+            url_with_driver = self.url.set(drivername="postgresql+psycopg")
+            options = {"connect_timeout": 10, "client_encoding": "utf8"}
+            self.engine = create_engine(url_with_driver, connect_args=options, pool_pre_ping=True, hide_parameters=True)
+        else:
+            raise CuratorError(f"MEMCURATOR_DATABASE_URL names {self}. Use PostgreSQL or a SQLite file.")
+
+    @classmethod
+    def in_file(cls, path: Path) -> Self:
+        return cls(URL.create("sqlite", database=str(path)))
+
+    def __str__(self) -> str:
+        return str(self.file) if self.file else self.url.set(query={}).render_as_string(hide_password=True)
+
+    def __enter__(self) -> Self:
+        with self._explained():
+            if self._schema() != SCHEMA:
+                if self.file:
+                    self.file.chmod(0o600)
+                with self.lock("schema"):
+                    self._migrate()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        with self._explained(), Session(self.engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def lock(self, name: str, *, wait: float = _PATIENCE_S) -> AbstractContextManager[None]:
+        """Excludes every process on this database. A dead holder's lock is released by the system."""
+        return self._file_lock(name, wait) if self.file else self._advisory_lock(name, wait)
+
+    @contextmanager
+    def _file_lock(self, name: str, wait: float) -> Iterator[None]:
+        try:
+            held = filelock.FileLock(f"{self.file}.{name}.lock").acquire(timeout=wait)
+        except filelock.Timeout:
+            raise CuratorError(_BUSY) from None
+        with held:
+            yield
+
+    @contextmanager
+    def _advisory_lock(self, name: str, wait: float) -> Iterator[None]:
+        key, deadline = int(digest(name)[:15], 16), time.monotonic() + wait
+        with self._explained(), self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            try:
+                while not connection.scalar(select(func.pg_try_advisory_lock(key))):
+                    if time.monotonic() >= deadline:
+                        raise CuratorError(_BUSY)
+                    time.sleep(0.05)
+                yield
+            finally:
+                connection.invalidate()  # Ending the session frees its lock, also where the server has gone away.
+
+    def _schema(self) -> str | None:
+        with self.engine.connect() as connection:
+            if not inspect(connection).has_table("memcurator_version"):
+                return None
+            return connection.scalar(text("SELECT version_num FROM memcurator_version"))  # type: ignore[no-any-return]
+
+    def _migrate(self) -> None:
+        if (self._schema() or "") > SCHEMA:
+            raise CuratorError(f"The database {self} was written by a newer memcurator. Upgrade this one.")
+        with self.engine.begin() as connection:
+            upgrade(connection)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        advice = "Check MEMCURATOR_DATABASE_URL" + (
+            " and MEMCURATOR_HOME." if self.file else ", and that the server runs."
+        )
+        try:
+            yield
+        except IntegrityError:
+            raise
+        except DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise CuratorError(f"Cannot use the database {self}: {cause}. {advice}") from error
+
+
+def upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None
+    for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,46 @@
+"""Why each entry is there: the revision that brought it, and the entries that it took the place of."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from sqlalchemy.orm import Session
+
+from memcurator.storage import revisions
+from memcurator.storage.memory.edits import named_entries
+from memcurator.storage.memory.entries import parse
+from memcurator.storage.tables import Agent, Lesson, Revision
+
+
+@dataclass(frozen=True)
+class Origin:
+    text: str
+    revision: Revision
+    sources: tuple["Origin", ...]
+
+    @property
+    def lessons(self) -> list[Lesson]:
+        return self.revision.proposal.lessons if self.revision.proposal and self.revision.cause == "approval" else []
+
+
+class Lineage:
+    def __init__(self, session: Session, agent: Agent) -> None:
+        self.session = session
+        self.history = revisions.history(session, agent)
+        self._texts = cache(self._read_texts)
+
+    def origin(self, path: str, text: str, before: int | None = None) -> Origin:
+        """Trace an entry of the revision just below the index `before`; by default, of the latest."""
+        earlier = range(len(self.history) if before is None else before)
+        arrivals = [at for at in earlier if self._has(at, path, text) and not self._has(at - 1, path, text)]
+        # An entry that a revert or a switch of branch brought back is there for its first reason.
+        at = next((at for at in reversed(arrivals) if self.history[at].cause == "approval"), arrivals[0])
+        revision = self.history[at]
+        replaced = named_entries(revision.proposal.edits) if revision.proposal and revision.cause == "approval" else []
+        return Origin(text, revision, tuple(self.origin(ref.path, ref.text, at) for ref in replaced))
+
+    def _has(self, at: int, path: str, text: str) -> bool:
+        digest = self.history[at].digests.get(path) if at >= 0 else None
+        return digest is not None and text in self._texts(path, digest)
+
+    def _read_texts(self, path: str, digest: str) -> set[str]:
+        return {entry.text for entry in parse(path, revisions.files_of(self.session, {path: digest})[path]).entries}

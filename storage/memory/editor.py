@@ -1,0 +1,234 @@
+"""Applies edits, leaving every other byte as it was."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Files, Import, Insert, Remove, Replace
+from memcurator.storage.memory.entries import MARKER, Document, Entry, Ref, bare_lines, parse, split_lines, title
+from memcurator.storage.memory.layout import imports
+
+_OWN_BLOCK = re.compile(r"```|~~~|#{1,6} |\||> ")
+
+
+def apply(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
+    by_path: dict[str, list[Edit]] = defaultdict(list)
+    for edit in edits:
+        by_path[edit.path].append(edit)
+    result = dict(files)
+    for path, own in by_path.items():
+        if isinstance(own[0], Create):
+            if path in files or len(own) > 1:
+                raise EditError(f"{path} already exists.")
+            result[path] = own[0].text
+        else:
+            result[path] = _Editor(parse(path, files.get(path, ""))).apply(own)
+    return result
+
+
+@dataclass(frozen=True)
+class _Block:
+    """New text. An item or row has the `group` of the list or table that it joins."""
+
+    text: str
+    marker: str = ""
+    group: int | None = None
+
+
+class _Editor:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.changed: dict[Ref, str | None] = {}
+        self.before: dict[Ref, list[_Block]] = defaultdict(list)
+        self.after: dict[Ref | None, list[_Block]] = defaultdict(list)
+        self.tail: list[_Block] = []
+        self.out: list[str] = []
+        self.numbers: dict[int, int] = {}
+        # The last line gets an ending while we work, and loses it again.
+        self.unended = bool(document.lines) and not document.lines[-1].endswith(("\r", "\n"))
+        self.lines = list(document.lines)
+        if self.unended:
+            self.lines[-1] += document.newline
+
+    def apply(self, edits: Sequence[Edit]) -> str:
+        for edit in edits:
+            self._plan(edit)
+        self._start_numbering()
+        self._write()
+        if self.unended and self.out:
+            self.out[-1] = self.out[-1].rstrip("\r\n")
+        text = self.document.bom + "".join(self.out)
+        self._check_others_survive(parse(self.document.path, text))
+        return text
+
+    def _find(self, ref: Ref) -> Entry:
+        if ref not in self.document.by_ref:
+            raise EditError(f"{ref.path} no longer has the entry {ref.text[:60]!r}.")
+        return self.document.by_ref[ref]
+
+    def _plan(self, edit: Edit) -> None:
+        match edit:
+            case Replace() | Remove():
+                self._plan_change(self._find(edit.entry), edit.text if isinstance(edit, Replace) else None)
+            case Insert():
+                self._plan_insert(self._find(edit.after) if edit.after else None, edit.text, edit.marker)
+            case Append():
+                self._plan_append(edit)
+            case Import() if edit.target not in imports(self.document):
+                self.tail.append(_Block(f"@{edit.target}"))
+            case Create():
+                raise EditError(f"{edit.path} cannot be both created and edited.")
+
+    def _plan_append(self, edit: Append) -> None:
+        heading = self.document.by_ref.get(edit.heading) if edit.heading else None
+        if edit.heading and not heading:
+            if _Block(edit.heading.text) not in self.tail:
+                self.tail.append(_Block(edit.heading.text))
+            self.tail += self._blocks(edit.text, None, None)
+            return
+        section = [entry for entry in self.document.section(edit.heading) if entry.kind != "rule"]
+        if all(entry.text != edit.text for entry in section):
+            self._plan_insert(section[-1] if section else heading, edit.text, None)
+
+    def _plan_change(self, entry: Entry, text: str | None) -> None:
+        if entry.locked:
+            raise EditError(f"{entry.text[:60]!r} in {entry.ref.path} is in a block that is marked to be kept.")
+        if entry.ref in self.changed:
+            raise EditError(f"{entry.text[:60]!r} is changed twice.")
+        if text is not None and entry.kind == "item":
+            first, *more = self._blocks(text, entry, entry.marker)
+            text = first.text
+            self.after[entry.ref] += more
+        self.changed[entry.ref] = text
+
+    def _plan_insert(self, anchor: Entry | None, text: str, marker: str | None) -> None:
+        following = next((e for e in self.document.entries if e.start >= (anchor.end if anchor else 0)), None)
+        opens_list = following and following.kind == "item" and not following.locked
+        if following and opens_list and (anchor is None or anchor.kind != "item"):
+            blocks = self._blocks(text, following, marker)
+            if blocks[0].group is not None:
+                self.before[following.ref] += blocks
+                return
+        self.after[anchor.ref if anchor else None] += self._blocks(text, anchor, marker)
+
+    def _blocks(self, text: str, like: Entry | None, marker: str | None) -> list[_Block]:
+        """Give new text the form of its neighbour."""
+        if like and like.kind in ("row", "table_head") and not marker and "|" in text and "\n" not in text:
+            return [_Block(text, group=like.group)]
+        if marker == "" or (marker is None and _OWN_BLOCK.match(text)):
+            return [_Block(text)]
+        given = parse("", text).entries
+        is_list = given and all(entry.kind == "item" for entry in given)
+        texts = [entry.text for entry in given] if is_list else [text]
+        if like and like.kind == "item" and (marker is None or _family(marker) == _family(like.marker)):
+            return [_Block(text, like.marker, like.group) for text in texts]
+        if marker is None and is_list and given[0].number is not None:
+            return [_Block(entry.text, entry.marker) for entry in given]
+        bullets = Counter(e.marker.lstrip() for e in self.document.entries if e.marker and e.number is None)
+        return [_Block(text, marker or max(bullets, key=bullets.__getitem__, default="- ")) for text in texts]
+
+    def _start_numbering(self) -> None:
+        """Lists that count up by one are renumbered. Those that do not, such as `1.` throughout, are left alone."""
+        lists: dict[int, list[int]] = defaultdict(list)
+        for entry in self.document.entries:
+            if entry.number is not None:
+                lists[entry.group].append(entry.number)
+        locked = {entry.group for entry in self.document.entries if entry.locked}
+        for group, numbers in lists.items():
+            if group not in locked and all(b == a + 1 for a, b in pairwise(numbers)):
+                self.numbers[group] = numbers[0]
+
+    def _marker(self, marker: str, group: int | None) -> str:
+        if group not in self.numbers:
+            return marker
+        self.numbers[group] += 1
+        return re.sub(r"\d+", lambda old: str(self.numbers[group] - 1).zfill(len(old[0]) * (old[0][0] == "0")), marker)
+
+    def _write(self) -> None:
+        at = 0
+        self._add(self.after[None], at)
+        for entry in self.document.entries:
+            self.out += self.lines[at : entry.start]
+            at = entry.end
+            for block in self.before[entry.ref]:
+                self.out += self._render(block) + [self.document.newline] * self._is_loose(entry.group)
+            text = self.changed.get(entry.ref, entry.text)
+            if text is not None:
+                self.out += self._rewrite(entry, text)
+            self._add(self.after[entry.ref], at)
+            if text is None and not self.after[entry.ref]:
+                at = self._close_gap(at)
+        self.out += self.lines[at:]
+        self._add(self.tail, len(self.lines))
+
+    def _close_gap(self, at: int) -> int:
+        """Drop the blank line that a removed entry leaves over."""
+        if self.out and self.out[-1].strip():
+            return at
+        if at < len(self.lines) and not self.lines[at].strip():
+            return at + 1
+        if at == len(self.lines) and self.out:
+            self.out.pop()
+        return at
+
+    def _add(self, blocks: list[_Block], at: int) -> None:
+        for previous, block in zip([None, *blocks], blocks, strict=False):
+            if self.out and self.out[-1].strip() and self._needs_gap(previous, block):
+                self.out.append(self.document.newline)
+            self.out += self._render(block)
+        if blocks and blocks[-1].group is None and at < len(self.lines) and self.lines[at].strip():
+            self.out.append(self.document.newline)
+
+    def _needs_gap(self, previous: _Block | None, block: _Block) -> bool:
+        if block.group is not None:
+            return self._is_loose(block.group)
+        if block.marker and self.out[-1].startswith("#"):
+            pairs = [(a, b) for a, b in pairwise(self.document.entries) if a.kind == "heading" and b.kind == "item"]
+            return not pairs or pairs[-1][0].end < pairs[-1][1].start
+        return not (previous and previous.marker and block.marker)
+
+    def _is_loose(self, group: int) -> bool:
+        gaps = [a.end < b.start for a, b in pairwise(e for e in self.document.entries if e.group == group)]
+        return sum(gaps) * 2 > len(gaps)
+
+    def _render(self, block: _Block) -> list[str]:
+        marker = self._marker(block.marker, block.group)
+        return [line + self.document.newline for line in _indented(block.text, marker)]
+
+    def _rewrite(self, entry: Entry, text: str) -> list[str]:
+        """An entry with its text or number changed. Those of its lines that stay keep their bytes."""
+        marker = self._marker(entry.marker, entry.group)
+        old = self.lines[entry.start : entry.end]
+        if text == entry.text and marker == entry.marker:
+            return old
+        bare = bare_lines(old, entry.marker)
+        grown = len(marker) - len(entry.marker)
+        shifted = [" " * grown + line if grown > 0 else re.sub(rf"^ {{0,{-grown}}}", "", line) for line in old]
+        kept = {words: line for words, line in zip(bare[1:], shifted[1:], strict=True) if words}
+        words = text.split("\n")
+        new = [line + self.document.newline for line in _indented(text, marker)]
+        first = marker + old[0][len(entry.marker) :] if words[0] == bare[0] else new[0]
+        return [first, *(kept.get(said, line) for said, line in zip(words[1:], new[1:], strict=False))]
+
+    def _check_others_survive(self, result: Document) -> None:
+        """New text can swallow its neighbours: an open fence, an underline that makes a heading, a keep marker."""
+        remaining = iter((entry.kind, entry.text, entry.locked) for entry in result.entries)
+        for entry in self.document.entries:
+            if entry.ref not in self.changed and (entry.kind, entry.text, entry.locked) not in remaining:
+                raise EditError(f"The edit would also change {title(entry.text)[:60]!r} in {result.path}.")
+        if sum(e.locked for e in result.entries) > sum(e.locked for e in self.document.entries):
+            raise EditError(f"The edit would write inside a block of {result.path} that is marked to be kept.")
+
+
+def _family(marker: str) -> str:
+    return marker.strip()[-1:]
+
+
+def _indented(text: str, marker: str) -> list[str]:
+    if MARKER.fullmatch(marker) and not marker[-1].isspace():
+        marker += " "
+    first, *rest = [line.rstrip("\r\n") for line in split_lines(text)] or [""]
+    indent = " " * len(marker.expandtabs(4))
+    return [marker + first, *(indent + line if line else "" for line in rest)]

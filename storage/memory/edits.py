@@ -1,0 +1,99 @@
+"""The typed edits that a proposal is made of."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.entries import Ref
+
+Files = Mapping[str, str]
+"""A memory's text by path. Paths are relative to its folder and use forward slashes."""
+
+
+class EditError(CuratorError):
+    """An edit does not fit the memory as it is."""
+
+
+@dataclass(frozen=True)
+class Append:
+    """Add at the end of a heading's section. Makes the heading and the file if need be, and adds nothing twice."""
+
+    path: str
+    heading: Ref | None
+    text: str
+    op: Literal["append"] = "append"
+
+
+@dataclass(frozen=True)
+class Insert:
+    """Add right after an entry, or at the top of the file."""
+
+    path: str
+    after: Ref | None
+    text: str
+    marker: str | None = None
+    """The list marker to use, or "" for a plain block. By default the text takes its neighbours' form."""
+    op: Literal["insert"] = "insert"
+
+
+@dataclass(frozen=True)
+class Replace:
+    entry: Ref
+    text: str
+    op: Literal["replace"] = "replace"
+
+    @property
+    def path(self) -> str:
+        return self.entry.path
+
+
+@dataclass(frozen=True)
+class Remove:
+    entry: Ref
+    op: Literal["remove"] = "remove"
+
+    @property
+    def path(self) -> str:
+        return self.entry.path
+
+
+@dataclass(frozen=True)
+class Create:
+    path: str
+    text: str
+    op: Literal["create"] = "create"
+
+
+@dataclass(frozen=True)
+class Import:
+    """See that one file loads another with `@target`. Does nothing where it already does."""
+
+    path: str
+    target: str
+    op: Literal["import"] = "import"
+
+
+Edit = Append | Insert | Replace | Remove | Create | Import
+Worded = Append | Insert | Replace | Create
+
+
+def named_entries(edits: Iterable[Edit]) -> list[Ref]:
+    """The entries that these edits change or take away. No other entry may differ afterwards."""
+    return [edit.entry for edit in edits if isinstance(edit, Replace | Remove)]
+
+
+def wording(edits: Iterable[Edit]) -> str:
+    """The new text that a person may reword before approving."""
+    return next((edit.text for edit in edits if isinstance(edit, Worded)), "")
+
+
+def reworded(edits: Iterable[Edit], text: str) -> list[Edit]:
+    result = list(edits)
+    if not text.strip():
+        raise EditError("The new text is empty. Give some, or reject the proposal.")
+    for at, edit in enumerate(result):
+        if isinstance(edit, Worded):
+            result[at] = replace(edit, text=text.strip() + ("\n" if isinstance(edit, Create) else ""))
+            return result
+    raise EditError("This proposal only removes text, so there is nothing to reword. Approve or reject it.")

@@ -1,0 +1,120 @@
+"""A linked agent's memory on disk."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.entries import parse
+from memcurator.storage.memory.layout import Memory, imports, role
+
+MAX_FILE_BYTES = 4 * 2**20
+_HARNESS_FOLDERS = {".agents", ".claude", ".deepagents"}
+_NOT_OURS = {"node_modules", "vendor", "third_party", "site-packages", "target", "dist", "build", "__pycache__"}
+
+
+def read_memory(folder: Path) -> Memory:
+    if not folder.is_dir():
+        raise CuratorError(f"The folder {folder} is missing. Restore it, or name another.")
+    files: dict[str, str] = {}
+    aliases: dict[str, str] = {}
+    outside: dict[str, str] = {}
+    pending = sorted(_memory_paths(folder))
+    for path in pending:
+        real = Path(os.path.realpath(folder / path))
+        if not real.is_file() or real.suffix.lower() not in (".md", ".json"):
+            continue
+        if real.is_relative_to(folder):
+            own = real.relative_to(folder).as_posix()
+        elif role(path) == "instructions" and real.suffix.lower() == ".md":
+            own = next((other for other, target in outside.items() if target == str(real)), path)
+            outside[own] = str(real)
+        else:
+            continue  # Shared with other projects, or a cloned repository's way to a private file.
+        if own != path:
+            aliases[path] = own
+        if own not in files:
+            files[own] = read_text(real)
+            if role(path) in ("instructions", "nested", None):
+                pending += imports(parse(own, files[own]))
+    return Memory(files, aliases, outside)
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise CuratorError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB. Split it, or move it out of the memory.")
+        text = path.read_bytes().decode()
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise CuratorError(f"{path} is not UTF-8 text (line {line}). Save it as UTF-8.") from error
+    except OSError as error:
+        raise CuratorError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+    if "\0" in text:
+        raise CuratorError(f"{path} is not UTF-8 text (it holds NUL bytes). Save it as UTF-8.")
+    return text
+
+
+def destination(folder: Path, path: str) -> Path:
+    """The real file behind a memory path. Raises unless it can be written."""
+    real = Path(os.path.realpath(folder / path))
+    linked_main_file = role(path) == "instructions" and real.suffix.lower() == ".md" and real.is_file()
+    if not real.is_relative_to(folder) and not linked_main_file:
+        raise CuratorError(f"{path} leads outside {folder}, where nothing is written. Remove the link, or reject this.")
+    parent = next(ancestor for ancestor in real.parents if ancestor.exists())
+    for place in filter(Path.exists, (real, parent)):
+        # Replacing a file needs no right to it, and root needs none at all, so the mode is honoured by hand.
+        if not place.stat().st_mode & 0o222 or not os.access(place, os.W_OK):
+            raise CuratorError(f"{place} is read-only. Make it writable (chmod u+w), then try again.")
+    return real
+
+
+def write_file(folder: Path, path: str, text: str | None) -> None:
+    """Replace a file in one step, or delete it and the folders that it leaves empty."""
+    real = destination(folder, path)
+    if text is None:
+        real.unlink(missing_ok=True)
+        with suppress(OSError):
+            for parent in Path(path).parents[:-1]:
+                (folder / parent).rmdir()
+        return
+    real.parent.mkdir(parents=True, exist_ok=True)
+    # A fixed name, so that finishing a crashed approval also clears what it left.
+    temporary = real.with_name(f".{real.name}.memcurator-new")
+    temporary.unlink(missing_ok=True)
+    try:
+        with temporary.open("xb") as out:
+            if real.exists():
+                old = real.stat()
+                temporary.chmod(stat.S_IMODE(old.st_mode))
+                with suppress(PermissionError):
+                    os.chown(temporary, old.st_uid, old.st_gid)
+            out.write(text.encode())
+            out.flush()
+            os.fsync(out.fileno())
+        temporary.replace(real)
+    finally:
+        temporary.unlink(missing_ok=True)
+    descriptor = os.open(real.parent, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _memory_paths(folder: Path) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder):
+        prefix = "" if parent == str(folder) else f"{Path(parent).relative_to(folder).as_posix()}/"
+        if prefix and (".git" in folders or ".git" in names or "pyvenv.cfg" in names):
+            folders.clear()
+            continue
+        within_memory = prefix.lower().startswith(("knowledge/", "skills/", "."))
+        folders[:] = [
+            name
+            for name in folders
+            if (name in _HARNESS_FOLDERS and not prefix)
+            or (not name.startswith(".") and (within_memory or name not in _NOT_OURS))
+        ]
+        yield from (prefix + name for name in names if name.lower().endswith((".md", ".json")) and role(prefix + name))

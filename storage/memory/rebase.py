@@ -1,0 +1,126 @@
+"""Carries edits over to a memory that has changed since, entry by entry."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from memcurator.storage.memory.editor import apply
+from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, Remove, Replace
+from memcurator.storage.memory.entries import Document, Entry, Ref, parse
+from memcurator.storage.memory.layout import imports
+
+
+def rebase(edits: Iterable[Edit], old: Files, new: Files) -> list[Edit]:
+    """Raises EditError where an entry has changed, or can no longer be told from its twin."""
+    result = []
+    for edit in edits:
+        if old.get(edit.path) != new.get(edit.path):
+            if edit.path not in new and _has_content(parse(edit.path, old[edit.path])) and not _makes_file(edit):
+                raise EditError(f"{edit.path} is gone.")
+            edit = _carry(edit, parse(edit.path, old.get(edit.path, "")), parse(edit.path, new.get(edit.path, "")))
+        result.append(edit)
+    return result
+
+
+def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
+    """The memory `now`, without the change that led from `before` to `after`."""
+    paths = [path for path in after if before.get(path) != after[path]]
+    exact = all(now.get(path) == after[path] for path in paths)
+    result = dict(now)
+    for path in paths:
+        was, became = parse(path, before.get(path, "")), parse(path, after[path])
+        if not exact and _only_imports(was, became):
+            continue  # Later rules rely on the import too.
+        if now.get(path) != after[path]:
+            edits = rebase(_inverse(was, became), after, now)
+            result = apply(result, _sparing_headings(edits, parse(path, now.get(path, ""))))
+            if path not in before and not _has_content(parse(path, result[path])):
+                del result[path]
+        elif path in before:
+            result[path] = before[path]
+        else:
+            del result[path]
+    return result
+
+
+def _has_content(document: Document) -> bool:
+    return any(entry.is_content for entry in document.entries)
+
+
+def _makes_file(edit: Edit) -> bool:
+    return edit.op == "import" or (isinstance(edit, Append) and edit.path == "AGENTS.md")
+
+
+def _only_imports(was: Document, became: Document) -> bool:
+    added = {entry.text for entry in became.entries} ^ {entry.text for entry in was.entries}
+    return bool(added) and added <= {f"@{target}" for target in imports(became)}
+
+
+def _carry(edit: Edit, old: Document, new: Document) -> Edit:
+    match edit:
+        case Replace() | Remove():
+            return replace(edit, entry=_same_entry(edit.entry, old, new))
+        case Insert(after=Ref() as anchor):
+            return replace(edit, after=_same_place(anchor, old, new))
+        case Append(heading=Ref() as heading) if heading in old.by_ref and new.entries:
+            place = _same_place(heading, old, new)
+            if place is None or new.by_ref[place].kind != "heading":
+                raise EditError(f"{new.path} no longer has the heading {heading.text!r}.")
+            return replace(edit, heading=place)
+    return edit
+
+
+def _same_entry(ref: Ref, old: Document, new: Document) -> Ref:
+    was, now = ([entry for entry in document.entries if entry.text == ref.text] for document in (old, new))
+    if len(was) == len(now):
+        return ref
+    # Twins have come or gone. The heading may still tell which one is meant.
+    heading = old.by_ref[ref].heading
+    was, now = ([entry for entry in twins if entry.heading == heading] for twins in (was, now))
+    if len(was) == len(now) == 1:
+        return now[0].ref
+    raise EditError(f"The entry {ref.text[:60]!r} in {ref.path} has changed.")
+
+
+def _opcodes(old: Document, new: Document) -> Iterator[tuple[bool, tuple[Entry, ...], tuple[Entry, ...]]]:
+    """Runs of entries, paired up, and whether they are equal."""
+    a, b = ([(entry.kind, entry.text) for entry in document.entries] for document in (old, new))
+    for tag, a0, a1, b0, b1 in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
+        yield tag == "equal", old.entries[a0:a1], new.entries[b0:b1]
+
+
+def _same_place(anchor: Ref, old: Document, new: Document) -> Ref | None:
+    """The entry that now stands where the anchor stood."""
+    if anchor in new.by_ref and replace(anchor, occurrence=1) not in old.by_ref | new.by_ref:
+        return anchor
+    previous = None
+    for _, was, now in _opcodes(old, new):
+        refs = [entry.ref for entry in was]
+        if anchor in refs and now:
+            return now[min(refs.index(anchor), len(now) - 1)].ref
+        if anchor in refs:
+            if old.by_ref[anchor].kind == "heading":
+                raise EditError(f"{new.path} no longer has the heading {anchor.text!r}.")
+            break
+        previous = now[-1].ref if now else previous
+    return previous
+
+
+def _inverse(was: Document, became: Document) -> Iterator[Edit]:
+    previous = None
+    for equal, old, new in _opcodes(was, became):
+        paired = 0
+        while paired < min(len(old), len(new)) and old[paired].kind == new[paired].kind:
+            if not equal:
+                yield Replace(new[paired].ref, old[paired].text)
+            previous = new[paired].ref
+            paired += 1
+        yield from (Insert(was.path, previous, entry.text, entry.marker) for entry in old[paired:])
+        yield from (Remove(entry.ref) for entry in new[paired:])
+
+
+def _sparing_headings(edits: list[Edit], now: Document) -> list[Edit]:
+    """A heading stays while entries that came later stand under it."""
+    going = {edit.entry for edit in edits if isinstance(edit, Remove)}
+    needed = {entry.heading for entry in now.entries if entry.is_content and entry.ref not in going}
+    return [edit for edit in edits if not (isinstance(edit, Remove) and edit.entry in needed)]

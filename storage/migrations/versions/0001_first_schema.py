@@ -1,0 +1,174 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "agents",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("folder", sa.Text(), nullable=False),
+        sa.Column("curated_at", sa.DateTime(), nullable=True),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_agents")),
+        sa.UniqueConstraint("folder", name=op.f("uq_agents_folder")),
+        sa.UniqueConstraint("name", name=op.f("uq_agents_name")),
+    )
+    op.create_table(
+        "contents",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_contents")),
+    )
+    op.create_table(
+        "answers",
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("request_digest", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_answers_agent_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("agent_id", "request_digest", name=op.f("pk_answers")),
+    )
+    op.create_table(
+        "conversations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("format", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("cwd", sa.Text(), nullable=True),
+        sa.Column("ended_at", sa.DateTime(), nullable=False),
+        sa.Column("length", sa.Integer(), nullable=False),
+        sa.Column("builtin_cursor", sa.Integer(), nullable=False),
+        sa.Column("chat_cursor", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["agent_id"], ["agents.id"], name=op.f("fk_conversations_agent_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_conversations")),
+        sa.UniqueConstraint("agent_id", "identity", name=op.f("uq_conversations_agent_id_identity")),
+    )
+    op.create_table(
+        "proposals",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("engine", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("edits", sa.JSON(), nullable=False),
+        sa.Column("diff", sa.Text(), nullable=False),
+        sa.Column("growth", sa.Integer(), nullable=False),
+        sa.Column("faults", sa.JSON(), nullable=False),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.Column("first_wording", sa.Text(), nullable=True),
+        sa.Column("why_closed", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("decided_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_proposals_agent_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_proposals")),
+    )
+    op.create_index(op.f("ix_proposals_agent_id"), "proposals", ["agent_id"], unique=False)
+    op.create_table(
+        "tidied_files",
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("engine", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_tidied_files_agent_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("agent_id", "engine", "path", name=op.f("pk_tidied_files")),
+    )
+    op.create_table(
+        "transcripts",
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("path_digest", sa.Text(), nullable=False),
+        sa.Column("stamp", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_transcripts_agent_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("agent_id", "path_digest", name=op.f("pk_transcripts")),
+    )
+    op.create_table(
+        "claims",
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("entry_digest", sa.Text(), nullable=False),
+        sa.Column("proposal_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_claims_agent_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["proposal_id"], ["proposals.id"], name=op.f("fk_claims_proposal_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("agent_id", "entry_digest", name=op.f("pk_claims")),
+    )
+    op.create_index(op.f("ix_claims_proposal_id"), "claims", ["proposal_id"], unique=False)
+    op.create_table(
+        "intents",
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("proposal_id", sa.Integer(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("digests", sa.JSON(), nullable=False),
+        sa.Column("edits", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_intents_agent_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["proposal_id"], ["proposals.id"], name=op.f("fk_intents_proposal_id")),
+        sa.PrimaryKeyConstraint("agent_id", name=op.f("pk_intents")),
+    )
+    op.create_table(
+        "lessons",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("conversation_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("engine", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("moment", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.Column("statement", sa.Text(), nullable=False),
+        sa.Column("quote", sa.Text(), nullable=False),
+        sa.Column("taught_at", sa.DateTime(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("why", sa.Text(), nullable=False),
+        sa.Column("considered", sa.Boolean(), nullable=False),
+        sa.Column("proposal_id", sa.Integer(), nullable=True),
+        sa.CheckConstraint("status <> 'proposed' OR proposal_id IS NOT NULL", name=op.f("ck_lessons_proposed")),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_lessons_agent_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"], ["conversations.id"], name=op.f("fk_lessons_conversation_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["proposal_id"], ["proposals.id"], name=op.f("fk_lessons_proposal_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_lessons")),
+        sa.UniqueConstraint("agent_id", "engine", "fingerprint", name=op.f("uq_lessons_agent_id_engine_fingerprint")),
+    )
+    op.create_index(op.f("ix_lessons_conversation_id"), "lessons", ["conversation_id"], unique=False)
+    op.create_index(op.f("ix_lessons_proposal_id"), "lessons", ["proposal_id"], unique=False)
+    op.create_table(
+        "revisions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("proposal_id", sa.Integer(), nullable=True),
+        sa.Column("digests", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.CheckConstraint(
+            "(proposal_id IS NOT NULL) = (cause IN ('approval', 'revert'))", name=op.f("ck_revisions_cause")
+        ),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_revisions_agent_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["proposal_id"], ["proposals.id"], name=op.f("fk_revisions_proposal_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_revisions")),
+        sa.UniqueConstraint("agent_id", "number", name=op.f("uq_revisions_agent_id_number")),
+        sa.UniqueConstraint("proposal_id", "cause", name=op.f("uq_revisions_proposal_id_cause")),
+    )
+    op.create_table(
+        "turns",
+        sa.Column("conversation_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["conversation_id"], ["conversations.id"], name=op.f("fk_turns_conversation_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("conversation_id", "position", name=op.f("pk_turns")),
+    )

@@ -1,0 +1,158 @@
+"""The inbox: storing proposals, closing them, and keeping them valid while the memory changes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, field
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from memcurator.storage import lessons
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.diff import diff
+from memcurator.storage.memory.editor import apply
+from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, named_entries
+from memcurator.storage.memory.entries import Ref, parse
+from memcurator.storage.memory.rebase import rebase
+from memcurator.storage.tables import (
+    BUILTIN,
+    PENDING,
+    Agent,
+    Claim,
+    Lesson,
+    Proposal,
+    ProposalKind,
+    ProposalStatus,
+    now,
+)
+from memcurator.storage.text import digest, tokens
+
+
+@dataclass
+class Draft:
+    """A proposal that is not stored yet."""
+
+    kind: ProposalKind
+    reason: str
+    edits: list[Edit]
+    lessons: list[Lesson] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def with_status(session: Session, agent: Agent, statuses: Iterable[ProposalStatus] = PENDING) -> list[Proposal]:
+    query = select(Proposal).where(Proposal.agent_id == agent.id, Proposal.status.in_(statuses))
+    return list(session.scalars(query.order_by(Proposal.id)))
+
+
+def find(session: Session, agent: Agent, proposal_id: int) -> Proposal:
+    proposal = session.get(Proposal, proposal_id) if 0 < proposal_id < 2**31 else None
+    if proposal is None or proposal.agent_id != agent.id:
+        raise CuratorError(
+            f"The agent {agent.name!r} has no proposal {proposal_id}. See `memcurator proposals list --all`."
+        )
+    return proposal
+
+
+def find_pending(session: Session, agent: Agent, proposal_id: int) -> Proposal:
+    proposal = find(session, agent, proposal_id)
+    if proposal.status not in PENDING:
+        why = f" ({proposal.why_closed})" if proposal.why_closed else ""
+        raise CuratorError(
+            f"Proposal {proposal_id} is already {proposal.status}{why}. See `memcurator proposals list`."
+        )
+    return proposal
+
+
+def store(session: Session, agent: Agent, engine: str, draft: Draft, files: Files) -> Proposal:
+    proposal = Proposal(
+        agent_id=agent.id,
+        engine=engine,
+        kind=draft.kind,
+        status="held" if draft.faults else "open",
+        reason=draft.reason,
+        faults=draft.faults,
+        notes=draft.notes,
+    )
+    set_edits(proposal, draft.edits, files)
+    session.add(proposal)
+    session.flush()
+    _claim(session, proposal)
+    join(session, proposal, draft.lessons)
+    return proposal
+
+
+def join(session: Session, proposal: Proposal, evidence: Iterable[Lesson]) -> None:
+    for given in evidence:
+        lesson = session.get_one(Lesson, given.id)
+        lesson.proposal_id, lesson.status, lesson.why, lesson.considered = proposal.id, "proposed", "", True
+    session.flush()
+    session.refresh(proposal, ["lessons"])
+
+
+def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
+    after = apply(files, edits)
+    proposal.edits, proposal.diff = edits, diff(files, after)
+    proposal.growth = sum(tokens(after[path]) - tokens(files.get(path, "")) for path in {edit.path for edit in edits})
+
+
+def close(session: Session, proposal: Proposal, status: ProposalStatus, why: str = "") -> None:
+    """End a proposal and settle its lessons. Those of a withdrawn one wait again."""
+    proposal.status, proposal.why_closed, proposal.decided_at = status, why, now()
+    session.execute(delete(Claim).where(Claim.proposal_id == proposal.id))
+    for lesson in proposal.lessons:
+        if status == "approved":
+            lesson.status = "learned"
+        elif status == "withdrawn":
+            lesson.status, lesson.why, lesson.considered = "waiting", why, False
+        else:
+            lesson.status, lesson.why = "dropped", f"proposal {proposal.id} was {status}"
+
+
+def supersede_builtin(session: Session, agent: Agent) -> None:
+    """Once a chat model has read a conversation, its reading takes the place of the built-in engine's."""
+
+    def is_read_again(lesson: Lesson) -> bool:
+        return (
+            lesson.engine == BUILTIN
+            and lesson.basis != "promoted"
+            and lesson.position < lesson.conversation.chat_cursor
+        )
+
+    why = "a chat model has looked at this again"
+    for proposal in with_status(session, agent):
+        if proposal.engine == BUILTIN and all(map(is_read_again, proposal.lessons)):
+            close(session, proposal, "withdrawn", why)
+    for lesson in filter(is_read_again, lessons.with_status(session, agent, ["waiting"])):
+        lesson.status, lesson.why = "dropped", why
+
+
+def rebase_pending(session: Session, agent: Agent, old: Files, new: Files) -> None:
+    pending = with_status(session, agent)
+    session.execute(delete(Claim).where(Claim.agent_id == agent.id))
+    claimed: set[Ref] = set()
+    for proposal in pending:
+        try:
+            edits = rebase(proposal.edits, old, new)
+            if _is_there(edits, new):
+                raise EditError("The memory now says this.")
+            if not claimed.isdisjoint(named_entries(edits)):
+                raise EditError("Another proposal changes the same entry.")
+            set_edits(proposal, edits, new)
+        except EditError as error:
+            close(session, proposal, "withdrawn", str(error))
+        else:
+            claimed.update(named_entries(edits))
+            _claim(session, proposal)
+
+
+def _claim(session: Session, proposal: Proposal) -> None:
+    keys = (digest(*astuple(ref)) for ref in named_entries(proposal.edits))
+    session.add_all(Claim(agent_id=proposal.agent_id, entry_digest=key, proposal_id=proposal.id) for key in keys)
+
+
+def _is_there(edits: Sequence[Edit], files: Files) -> bool:
+    """Whether all that a proposal adds has arrived by another way."""
+    added = [edit for edit in edits if isinstance(edit, Append | Insert)]
+    if not added or named_entries(edits):
+        return False
+    return all(any(e.text == edit.text for e in parse(edit.path, files.get(edit.path, "")).entries) for edit in added)

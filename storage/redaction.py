@@ -1,0 +1,99 @@
+"""Finds and removes secrets. Best effort: known key shapes, named values, and strings that look random."""
+
+import os
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+REDACTED = "[REDACTED]"
+
+_NAME = (
+    r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pwd?(?![a-z])|secret|token|credentials?"
+    r"|(?:api|access|private|secret|account|auth|license)[ _-]?key|(?<![a-z])key|密码|密钥|口令|令牌)"
+)
+_CERTAIN = re.compile(
+    r"""
+      (-----BEGIN[A-Z ]*PRIVATE\ KEY[A-Z ]*-----[\s\S]*?(?:-----END[A-Z ]*-----|\Z))
+    | (?<![A-Za-z0-9])(
+          (?:sk|rk)[-_](?=[\w-]*[A-Z0-9])[\w-]{16,}
+        | (?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|pypi-|gsk_|xai-|lsv2_|whsec_|dop_v1_|shpat_|ya29\.)
+          (?=[\w-]*[A-Z0-9][\w-]*[A-Za-z0-9])(?![a-z_-]+\b)[\w-]{16,}
+        | (?:AKIA|ASIA)[A-Z0-9]{16}
+        | AIza[\w-]{30,}
+        | SG\.[\w-]{16,}\.[\w-]{16,}
+        | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+        | [0-9a-f]{32,}(?![A-Za-z0-9])
+      )
+    | ://[^\s/:@]*:([^\s/$<{][^\s/]*)@
+    | hooks\.slack\.com/services/([\w/]+)
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_NAMED = re.compile(
+    rf"""(?P<name>{_NAME}|bearer|basic)\w{{0,20}}?(?![a-z])\\?["']?
+    (?P<link>[ \t]*(?:[:=：]=?>?|是|为)[ \t]*
+        |(?:[ ]+[a-z]+){{0,3}}?[ ]+(?:is|was|to)[ ]*:?\s+|:\s+|[ ]+|(?<=[码钥令牌]))
+    (?:\\?(?P<quote>["'`])(?P<quoted>[^\n"'`\\]{{4,200}})\\?(?P=quote)|(?P<value>(?:(?![\\"'`,;])[!-~]){{4,}}))""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_LOGIN = re.compile(r"(?:\s-u|--user)[ =]['\"]?[\w.@-]+:([^\s'\"$]{4,})")
+_LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{20,}={0,2}")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_REFERENCE = re.compile(r"^[$<{\[(%*~]|^\.{0,2}/|\w[(\[]|^[A-Z]+(?:_[A-Z0-9]+)+$|^[a-z_]+(?:[./][A-Za-z_]+)+$|://")
+_NOT_A_VALUE = {"string", "true", "false", "null", "none", "required", "optional", "password"}
+_SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)$")
+
+
+def environment_secrets() -> set[str]:
+    values = (value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
+    return {value for value in values if len(value) >= 12 and not value.startswith("/")}
+
+
+def find_secrets(text: str) -> set[str]:
+    found = {match[match.lastindex or 0] for match in _CERTAIN.finditer(text)}
+    found.update(_LOGIN.findall(text))
+    found.update(word for word in _LONG_WORD.findall(text) if _looks_random(word))
+    at = 0
+    while match := _NAMED.search(text, at):
+        value = match["quoted"] or match["value"].rstrip(".)]}:")
+        if _is_secret_value(match["name"].lower(), match["link"].strip(), value, quoted=bool(match["quoted"])):
+            found.add(value)
+        at = match.end("name")  # "the secret token is X": what follows one name may be another.
+    return {secret for secret in found if REDACTED[1:-1] not in secret}
+
+
+def redact(text: str, known: Iterable[str] = ()) -> str:
+    return without(text, {*known, *find_secrets(text)})
+
+
+def without(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted((secret for secret in secrets if secret in text), key=len, reverse=True):
+        # A weak password is also an ordinary word, or a part of one.
+        edge = r"(?<![A-Za-z0-9]){}(?![A-Za-z0-9])" if len(secret) < 8 else "{}"
+        text = re.sub(edge.format(re.escape(secret)), REDACTED, text)
+    return text
+
+
+def _is_secret_value(name: str, link: str, value: str, *, quoted: bool) -> bool:
+    if len(value) < 4 or _REFERENCE.search(value) or value.lower() in _NOT_A_VALUE:
+        return False
+    has_digit = any(character.isdigit() for character in value)
+    if name.startswith(("pass", "pw", "密码", "口令")):
+        if link == "=" or (quoted and link):
+            return True
+        odd = has_digit or bool(re.search(r"[!@#$%^&*]\S|[a-z][A-Z]|\w+-\w+-\w+", value))
+        return len(value) >= 6 and (odd if link else has_digit)
+    if " " in value:
+        return False
+    if link == "=" and name != "key":
+        return len(value) >= 16 or (len(value) >= 8 and has_digit)
+    return has_digit and not value.isdigit() and len(value) >= (8 if link and name != "key" else 16)
+
+
+def _looks_random(word: str) -> bool:
+    """Keys switch between capitals, small letters and digits far more often than names and paths do."""
+    kinds = [c.isdigit() * 2 + c.isupper() for c in word if c.isalnum()]
+    if len(kinds) < 20 or 2 not in kinds or sum(map(word.count, "/-_")) * 8 > len(word) or _UUID.search(word):
+        return False
+    switches = sum(a != b and (a, b) != (1, 0) for a, b in pairwise(kinds))
+    return switches / len(kinds) > 0.28

@@ -1,0 +1,73 @@
+"""The append-only history of a memory."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from memcurator.storage.memory.edits import Files
+from memcurator.storage.tables import CHAT, Agent, Content, Revision, RevisionCause, TidiedFile
+from memcurator.storage.text import digest
+
+
+def digests_of(files: Files) -> dict[str, str]:
+    return {path: digest(text) for path, text in files.items()}
+
+
+def keep_contents(session: Session, files: Files) -> dict[str, str]:
+    digests = digests_of(files)
+    known = set(session.scalars(select(Content.digest).where(Content.digest.in_(digests.values()))))
+    if rows := [{"digest": key, "text": files[path]} for path, key in digests.items() if key not in known]:
+        # Another agent may be storing the same file at this moment.
+        dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+        session.execute(dialect.insert(Content).on_conflict_do_nothing(), rows)
+    return digests
+
+
+def files_of(session: Session, digests: Mapping[str, str]) -> dict[str, str]:
+    texts = {
+        row.digest: row.text for row in session.scalars(select(Content).where(Content.digest.in_(digests.values())))
+    }
+    return {path: texts[key] for path, key in digests.items()}
+
+
+def latest(session: Session, agent: Agent) -> Revision | None:
+    return session.scalar(
+        select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number.desc()).limit(1)
+    )
+
+
+def history(session: Session, agent: Agent) -> list[Revision]:
+    return list(session.scalars(select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number)))
+
+
+def append(session: Session, agent: Agent, files: Files, cause: RevisionCause, proposal_id: int | None = None) -> None:
+    previous = latest(session, agent)
+    number = previous.number + 1 if previous else 1
+    digests = keep_contents(session, files)
+    session.add(Revision(agent_id=agent.id, number=number, cause=cause, proposal_id=proposal_id, digests=digests))
+
+
+def untidy(session: Session, agent: Agent, engine: str, files: Files) -> list[str]:
+    """The files that have changed since this engine, or a chat model, looked for repeats in them."""
+    rows = select(TidiedFile).where(TidiedFile.agent_id == agent.id, TidiedFile.engine.in_({engine, CHAT}))
+    tidied = {(row.path, row.digest) for row in session.scalars(rows)}
+    return [path for path, key in digests_of(files).items() if (path, key) not in tidied]
+
+
+def mark_tidy(session: Session, agent: Agent, engine: str, files: Files) -> None:
+    for path, key in digests_of(files).items():
+        session.merge(TidiedFile(agent_id=agent.id, engine=engine, path=path, digest=key))
+
+
+def describe(revision: Revision) -> str:
+    match revision.cause:
+        case "first":
+            return "the memory as first seen"
+        case "outside":
+            return "an outside edit"
+        case "approval":
+            return f"proposal {revision.proposal_id}"
+        case "revert":
+            return f"the revert of proposal {revision.proposal_id}"
