@@ -15,7 +15,7 @@ _WORD = re.compile(rf"([{UNSPACED}]+)|(\d+|[^\W\d_{UNSPACED}]+)")
 _URL = re.compile(r"""https?://[^\s<>`"')\]，。）]*[^\s<>`"')\].,;:!?，。）]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+""", re.ASCII)
 _CODE = re.compile(r"```[^\n]*\n(.+?)```|`([^`\n]+)`", re.DOTALL)
 _PATH = re.compile(
-    r"(?<![\w/.-])(?:[\w.*~-]*/)*[\w*-]{2,}(?:\.[A-Za-z]\w{0,5})+\b|(?<![\w/])(?:[\w.~-]+/){2,}[\w.-]*\w|(?<!\S)--[a-z][\w-]+",
+    r"(?<![\w/.-])(?:[\w.*~-]*/)*[\w*-]{2,}(?:\.[A-Za-z]\w{0,5})+\b|(?<![\w/])(?:[\w.~-]+/){2,}[\w.-]*\w|(?<!\S)(?:--|[#@])[a-z][\w-]+",
     re.ASCII,
 )
 NUMBER = re.compile(r"(?<![A-Za-z\d])\d+(?:[.,:]\d+)*")
@@ -68,7 +68,7 @@ def code_spans(text: str) -> set[str]:
 
 
 def paths(text: str) -> set[str]:
-    """File names, hosts and flags that stand outside code spans and addresses."""
+    """File names, hosts, flags, channels and handles that stand outside code spans and addresses."""
     return set(_PATH.findall(_URL.sub(" ", _CODE.sub(" ", text))))
 
 

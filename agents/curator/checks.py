@@ -130,7 +130,7 @@ def _replacement_follows_lesson(change: Change, view: View) -> Iterator[str]:
             if coverage(terms(clause), new | spoken) < _KEPT_BY_REPLACEMENT and not _is_outdated(
                 clause, change, taught
             ):
-                yield f"It drops {_named(clause)}, which the person did not take back. Keep the wording that is still true."
+                yield f"It drops {_named(clause)}, which the person did not take back."
     gone = [value for value in literals(old) if not has_literal(f"{change.text}\n{taught}\n{before}", value)]
     if len(gone) > max(len(literals(change.text) - literals(old)), len(new - terms(old))):
         yield f"It drops {_listed(sorted(gone))}, which the person did not take back."
@@ -187,9 +187,10 @@ def _contrast(a: str, b: str, merged: frozenset[str]) -> bool:
         return True
     if terms(a) == terms(b):
         return words.is_negative(a) != words.is_negative(b)
-    same_frame = SequenceMatcher(None, *(re.findall(rf"[{words.UNSPACED}]|\w+", t.lower()) for t in (a, b))).ratio()
-    return same_frame >= _SAME_FRAME and bool(
-        terms(a) - terms(b) and terms(b) - terms(a) and (terms(a) ^ terms(b)) - merged
+    first, second = (re.findall(rf"[{words.UNSPACED}]|\w+", text.lower()) for text in (a, b))
+    is_swap = bool(terms(a) - terms(b) and terms(b) - terms(a))
+    return (
+        is_swap and not (terms(a) ^ terms(b)) <= merged and SequenceMatcher(None, first, second).ratio() >= _SAME_FRAME
     )
 
 

@@ -130,9 +130,9 @@ def _as_record(agent: Agent, report: Report, listed: list[Proposal], inbox: int)
 def _summary(report: Report, request: Request, listed: list[Proposal]) -> list[str]:
     lines = [_what_was_read(report, request)]
     if report.active:
-        still = counted(report.active, "conversation")
+        still, minutes = counted(report.active, "conversation"), request.idle.total_seconds() / 60
         lines.append(
-            f"Left {still} active in the last {request.idle.total_seconds() / 60:g} minutes; `memcurator remember` reads the latest now."
+            f"Left {still} active in the last {minutes:g} minutes. `memcurator remember` reads the latest now."
         )
     lines += [
         f"{counted(count, 'lesson')} not proposed: {why.rstrip('.')}." for why, count in report.lessons.most_common()
@@ -161,7 +161,8 @@ def _summary(report: Report, request: Request, listed: list[Proposal]) -> list[s
 
 def _what_was_read(report: Report, request: Request) -> str:
     if report.conversations:
-        return f"Read {counted(report.conversations, 'conversation')} with {counted(report.human_turns, 'new human turn')}."
+        turns = counted(report.human_turns, "new human turn")
+        return f"Read {counted(report.conversations, 'conversation')} with {turns}."
     if report.transcripts or request.sources is not None:
         return f"Found {counted(report.transcripts, 'transcript')}, with nothing new to read."
     return f"Found no conversation for this folder in {claude_projects()} or {codex_home()}. Name one with --from PATH."

@@ -11,6 +11,7 @@ from memcurator.storage.tables import LessonBasis, LessonKind
 
 _SENTENCE = re.compile(r"(?:`[^`\n]*`|\b(?:e\.g|i\.e|etc|vs)\.|[^.!?。！？\n]|[.!?](?=[^\s.!?]))+[.!?。！？]*")
 _LONG_QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”|「[^」]{20,}」')
+_CLAUSE_END = re.compile(rf"(?:^|[;:；]|\b(?:and|but|also|so)|[{words.UNSPACED}][ ，])\s*$")
 _EDGE = " \t,;:，；：、-–—*•"
 _MOST_TERMS = 30
 
@@ -58,8 +59,8 @@ def _read(sentence: str, *, vouched: bool) -> tuple[LessonKind, LessonBasis, str
     if lasting:
         before, after = text[: lasting.start()], text[lasting.end() :]
         # "Send this one, and from now on copy me": the rule starts at its cue.
-        starts_rule = len(words.terms(after)) >= 2 and re.search(r"(?:^|[,;:，；]|\b(?:and|but|also|so))\s*$", before)
-        text = _without_fillers(after if starts_rule else f"{before.rstrip()} {after.lstrip()}")
+        starts_rule = len(words.terms(after)) >= 2 and _CLAUSE_END.search(before) and not cues.CONDITIONS.search(before)
+        text = _without_fillers(after if starts_rule else _cut(text))
     size = len(words.terms(text))
     if text.endswith(("?", "？", "吗", ":", "：")) or cues.PASSING.search(text) or not 2 <= size <= _MOST_TERMS:
         return None
@@ -68,6 +69,11 @@ def _read(sentence: str, *, vouched: bool) -> tuple[LessonKind, LessonBasis, str
     if cues.CHANGES.search(text) and (words.literals(text) or any(swap.search(text) for swap in cues.SWAPS)):
         return "fact", "stated", _polished(text)
     return ("rule", "inferred", _polished(text)) if cues.CORRECTS.search(sentence) else None
+
+
+def _cut(text: str) -> str:
+    """The sentence without its cues, and without the commas that set them off."""
+    return re.sub(r"\s*([,，])(?:\s*[,，])*", r"\1", re.sub(r" {2,}", " ", cues.LASTING.sub("", text)))
 
 
 def _without_fillers(text: str) -> str:
@@ -79,7 +85,7 @@ def _without_fillers(text: str) -> str:
 
 def _polished(text: str) -> str:
     """The person's words, as a sentence. A first word that may be a command keeps its case."""
-    text = re.sub(r"[,\s]+(?:please|pls|thanks|thx|ok)$", "", text.rstrip(".!。！ ").strip(_EDGE), flags=re.IGNORECASE)
+    text = re.sub(r"[,\s]+(?:please|pls|thanks|thx)$", "", text.rstrip(".!。！ ").strip(_EDGE), flags=re.IGNORECASE)
     if re.match(r"[a-z']+[ ,]", text):
         text = text[0].upper() + text[1:]
     return text + ("。" if re.search(f"[{words.UNSPACED}]", text) else ".")

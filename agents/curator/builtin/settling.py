@@ -1,5 +1,6 @@
 """Weighs lessons against each other, the inbox and the memory."""
 
+from itertools import pairwise
 from typing import Literal
 
 from memcurator.agents import cues, words
@@ -12,16 +13,19 @@ from memcurator.storage.conversations.store import REMEMBERED
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.entries import Entry
 from memcurator.storage.tables import Lesson
+from memcurator.storage.text import shorten
 
 _SAME = 0.75
 _ALIKE = 0.4
 # How far the best entry must lead the next to be plainly the one that is meant.
 _CLEAR_LEAD = 1.25
+_UNSURE = "It is not certain that you meant this entry."
 
 
 class Settling:
     def __init__(self, view: View) -> None:
         self.view = view
+        self.lessons = list(view.lessons)
         self.result = Plan(operations=[])
         self.rules = {place: entry for place, entry in enumerate(view.entries, 1) if entry.is_content}
         self.index = Index([entry.text for entry in view.entries])
@@ -32,7 +36,7 @@ class Settling:
         return self.result
 
     def _lesson(self, place: int) -> Lesson:
-        return self.view.lessons[place - 1]
+        return self.lessons[place - 1]
 
     def _set_aside(self, group: list[int], outcome: Literal["known", "overruled", "not_lasting", "waits"]) -> None:
         self.result.set_aside += [SetAside(lesson=place, outcome=outcome) for place in group]
@@ -45,11 +49,8 @@ class Settling:
             for group in overruled:
                 groups.remove(group)
                 self._set_aside(group, "overruled")
-                if lesson.kind == "fact" and self._lesson(group[-1]).kind == "rule":
-                    lesson.statement = (
-                        changed_value(self._lesson(group[-1]).statement, lesson.statement) or lesson.statement
-                    )
-                    lesson.kind = "rule"
+            if overruled and lesson.kind == "fact":
+                lesson = self.lessons[place - 1] = _updated(self._lesson(overruled[-1][-1]), lesson)
             pending = [
                 at for at, p in enumerate(self.view.pending, 1) if any(_overrules(lesson, old) for old in p.lessons)
             ]
@@ -99,7 +100,7 @@ class Settling:
             return
         is_plain = is_clear and coverage(terms(self.rules[place].text), shared) >= 0.6
         operation = Operation(kind="retire", entries=[place], lessons=group, reason="You took this rule back.")
-        self._propose(operation, lesson, "" if is_plain else "It is not certain that you meant this entry.")
+        self._propose(operation, lesson, "" if is_plain else _UNSURE)
 
     def _replace(self, group: list[int], lesson: Lesson) -> bool:
         best = self._best(lesson.statement)
@@ -110,13 +111,14 @@ class Settling:
         text = changed_value(old, lesson.statement)
         if text is None and conflicts(old, lesson.statement) and lesson.kind == "rule" and "\n" not in old:
             text = lesson.statement
-        is_change = cues.CHANGES.search(lesson.quote) or any(swap.search(lesson.quote) for swap in cues.SWAPS)
+        is_change = cues.CHANGES.search(lesson.statement) or any(swap.search(lesson.statement) for swap in cues.SWAPS)
         if text is None or not (is_change or conflicts(old, lesson.statement)):
             return False
         operation = Operation(
             kind="replace", entries=[place], lessons=group, text=text, reason="You changed this rule."
         )
-        self._propose(operation, lesson, "" if is_clear else "Another entry fits your words almost as well.")
+        is_plain = is_clear and not _names_another(old, lesson.statement)
+        self._propose(operation, lesson, "" if is_plain else _UNSURE)
         return True
 
     def _add(self, group: list[int], lesson: Lesson) -> None:
@@ -128,6 +130,8 @@ class Settling:
         doubt = ""
         if lesson.basis == "inferred":
             reason, doubt = "You corrected this more than once.", "You did not say that it lasts. Reword it as a rule."
+        elif near := next((e for e in self.rules.values() if _is_near(e.text, lesson.statement)), None):
+            doubt = f"It may repeat or contradict {shorten(near.text, 80)!r}."
         operation = Operation(kind="add", lessons=group, text=lesson.statement, reason=reason)
         self._place(operation, lesson)
         self._propose(operation, lesson, doubt)
@@ -160,6 +164,13 @@ class Settling:
             operation.heading = "其他" if lesson.statement.endswith("。") else "General"
 
 
+def _updated(earlier: Lesson, change: Lesson) -> Lesson:
+    """A rule that was given and then changed is the earlier sentence with the later value. Never stored."""
+    statement = changed_value(earlier.statement, change.statement) or change.statement
+    fields = ("basis", "quote", "conversation", "conversation_id", "position")
+    return Lesson(kind=earlier.kind, statement=statement, **{name: getattr(change, name) for name in fields})
+
+
 def _says(text: str, statement: str) -> bool:
     same_sense = words.is_negative(text) == words.is_negative(statement)
     has_values = all(words.has_literal(text, value) for value in words.literals(statement))
@@ -169,6 +180,18 @@ def _says(text: str, statement: str) -> bool:
         and coverage(terms(statement), terms(text)) >= _SAME
         and not conflicts(text, statement)
     )
+
+
+def _names_another(rule: str, statement: str) -> bool:
+    """Each word that they share is qualified differently, as in "weekly reports" and "annual reports"."""
+    ours, theirs = ({term: before for before, term in pairwise(("", *words.term_list(t)))} for t in (rule, statement))
+    shared = ours.keys() & theirs.keys()
+    return all(ours[term] and theirs[term] and not {ours[term], theirs[term]} & shared for term in shared)
+
+
+def _is_near(rule: str, statement: str) -> bool:
+    shared = terms(rule) & terms(statement)
+    return len(shared) >= 2 and min(coverage(terms(rule), shared), coverage(terms(statement), shared)) >= 0.5
 
 
 def _seconds(lesson: Lesson, earlier: Lesson) -> bool:

@@ -13,6 +13,8 @@ _TOKEN = re.compile(rf"`[^`]+`|[{words.UNSPACED}]|[^\s{words.UNSPACED},;.，；�
 _FEWEST_TERMS = 3
 _FEWEST_CASES = 4
 _WIDEST_SLOT = 4
+# A frame that says less than this is the label of a list, not a rule that was written out again.
+_TERMS_OF_A_RULE = 4
 
 
 def tidy(view: View, used: set[int]) -> list[Operation]:
@@ -65,7 +67,9 @@ def _folds(free: dict[int, Entry]) -> Iterator[Operation]:
             separator = "、" if re.search(f"[{words.UNSPACED}]", before + after) else ", "
             text = before + separator.join(dict.fromkeys(cases.values())) + after
             reason = f"These {len(cases)} entries differ only in a name. One line keeps every name."
-            yield Operation(kind="generalize", entries=list(cases), text=text, reason=reason)
+            fold = Operation(kind="generalize", entries=list(cases), text=text, reason=reason)
+            is_rule = len(words.term_list(before + after)) >= _TERMS_OF_A_RULE
+            yield fold if is_rule else Suspicion(**fold.model_dump(), doubt="This may be a list to look names up in.")
 
 
 def _slots(text: str) -> Iterator[tuple[str, str, str]]:

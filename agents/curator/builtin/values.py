@@ -25,9 +25,7 @@ def changed_value(rule: str, sentence: str) -> str | None:
         if len(candidates) > 1:
             candidates = {old for old in candidates if _unit(rule, old) & _unit(sentence, new)}
         subject = (terms(rule) & terms(sentence)) - terms(" ".join([new, *old_values]))
-        if len(candidates) == 1 and (
-            len(subject) >= 2 or (subject and _unit(rule, min(candidates)) & _unit(sentence, new))
-        ):
+        if len(candidates) == 1 and len(subject) + bool(_unit(rule, min(candidates)) & _unit(sentence, new)) >= 2:
             return _substituted(rule, candidates.pop(), new)
     return None
 
@@ -45,7 +43,7 @@ def conflicts(rule: str, sentence: str) -> bool:
         [t for t in words.term_list(text) if t not in terms(" ".join(own))]
         for text, own in zip((rule, sentence), values, strict=True)
     ]
-    return min(map(len, frames)) >= 2 and SequenceMatcher(None, *frames).ratio() >= 0.85
+    return min(map(len, frames)) >= 2 and SequenceMatcher(None, frames[0], frames[1]).ratio() >= 0.85
 
 
 def _whole(value: str) -> re.Pattern[str]:
@@ -59,5 +57,7 @@ def _substituted(rule: str, old: str, new: str) -> str | None:
 
 def _unit(text: str, value: str) -> set[str]:
     """The sign before a value and the word after it."""
+    if value.startswith(("#", "@")):
+        return {value[0]}
     found = re.search(rf"([$€£¥]?){_whole(value).pattern}\s*(%|[A-Za-z]+|[{words.UNSPACED}])?", text)
     return {unit.lower().rstrip("s") for unit in found.groups() if unit} if found else set()

@@ -1,0 +1,73 @@
+import os
+import re
+import uuid
+
+import psycopg
+import pytest
+from hypothesis import HealthCheck, settings
+from sqlalchemy import make_url
+
+from support.model import Model
+from support.project import Project
+
+settings.register_profile("ci", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("ci")
+
+POSTGRES = os.environ.get("TEST_POSTGRES_URL")
+_OURS = re.compile(
+    r"(MEMCURATOR|OPENAI|XDG|LANGSMITH|LANGCHAIN|CLAUDE|CODEX)_|.*_proxy$|(VISUAL|EDITOR|\w*COLOR)$", re.I
+)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees this machine's settings or agent logs."""
+    for name in filter(_OURS.match, list(os.environ)):
+        monkeypatch.delenv(name)
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("MEMCURATOR_HOME", str(tmp_path / "state"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    project = Project(tmp_path)
+    monkeypatch.chdir(project.folder)
+    return project
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path, monkeypatch):
+    """Runs a test on each database, and gives its URL."""
+    if request.param == "sqlite":
+        url = f"sqlite:///{tmp_path}/test.db"
+        monkeypatch.setenv("MEMCURATOR_DATABASE_URL", url)
+        yield url
+        return
+    if not POSTGRES:
+        pytest.skip("no PostgreSQL: set TEST_POSTGRES_URL to run the storage tests on it too")
+    name = f"test_{uuid.uuid4().hex}"
+    url = make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
+    with psycopg.connect(POSTGRES, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        monkeypatch.setenv("MEMCURATOR_DATABASE_URL", url)
+        yield url
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def model(monkeypatch):
+    model = Model()
+    monkeypatch.setenv("MEMCURATOR_MODEL", "scripted")
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    yield model
+    model.close()
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses between retries, which are recorded and not slept."""
+    recorded = []
+    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": recorded.append}))
+    return recorded

@@ -1,0 +1,91 @@
+import re
+import subprocess
+
+import pytest
+
+from memcurator.storage.conversations.reading import Transcript
+from support.project import claude, codex, write_lines
+
+
+@pytest.fixture
+def held_in(home):
+    def write(cwd, *texts, idle=True):
+        path = home / ".claude" / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(cwd)) / "session.jsonl"
+        return write_lines(path, [claude(text, cwd=str(cwd)) for text in texts], idle=idle)
+
+    return write
+
+
+def quotes(result):
+    return sorted(evidence["quote"] for proposal in result["proposals"] for evidence in proposal["evidence"])
+
+
+def test_conversations_of_the_folder_its_subfolders_and_worktrees_are_found(project, held_in, home, tmp_path):
+    git = ["git", "-C", project.folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for command in (["init"], ["commit", "--allow-empty", "-m", "x"], ["worktree", "add", tmp_path / "tree"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    held_in(project.folder / "api", "Always sort imports.")
+    held_in(tmp_path / "tree", "Never push tags.")
+    rollout = [codex("session_meta", id="1", cwd=str(project.folder))]
+    rollout.append(codex("event_msg", type="user_message", message="Always sign commits."))
+    write_lines(home / ".codex" / "sessions" / "2026" / "rollout-1.jsonl", rollout)
+    assert quotes(project.json("curate")) == ["Always sign commits.", "Always sort imports.", "Never push tags."]
+
+
+def test_one_projects_rule_never_reaches_another(project, held_in, home, tmp_path):
+    (project.folder / "clone" / ".git").mkdir(parents=True)
+    held_in(project.folder / "clone", "Always sort imports.")
+    held_in(tmp_path / "project-two", "Never push tags.")
+    rollout = [codex("session_meta", id="1", cwd=str(tmp_path))]
+    rollout.append(codex("event_msg", type="user_message", message="Always sign commits."))
+    write_lines(home / ".codex" / "sessions" / "rollout-1.jsonl", rollout)
+    assert project.json("curate")["read"]["transcripts"] == 0
+
+
+def test_an_active_conversation_waits_until_it_is_idle_or_remembered(project, held_in):
+    held_in(project.folder, "Always sort imports.", idle=False)
+    first = project.json("curate")
+    assert (first["proposals"], first["read"]["active"]) == ([], 1)
+    assert quotes(project.json("remember")) == ["Always sort imports."]
+
+
+def test_a_resumed_conversation_goes_on_where_it_stopped(project, held_in, database):
+    held_in(project.folder, "Always sort imports.")
+    project.json("curate")
+    held_in(project.folder, "Always sort imports.", "Never push tags.")
+    second = project.json("curate")
+    assert (quotes(second), second["read"]["human_turns"]) == (["Never push tags."], 1)
+
+
+def test_a_rewound_conversation_withdraws_what_the_lost_turn_taught(project, held_in, database):
+    held_in(project.folder, "hello", "Always sort imports.")
+    project.json("curate")
+    held_in(project.folder, "hello", "Never push tags.")
+    project.json("curate")
+    assert quotes({"proposals": project.inbox()}) == ["Never push tags."]
+
+
+def test_an_unchanged_transcript_is_not_opened_again(project, held_in, monkeypatch, tmp_path):
+    held_in(project.folder, "Always sort imports.")
+    held_in(tmp_path / "project-two", "Never push tags.")
+    project.json("curate")
+    monkeypatch.delattr(Transcript, "conversations")
+    assert project.json("curate")["read"] == {"transcripts": 1, "active": 0, "conversations": 0, "human_turns": 0}
+
+
+def test_claude_code_will_load_a_new_agents_file(project, held_in):
+    held_in(project.folder, "Always sort imports.", "Never push tags.")
+    first, _ = project.json("curate", "--yes")["proposals"]
+    rules = "# Agent instructions\n\n- Always sort imports.\n- Never push tags.\n"
+    assert project.files() == {"AGENTS.md": rules, "CLAUDE.md": "@AGENTS.md\n"}
+    project.json("revert", first["id"])
+    assert project.files() == {"AGENTS.md": "# Agent instructions\n\n- Never push tags.\n", "CLAUDE.md": "@AGENTS.md\n"}
+
+
+@pytest.mark.parametrize(("claude_file", "target"), [("- Be brief.\n", "CLAUDE.md"), ("@AGENTS.md\n", "AGENTS.md")])
+def test_a_rule_goes_to_the_file_that_the_corrected_agent_loads(project, held_in, claude_file, target):
+    project.write("- Be kind.\n")
+    project.write(claude_file, "CLAUDE.md")
+    held_in(project.folder, "Always sort imports.")
+    project.json("curate", "--yes")
+    assert [path for path, text in project.files().items() if "sort imports" in text] == [target]

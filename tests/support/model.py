@@ -1,0 +1,129 @@
+"""A scripted OpenAI-compatible server, so that the real client runs in tests."""
+
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Raw:
+    """A reply that is not a chat completion."""
+
+    status: int
+    body: object
+    headers: dict = field(default_factory=dict)
+
+
+def error(status, message, code=None, **headers):
+    return Raw(status, {"error": {"message": message, "code": code}}, headers)
+
+
+HANG = object()
+_EMPTY = {"reflect": {"lessons": []}, "consolidate": {"operations": []}, "other": {"ready": True}}
+_STAGES = {"You read a conversation": "reflect", "You keep an AI agent's memory": "consolidate"}
+
+
+@dataclass
+class Asked:
+    body: dict
+    path: str
+
+    @property
+    def stage(self):
+        first = self.body["messages"][0]["content"]
+        return next((stage for start, stage in _STAGES.items() if first.startswith(start)), "other")
+
+    @property
+    def text(self):
+        return "\n".join(message["content"] for message in self.body["messages"][1:])
+
+    def number(self, words):
+        """The number of the first entry shown that holds these words."""
+        return int(re.search(rf"^\[(\d+)\] .*{re.escape(words)}", self.text, re.MULTILINE)[1])
+
+    def numbers(self, words):
+        return [int(n) for n in re.findall(rf"^\[(\d+)\] .*{re.escape(words)}", self.text, re.MULTILINE)]
+
+
+class Model:
+    """`script[stage]` is an answer, or a function from the request to one. `before` may answer in its place."""
+
+    def __init__(self):
+        self.requests = []
+        self.script = {}
+        self.before = lambda asked: None
+        self.closing = threading.Event()
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self.server.model = self
+        self.url = f"http://127.0.0.1:{self.server.server_port}/v1"
+        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.closing.set()
+        self.server.shutdown()
+        self.server.server_close()
+
+    def asked(self, stage):
+        return [request for request in self.requests if request.stage == stage]
+
+    def teaches(self, *lessons):
+        """Report each lesson wherever its quote is shown."""
+        given = [lesson if isinstance(lesson, dict) else teaching(lesson) for lesson in lessons]
+
+        def reflect(asked):
+            new = re.sub(r"^\[earlier human turn.*", "", asked.text, flags=re.MULTILINE)
+            return {"lessons": [lesson for lesson in given if lesson["quote"] in new]}
+
+        self.script["reflect"] = reflect
+
+    def plans(self, operations, **rest):
+        self.script["consolidate"] = lambda asked: {"operations": operations(asked), **rest}
+
+    def answer(self, asked):
+        self.requests.append(asked)
+        answer = self.before(asked) or self.script.get(asked.stage, _EMPTY[asked.stage])
+        return answer(asked) if callable(answer) else answer
+
+
+def teaching(quote, statement=None, kind="rule", basis="stated"):
+    return {"quote": quote, "statement": statement or quote, "kind": kind, "basis": basis}
+
+
+def operation(kind, text=None, entries=(), lessons=(), **rest):
+    return {"kind": kind, "text": text, "entries": list(entries), "lessons": list(lessons), "reason": "Why.", **rest}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        answer = self.server.model.answer(Asked(body, self.path))
+        if answer is HANG:
+            self.server.model.closing.wait(30)
+            return
+        reply = answer if isinstance(answer, Raw) else _completion(body, answer)
+        is_page = isinstance(reply.body, str)
+        payload = (reply.body if is_page else json.dumps(reply.body)).encode()
+        self.send_response(reply.status)
+        self.send_header("Content-Type", "text/html" if is_page else "application/json")
+        self.send_header("Content-Length", str(len(payload)))
+        for name, value in reply.headers.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def log_message(self, *_):
+        pass
+
+
+def _completion(request, answer):
+    text = answer if isinstance(answer, str) else json.dumps(answer)
+    message = {"role": "assistant", "content": text}
+    if "tools" in request:
+        function = {"name": request["tools"][0]["function"]["name"], "arguments": text}
+        message = {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": function}]}
+    sent = len(json.dumps(request["messages"])) // 4
+    usage = {"prompt_tokens": sent, "completion_tokens": 10, "total_tokens": sent + 10}
+    choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+    return Raw(200, {"id": "1", "object": "chat.completion", "model": "scripted", "choices": choices, "usage": usage})
