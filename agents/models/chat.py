@@ -137,7 +137,8 @@ def _client(endpoint: Endpoint) -> ChatOpenAI:
             timeout=endpoint.timeout,
             max_retries=0,
             use_responses_api=False,
-            # Its own socket options would bring a transport that ignores the proxy variables.
+            # LangChain's own client is shared by the process, and its socket options bypass the proxy variables.
+            http_client=openai.DefaultHttpxClient(),
             http_socket_options=(),
         )
     except Exception as error:  # The HTTP client parses the proxy variables here, with errors of its own types.
@@ -149,6 +150,8 @@ def _client(endpoint: Endpoint) -> ChatOpenAI:
 
 def _options(method: str, shape: type[BaseModel]) -> dict[str, Any]:
     function = convert_to_openai_tool(shape, strict=True)["function"]
+    # Defaults are for lenient reading. Strict servers refuse them in a schema.
+    function = json.loads(json.dumps(function), object_hook=lambda d: {k: v for k, v in d.items() if k != "default"})
     if method == "json_schema":
         schema = {"name": function["name"], "schema": function["parameters"], "strict": True}
         # As `response_format`, it would make the SDK parse the reply too, and hide a bad one from the repair turn.

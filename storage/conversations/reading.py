@@ -1,8 +1,8 @@
 """Opens a transcript, and picks its reader by content."""
 
 import codecs
-import io
 import json
+import sys
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import Protocol
 
 import orjson
-import zstandard
 
 from memcurator.storage.conversations.readers import claude_code, codex, openai_chat
 from memcurator.storage.conversations.turns import Conversation, Record
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.redaction import environment_secrets
 from memcurator.storage.text import counted
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MAX_RECORD_BYTES = 256 * 2**20
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst")
@@ -68,7 +72,7 @@ class Transcript:
                     yield conversation
         except OSError as error:
             raise self._error(error.strerror or str(error)) from error
-        except zstandard.ZstdError as error:
+        except (zstd.ZstdError, EOFError) as error:
             raise self._error(f"its compressed data is damaged ({error})") from error
 
     def _error(self, cause: str) -> TranscriptError:
@@ -76,10 +80,7 @@ class Transcript:
 
     def _lines(self) -> Iterator[bytes]:
         with self.path.open("rb") as raw:
-            stream: io.BufferedIOBase = raw
-            if raw.peek(4).startswith(_ZSTD_MAGIC):
-                unpacked = zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True)
-                stream = io.BufferedReader(unpacked)
+            stream = zstd.ZstdFile(raw) if raw.peek(4).startswith(_ZSTD_MAGIC) else raw
             while line := stream.readline(MAX_RECORD_BYTES + 1):
                 if len(line) > MAX_RECORD_BYTES:
                     raise self._error(f"it has a line of over {MAX_RECORD_BYTES >> 20} MiB")

@@ -90,6 +90,8 @@ class _Editor:
             return
         section = [entry for entry in self.document.section(edit.heading) if entry.kind != "rule"]
         if all(entry.text != edit.text for entry in section):
+            if section and section[-1] != self.document.entries[-1] and _leads_in(section[-1]):
+                section.pop()
             self._plan_insert(section[-1] if section else heading, edit.text, None)
 
     def _plan_change(self, entry: Entry, text: str | None) -> None:
@@ -111,6 +113,9 @@ class _Editor:
             if blocks[0].group is not None:
                 self.before[following.ref] += blocks
                 return
+        in_prose = anchor and following and anchor.kind == following.kind == "paragraph" and not _leads_in(anchor)
+        if in_prose and marker is None and not MARKER.match(text):
+            marker = ""
         self.after[anchor.ref if anchor else None] += self._blocks(text, anchor, marker)
 
     def _blocks(self, text: str, like: Entry | None, marker: str | None) -> list[_Block]:
@@ -220,6 +225,11 @@ class _Editor:
                 raise EditError(f"The edit would also change {title(entry.text)[:60]!r} in {result.path}.")
         if sum(e.locked for e in result.entries) > sum(e.locked for e in self.document.entries):
             raise EditError(f"The edit would write inside a block of {result.path} that is marked to be kept.")
+
+
+def _leads_in(entry: Entry) -> bool:
+    """A paragraph that introduces what follows it. Nothing is added between the two."""
+    return entry.kind == "paragraph" and entry.text.rstrip("*_").endswith((":", "："))
 
 
 def _family(marker: str) -> str:

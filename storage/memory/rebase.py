@@ -33,7 +33,7 @@ def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
             continue  # Later rules rely on the import too.
         if now.get(path) != after[path]:
             edits = rebase(_inverse(was, became), after, now)
-            result = apply(result, _sparing_headings(edits, parse(path, now.get(path, ""))))
+            result = apply(result, _sparing_headings(edits, was, parse(path, now.get(path, ""))))
             if path not in before and not _has_content(parse(path, result[path])):
                 del result[path]
         elif path in before:
@@ -119,8 +119,8 @@ def _inverse(was: Document, became: Document) -> Iterator[Edit]:
         yield from (Remove(entry.ref) for entry in new[paired:])
 
 
-def _sparing_headings(edits: list[Edit], now: Document) -> list[Edit]:
-    """A heading stays while entries that came later stand under it."""
+def _sparing_headings(edits: list[Edit], was: Document, now: Document) -> list[Edit]:
+    """A new heading stays while entries that came later stand under it."""
     going = {edit.entry for edit in edits if isinstance(edit, Remove)}
-    needed = {entry.heading for entry in now.entries if entry.is_content and entry.ref not in going}
+    needed = {entry.heading for entry in now.entries if entry.is_content and entry.ref not in going} - was.by_ref.keys()
     return [edit for edit in edits if not (isinstance(edit, Remove) and edit.entry in needed)]

@@ -103,7 +103,8 @@ def test_a_repeated_correction_is_only_suspected(project):
 
 
 def test_repeats_merge_and_opposites_do_not(project):
-    memory = "- Squash commits before merging.\n- Never squash commits before merging.\n- Always squash the commits before merging.\n"
+    memory = "- Squash commits before merging.\n- Never squash commits before merging.\n"
+    memory += "- Always squash the commits before merging.\n"
     assert changes(project, "hi", memory=memory) == (["- Always squash the commits before merging."], [])
 
 

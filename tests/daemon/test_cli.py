@@ -138,12 +138,12 @@ def test_one_damaged_transcript_is_named_and_the_others_are_read(project):
     project.talk({"role": "assistant", "content": "alone"})
     result = project.curate()
     assert len(result["proposals"]) == 1
-    bad, damaged, empty = result["warnings"]
+    damaged, empty, bad = result["warnings"]
     assert ("bad.jsonl" in bad, "from line 1" in damaged, "no human turn" in empty) == (True, True, True)
 
 
 def test_control_characters_and_markup_reach_the_terminal_as_text(project):
-    path = project.talk("Don't print \x1b]0;x\x07 \x9b2J \u202e [bold]loud[/] \0 \ud83d things.", name="id\x1b[31m")
+    path = project.talk("Don't print \x1b]0;x\x07 \x9b2J \u202e [bold]loud[/] \0 things. \ud83d", name="id\x1b[31m")
     project.curate()
     for command in (["conversations", "read", path], ["lessons", "list"]):
         for out in (memcurator(*command).out, memcurator(*command, "--json").out):

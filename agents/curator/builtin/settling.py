@@ -17,6 +17,7 @@ from memcurator.storage.text import shorten
 
 _SAME = 0.75
 _ALIKE = 0.4
+_NEARBY_TURNS = 4
 # How far the best entry must lead the next to be plainly the one that is meant.
 _CLEAR_LEAD = 1.25
 _UNSURE = "It is not certain that you meant this entry."
@@ -46,6 +47,9 @@ class Settling:
         groups: list[list[int]] = []
         for place, lesson in enumerate(self.view.lessons, 1):
             overruled = [group for group in groups if _overrules(lesson, self._lesson(group[-1]))]
+            if lesson.kind == "retraction" and not overruled:
+                # Silence is the safer mistake: a bare "scratch that" cancels what was taught just before.
+                overruled = [group for group in groups if _follows(lesson, self._lesson(group[-1]))]
             for group in overruled:
                 groups.remove(group)
                 self._set_aside(group, "overruled")
@@ -210,5 +214,10 @@ def _overrules(lesson: Lesson, earlier: Lesson) -> bool:
     shared = terms(lesson.statement) & terms(earlier.statement)
     if lesson.conversation_id != earlier.conversation_id:
         return len(shared) >= 2 or coverage(terms(earlier.statement), shared) >= _ALIKE
-    # Silence is the safer mistake: a bare "scratch that" cancels the lesson of the turn before.
-    return bool(shared) or 0 <= lesson.position - earlier.position <= 4
+    return bool(shared) or (_follows(lesson, earlier) and not terms(cues.RETRACTS.sub("", lesson.statement)))
+
+
+def _follows(lesson: Lesson, earlier: Lesson) -> bool:
+    return (
+        lesson.conversation_id == earlier.conversation_id and 0 <= lesson.position - earlier.position <= _NEARBY_TURNS
+    )

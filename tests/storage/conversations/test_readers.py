@@ -1,12 +1,11 @@
 import json
 
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memcurator.storage.conversations.pasted import own_words
-from memcurator.storage.conversations.reading import READERS, Transcript, TranscriptError
+from memcurator.storage.conversations.reading import READERS, Transcript, TranscriptError, zstd
 from support.project import SAMPLES, claude, codex, memcurator, needs_samples, write_lines
 
 REJECTED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -119,7 +118,7 @@ def test_codex_rollbacks_reviews_and_ide_context_are_not_the_person(said):
 
 def test_a_packed_rollout_reads_like_a_plain_one(tmp_path):
     line = json.dumps(codex("event_msg", type="user_message", message="hi")).encode()
-    (tmp_path / "r.jsonl.zst").write_bytes(zstandard.compress(line + b"\n") * 2)
+    (tmp_path / "r.jsonl.zst").write_bytes(zstd.compress(line + b"\n") * 2)
     assert humans(tmp_path / "r.jsonl.zst") == ["hi", "hi"]
 
 
@@ -147,7 +146,7 @@ def test_chat_messages_are_read_in_any_container(tmp_path, text):
         (b'[\n{"role": "user",\n', "not valid JSON"),
         (b'{"name": "package"}\n', "not a Claude Code"),
         (b"\x28\xb5\x2f\xfd" + b"\xff" * 20, "damaged"),
-        (zstandard.compress(json.dumps([HELLO] * 99).encode())[:-9], "damaged"),
+        (zstd.compress(json.dumps([HELLO] * 99).encode())[:-9], "damaged"),
         (b"[" * 100_000, "JSON"),
     ],
     ids=range(7),

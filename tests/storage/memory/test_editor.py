@@ -27,6 +27,8 @@ def edited(text, *edits):
         ("- a\n\n- b\n", Append("A.md", None, "c"), "- a\n\n- b\n\n- c\n"),
         ("# T\n\nProse.\n\n---\n", Append("A.md", ref("# T"), "a"), "# T\n\nProse.\n\n- a\n\n---\n"),
         ("# T\n+ a\n", Append("A.md", ref("## New"), "b"), "# T\n+ a\n\n## New\n+ b\n"),
+        ("# T\n- a\n\nSee:\n\n## U\n", Append("A.md", ref("# T"), "b"), "# T\n- a\n- b\n\nSee:\n\n## U\n"),
+        ("a\n\nb\n", Insert("A.md", ref("a"), "x"), "a\n\nx\n\nb\n"),
         ("", Append("A.md", ref("# T"), "a"), "# T\n\n- a\n"),
         ("1. a\n2. b\n", Insert("A.md", ref("a"), "x"), "1. a\n2. x\n3. b\n"),
         ("1. a\n1. b\n", Insert("A.md", ref("a"), "x"), "1. a\n1. x\n1. b\n"),
