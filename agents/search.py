@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from memcurator.agents.words import terms
 
@@ -22,3 +23,8 @@ class Index:
             for at in self.holders[term]:
                 scores[at] += math.log(1 + self.size / len(self.holders[term]))
         return sorted(scores.items(), key=lambda found: (-found[1], found[0]))
+
+    def in_turn(self, queries: Iterable[str]) -> list[int]:
+        """Each query's best match, then each one's second best, and so on."""
+        rounds = zip_longest(*map(self.search, queries))
+        return list(dict.fromkeys(found[0] for matches in rounds for found in matches if found))

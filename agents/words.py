@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Set
+from difflib import SequenceMatcher
 from functools import lru_cache
 
 import snowballstemmer
@@ -55,6 +56,12 @@ def likeness(a: str, b: str) -> float:
     return len(terms(a) & terms(b)) / len(either) if either else float(a == b)
 
 
+def swap_a_word(a: str, b: str) -> bool:
+    """Whether two texts are one frame with different words in it. Such lines mostly differ on purpose."""
+    first, second = (re.findall(rf"[{UNSPACED}]|\w+", text.lower()) for text in (a, b))
+    return bool(terms(a) - terms(b) and terms(b) - terms(a)) and SequenceMatcher(None, first, second).ratio() >= 0.7
+
+
 def is_negative(text: str) -> bool:
     return bool(cues.NEGATIONS.search(text))
 
@@ -80,6 +87,11 @@ def numbers(text: str) -> set[str]:
 def literals(text: str) -> set[str]:
     """Values that cannot be paraphrased."""
     return addresses(text) | code_spans(text) | paths(text) | numbers(text)
+
+
+def gist(text: str) -> tuple[tuple[str, ...], bool, frozenset[str]]:
+    """Equal for texts with the same meaningful words in the same order, the same polarity and the same values."""
+    return term_list(text), is_negative(text), frozenset(literals(text))
 
 
 def has_literal(text: str, literal: str) -> bool:

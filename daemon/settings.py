@@ -30,6 +30,7 @@ class Settings(BaseSettings):
     model_context: int = Field(64_000, ge=4000)
     model_concurrency: int = Field(4, ge=1, le=64)
     token_limit: int = Field(500_000, gt=0)
+    replay: bool = True
     idle_minutes: float = Field(30, ge=0, le=10**6)
 
     @field_validator("home")

@@ -19,7 +19,10 @@ def all_agents(db: Database) -> list[Agent]:
 
 
 def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:
-    """Link a folder, or return its agent. Without a name it takes the folder's, numbered where that is in use."""
+    """Link a folder, or return its agent. Without a name it takes the folder's, numbered where that is in use.
+
+    Naming an agent whose folder is gone links that agent to this one.
+    """
     if not folder.is_dir():
         raise CuratorError(f"There is no folder {folder}. Name the folder that holds the memory.")
     if name is not None and not _NAME.fullmatch(name):
@@ -31,6 +34,10 @@ def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:
             return agent
         if agent:
             raise CuratorError(f"{folder} is already the agent {agent.name!r}. Use that name.")
+        moved = session.scalar(select(Agent).where(Agent.name == name))
+        if moved and not Path(moved.folder).exists():
+            moved.folder = str(folder)
+            return moved
         taken = set(session.scalars(select(Agent.name)))
         if name in taken:
             raise CuratorError(f"There is already an agent {name!r}. Choose another name.")
@@ -48,14 +55,14 @@ def agent_named(db: Database, name: str) -> Agent:
     raise CuratorError(f"There is no agent {name!r}. `memcurator agents list` shows them.")
 
 
-def agent_around(db: Database, folder: Path) -> Agent | None:
+def agent_around(db: Database, folder: Path, *, above: bool = True) -> Agent | None:
     """The agent of this folder, or of the nearest one above it in the same repository."""
     folder = folder.resolve()
     with db.transaction() as session:
         for place in (folder, *folder.parents):
             if agent := session.scalar(select(Agent).where(Agent.folder == str(place))):
                 return agent
-            if (place / ".git").is_dir():
+            if not above or (place / ".git").is_dir():
                 break
     return None
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memcurator.storage.database import Database
+from memcurator.storage.database import Database, insert_missing
 from memcurator.storage.tables import Agent, Answer
 
 
@@ -16,6 +16,8 @@ class Answers:
             answer = session.get(Answer, (self.agent.id, request_digest))
             return answer.text if answer else None
 
-    def put(self, request_digest: str, text: str) -> None:
+    def put(self, texts: dict[str, str]) -> None:
+        # Two threads may have asked the same thing.
         with self.db.transaction() as session:
-            session.merge(Answer(agent_id=self.agent.id, request_digest=request_digest, text=text))
+            rows = [{"agent_id": self.agent.id, "request_digest": key, "text": text} for key, text in texts.items()]
+            insert_missing(session, Answer, rows)

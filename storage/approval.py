@@ -3,7 +3,7 @@
 A change commits an intent, replaces the files one by one, then commits the revision and drops the intent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -18,7 +18,7 @@ from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Edit, EditError, Files, reworded, wording
 from memcurator.storage.memory.folder import destination, read_memory, read_text, write_file
-from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.rebase import undo
 from memcurator.storage.memory.validation import new_problems
 from memcurator.storage.redaction import find_secrets, redact
@@ -38,6 +38,7 @@ def locked_memory(db: Database, agent: Agent) -> Iterator[Memory]:
             elif latest.digests != revisions.digests_of(memory.files):
                 revisions.append(session, agent, memory.files, "outside")
                 proposals.rebase_pending(session, agent, revisions.files_of(session, latest.digests), memory.files)
+                proposals.order_inbox(session, agent)
         yield memory
 
 
@@ -55,16 +56,19 @@ def approve(db: Database, agent: Agent, proposal_id: int, *, text: str | None = 
             raise CuratorError(f"The memory has changed since proposal {proposal_id} was shown. Look at it again.")
         if text and find_secrets(text) - find_secrets(wording(proposal.edits)):
             raise CuratorError("The new text seems to hold a secret. Name a variable that holds it instead.")
+        if text is not None and proposal.kind == "move":
+            raise CuratorError("A move keeps its text as it is. Approve it, then edit the files.")
         edits = proposal.edits if text is None else reworded(proposal.edits, text)
         _change(db, agent, proposal_id, "approval", edits, memory.files, apply(memory.files, edits))
 
 
-def approve_all(db: Database, agent: Agent) -> list[int]:
-    """Approve all that is not held. A read-only file stops this before anything is written."""
+def approve_all(db: Database, agent: Agent, chosen: Callable[[Proposal], bool] = lambda _: True) -> list[int]:
+    """Approve all that is chosen and not held. A read-only file stops this before anything is written."""
     approved: list[int] = []
     while True:
         with locked_memory(db, agent), db.transaction() as session:
-            ready = proposals.with_status(session, agent, ["open"])
+            pending = proposals.with_status(session, agent)
+        ready = [proposal for proposal in pending if _needs_no_look(proposal) and chosen(proposal)]
         if not ready:
             return approved
         for path in {edit.path for proposal in ready for edit in proposal.edits}:
@@ -76,6 +80,7 @@ def approve_all(db: Database, agent: Agent) -> list[int]:
 def reject(db: Database, agent: Agent, proposal_id: int, reason: str = "") -> None:
     with locked_memory(db, agent), db.transaction() as session:
         proposals.close(session, proposals.find_pending(session, agent, proposal_id), "rejected", redact(reason))
+        proposals.order_inbox(session, agent)
 
 
 def revert(db: Database, agent: Agent, proposal_id: int) -> None:
@@ -84,6 +89,10 @@ def revert(db: Database, agent: Agent, proposal_id: int) -> None:
             proposal = proposals.find(session, agent, proposal_id)
             after = _undone(session, agent, proposal, memory.files)
         _change(db, agent, proposal_id, "revert", proposal.edits, memory.files, after)
+
+
+def _needs_no_look(proposal: Proposal) -> bool:
+    return not proposal.faults and all(role(edit.path) != "tools" for edit in proposal.edits)
 
 
 def _undone(session: Session, agent: Agent, proposal: Proposal, files: Files) -> Files:
@@ -176,6 +185,7 @@ def _commit(db: Database, agent: Agent, before: Files, after: Files) -> None:
         revisions.append(session, agent, after, intent.cause, proposal.id)
         proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted")
         proposals.rebase_pending(session, agent, before, after)
+        proposals.order_inbox(session, agent)
         _keep_tidy(session, agent, proposal.engine, before, after)
         session.delete(intent)
 

@@ -2,17 +2,19 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
 import filelock
 from sqlalchemy import URL, Connection, create_engine, event, func, inspect, make_url, select, text
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from sqlalchemy.orm import Session
 
 from memcurator.storage.errors import CuratorError
+from memcurator.storage.tables import Base
 from memcurator.storage.text import digest
 
 SCHEMA = "0001"
@@ -117,6 +119,12 @@ class Database:
         except DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
             raise CuratorError(f"Cannot use the database {self}: {cause}. {advice}") from error
+
+
+def insert_missing(session: Session, table: type[Base], rows: Sequence[Mapping[str, object]]) -> None:
+    """Insert those rows whose keys are free."""
+    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    session.execute(dialect.insert(table).on_conflict_do_nothing(), rows)
 
 
 def upgrade(connection: Connection) -> None:

@@ -37,5 +37,7 @@ def promote(session: Session, agent: Agent, lesson_id: int) -> Lesson:
         raise CuratorError(
             f"Lesson {lesson_id} is already in proposal {lesson.proposal_id}. See `memcurator proposals show`."
         )
-    lesson.status, lesson.basis, lesson.considered, lesson.why = "waiting", "promoted", False, ""
+    lesson.basis = "promoted"
+    if lesson.status != "deferred":
+        lesson.status, lesson.considered, lesson.why, lesson.proposal_id = "waiting", False, "", None
     return lesson

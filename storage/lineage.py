@@ -6,9 +6,10 @@ from functools import cache
 from sqlalchemy.orm import Session
 
 from memcurator.storage import revisions
-from memcurator.storage.memory.edits import named_entries
-from memcurator.storage.memory.entries import parse
-from memcurator.storage.tables import Agent, Lesson, Revision
+from memcurator.storage.memory.edits import Replace, named_entries
+from memcurator.storage.memory.entries import Ref, parse
+from memcurator.storage.memory.links import without_targets
+from memcurator.storage.tables import Agent, Lesson, Proposal, Revision
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,17 @@ class Lineage:
         arrivals = [at for at in earlier if self._has(at, path, text) and not self._has(at - 1, path, text)]
         # An entry that a revert or a switch of branch brought back is there for its first reason.
         at = next((at for at in reversed(arrivals) if self.history[at].cause == "approval"), arrivals[0])
+        # A merge that keeps one entry's words leaves no arrival.
+        at = next((later for later in reversed(earlier[at:]) if self._absorbs(later, path, text)), at)
         revision = self.history[at]
-        replaced = named_entries(revision.proposal.edits) if revision.proposal and revision.cause == "approval" else []
-        return Origin(text, revision, tuple(self.origin(ref.path, ref.text, at) for ref in replaced))
+        sources = _sources(revision.proposal, text) if revision.proposal and revision.cause == "approval" else []
+        return Origin(text, revision, tuple(self.origin(ref.path, ref.text, at) for ref in sources))
+
+    def _absorbs(self, at: int, path: str, text: str) -> bool:
+        proposal = self.history[at].proposal
+        if not proposal or proposal.status != "approved" or proposal.kind not in ("merge", "generalize"):
+            return False
+        return any(isinstance(e, Replace) and (e.path, e.text) == (path, text) for e in proposal.edits)
 
     def _has(self, at: int, path: str, text: str) -> bool:
         digest = self.history[at].digests.get(path) if at >= 0 else None
@@ -44,3 +53,12 @@ class Lineage:
 
     def _read_texts(self, path: str, digest: str) -> set[str]:
         return {entry.text for entry in parse(path, revisions.files_of(self.session, {path: digest})[path]).entries}
+
+
+def _sources(proposal: Proposal, text: str) -> list[Ref]:
+    """The entries that a proposal turned into this one."""
+    named = named_entries(proposal.edits)
+    if proposal.kind in ("merge", "generalize"):
+        return named
+    rewritten = [edit.entry for edit in proposal.edits if isinstance(edit, Replace) and text in edit.text]
+    return rewritten[:1] or [ref for ref in named if without_targets(ref.text) == without_targets(text)][:1]

@@ -13,6 +13,7 @@ from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, named_entries
 from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.rebase import rebase
+from memcurator.storage.probes import Replayed
 from memcurator.storage.tables import (
     BUILTIN,
     PENDING,
@@ -37,6 +38,7 @@ class Draft:
     lessons: list[Lesson] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    replay: list[Replayed] = field(default_factory=list)
 
 
 def with_status(session: Session, agent: Agent, statuses: Iterable[ProposalStatus] = PENDING) -> list[Proposal]:
@@ -70,8 +72,9 @@ def store(session: Session, agent: Agent, engine: str, draft: Draft, files: File
         kind=draft.kind,
         status="held" if draft.faults else "open",
         reason=draft.reason,
-        faults=draft.faults,
+        faults=[str(fault) for fault in draft.faults],
         notes=draft.notes,
+        replay=draft.replay,
     )
     set_edits(proposal, draft.edits, files)
     session.add(proposal)
@@ -92,7 +95,8 @@ def join(session: Session, proposal: Proposal, evidence: Iterable[Lesson]) -> No
 def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
     after = apply(files, edits)
     proposal.edits, proposal.diff = edits, diff(files, after)
-    proposal.growth = sum(tokens(after[path]) - tokens(files.get(path, "")) for path in {edit.path for edit in edits})
+    paths = {edit.path for edit in (edits[1:] if proposal.kind == "move" else edits)}
+    proposal.growth = sum(tokens(after[path]) - tokens(files.get(path, "")) for path in paths)
 
 
 def close(session: Session, proposal: Proposal, status: ProposalStatus, why: str = "") -> None:
@@ -101,11 +105,31 @@ def close(session: Session, proposal: Proposal, status: ProposalStatus, why: str
     session.execute(delete(Claim).where(Claim.proposal_id == proposal.id))
     for lesson in proposal.lessons:
         if status == "approved":
-            lesson.status = "learned"
+            lesson.status, lesson.why = "learned", ""
         elif status == "withdrawn":
             lesson.status, lesson.why, lesson.considered = "waiting", why, False
         else:
             lesson.status, lesson.why = "dropped", f"proposal {proposal.id} was {status}"
+
+
+def order_inbox(session: Session, agent: Agent) -> list[Proposal]:
+    """Give the inbox's places to the pending proposals that are worth most, and return those, best first."""
+    limit = session.get_one(Agent, agent.id).inbox_limit
+    ranked = sorted(with_status(session, agent), key=_worth, reverse=True)
+    for place, proposal in enumerate(ranked):
+        proposal.status = "deferred" if place >= limit else "held" if proposal.faults else "open"
+        for lesson in proposal.lessons:
+            lesson.status, lesson.why = (
+                ("deferred", "waits for room in the inbox") if place >= limit else ("proposed", "")
+            )
+    return ranked[:limit]
+
+
+def _worth(proposal: Proposal) -> tuple[bool, bool, float]:
+    """A wrong rule misleads, a missing one is asked for again, and a long one only costs tokens."""
+    asked_for = any(lesson.basis == "promoted" for lesson in proposal.lessons)
+    points = {"replace": 3, "retire": 3, "add": 2}.get(proposal.kind, 0) + min(len(proposal.lessons), 4)
+    return asked_for, not proposal.faults, points + min(max(-proposal.growth, 0) / 100, 2.5)
 
 
 def supersede_builtin(session: Session, agent: Agent) -> None:
@@ -120,7 +144,7 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
 
     why = "a chat model has looked at this again"
     for proposal in with_status(session, agent):
-        if proposal.engine == BUILTIN and all(map(is_read_again, proposal.lessons)):
+        if proposal.engine == BUILTIN and proposal.kind != "move" and all(map(is_read_again, proposal.lessons)):
             close(session, proposal, "withdrawn", why)
     for lesson in filter(is_read_again, lessons.with_status(session, agent, ["waiting"])):
         lesson.status, lesson.why = "dropped", why

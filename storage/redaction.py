@@ -8,7 +8,7 @@ from itertools import pairwise
 REDACTED = "[REDACTED]"
 
 _NAME = (
-    r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pwd?(?![a-z])|secret|token|credentials?"
+    r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pwd?(?![a-z])|_(?:pass|auth)\b|secret|token|credentials?"
     r"|(?:api|access|private|secret|account|auth|license)[ _-]?key|(?<![a-z])key|密码|密钥|口令|令牌)"
 )
 _CERTAIN = re.compile(
@@ -36,7 +36,16 @@ _NAMED = re.compile(
     (?:\\?(?P<quote>["'`])(?P<quoted>[^\n"'`\\]{{4,200}})\\?(?P=quote)|(?P<value>(?:(?![\\"'`,;])[!-~]){{4,}}))""",
     re.VERBOSE | re.IGNORECASE,
 )
-_LOGIN = re.compile(r"(?:\s-u|--user)[ =]['\"]?[\w.@-]+:([^\s'\"$]{4,})")
+_LOGIN = re.compile(
+    r"""
+      (?:\s-u|--user)[ =]['"]?[\w.@-]+:([^\s'"$]{4,})
+    | \b(?:mysql\w*|mariadb\w*)\s[^\n]{0,120}?(?<=\s)-p['"]?([^\s'"$]{4,})
+    | \b(?:sshpass\s+-p|redis-cli\s[^\n]{0,120}?(?<=\s)-a|docker\s+login\s[^\n]{0,120}?(?<=\s)-p)\s*['"]?([^\s'"$]{4,})
+    | \b(?:log\ ?in|creds|credentials)\b[a-z ]{0,30}:?\ [\w.@-]+\ ?[/:]\ ?((?=\S*[\d!@#%])[^\s/]{5,}[^\s.,/])(?![^\s.,])
+    | \bpassphrase\ is\ ((?:[a-z]+\ ){3,7}[a-z]+)(?=[.,\n]|$)
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{20,}={0,2}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _REFERENCE = re.compile(r"^[$<{\[(%*~]|^\.{0,2}/|\w[(\[]|^[A-Z]+(?:_[A-Z0-9]+)+$|^[a-z_]+(?:[./][A-Za-z_]+)+$|://")
@@ -50,8 +59,7 @@ def environment_secrets() -> set[str]:
 
 
 def find_secrets(text: str) -> set[str]:
-    found = {match[match.lastindex or 0] for match in _CERTAIN.finditer(text)}
-    found.update(_LOGIN.findall(text))
+    found = {match[match.lastindex or 0] for pattern in (_CERTAIN, _LOGIN) for match in pattern.finditer(text)}
     found.update(word for word in _LONG_WORD.findall(text) if _looks_random(word))
     at = 0
     while match := _NAMED.search(text, at):
@@ -69,7 +77,7 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
 def without(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted((secret for secret in secrets if secret in text), key=len, reverse=True):
         # A weak password is also an ordinary word, or a part of one.
-        edge = r"(?<![A-Za-z0-9]){}(?![A-Za-z0-9])" if len(secret) < 8 else "{}"
+        edge = r"(?:(?<![A-Za-z0-9])|(?<=-p)){}(?![A-Za-z0-9])" if len(secret) < 8 else "{}"
         text = re.sub(edge.format(re.escape(secret)), REDACTED, text)
     return text
 
@@ -78,7 +86,7 @@ def _is_secret_value(name: str, link: str, value: str, *, quoted: bool) -> bool:
     if len(value) < 4 or _REFERENCE.search(value) or value.lower() in _NOT_A_VALUE:
         return False
     has_digit = any(character.isdigit() for character in value)
-    if name.startswith(("pass", "pw", "密码", "口令")):
+    if name.startswith(("pass", "_pass", "pw", "密码", "口令")):
         if link == "=" or (quoted and link):
             return True
         odd = has_digit or bool(re.search(r"[!@#$%^&*]\S|[a-z][A-Z]|\w+-\w+-\w+", value))

@@ -1,13 +1,13 @@
 """The append-only history of a memory."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from sqlalchemy import select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from memcurator.storage.database import insert_missing
 from memcurator.storage.memory.edits import Files
-from memcurator.storage.tables import CHAT, Agent, Content, Revision, RevisionCause, TidiedFile
+from memcurator.storage.tables import Agent, Content, Revision, RevisionCause, TidiedFile
 from memcurator.storage.text import digest
 
 
@@ -20,8 +20,7 @@ def keep_contents(session: Session, files: Files) -> dict[str, str]:
     known = set(session.scalars(select(Content.digest).where(Content.digest.in_(digests.values()))))
     if rows := [{"digest": key, "text": files[path]} for path, key in digests.items() if key not in known]:
         # Another agent may be storing the same file at this moment.
-        dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-        session.execute(dialect.insert(Content).on_conflict_do_nothing(), rows)
+        insert_missing(session, Content, rows)
     return digests
 
 
@@ -49,9 +48,9 @@ def append(session: Session, agent: Agent, files: Files, cause: RevisionCause, p
     session.add(Revision(agent_id=agent.id, number=number, cause=cause, proposal_id=proposal_id, digests=digests))
 
 
-def untidy(session: Session, agent: Agent, engine: str, files: Files) -> list[str]:
-    """The files that have changed since this engine, or a chat model, looked for repeats in them."""
-    rows = select(TidiedFile).where(TidiedFile.agent_id == agent.id, TidiedFile.engine.in_({engine, CHAT}))
+def untidy(session: Session, agent: Agent, engines: Collection[str], files: Files) -> list[str]:
+    """The files that have changed since any of these engines tidied them."""
+    rows = select(TidiedFile).where(TidiedFile.agent_id == agent.id, TidiedFile.engine.in_(engines))
     tidied = {(row.path, row.digest) for row in session.scalars(rows)}
     return [path for path, key in digests_of(files).items() if (path, key) not in tidied]
 

@@ -18,19 +18,22 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from memcurator.storage.conversations.turns import Role
-from memcurator.storage.memory.edits import Edit
+from memcurator.storage.memory.edits import Edit, named_entries, wording
+from memcurator.storage.probes import Replayed
 
-ProposalKind = Literal["add", "replace", "retire", "merge", "generalize"]
-ProposalStatus = Literal["open", "held", "approved", "rejected", "withdrawn", "reverted"]
+ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense"]
+ProposalStatus = Literal["open", "held", "deferred", "approved", "rejected", "withdrawn", "reverted"]
 LessonKind = Literal["rule", "fact", "procedure", "retraction"]
 LessonBasis = Literal["stated", "inferred", "suspected", "promoted"]
-LessonStatus = Literal["waiting", "proposed", "learned", "dropped"]
+LessonStatus = Literal["waiting", "deferred", "proposed", "learned", "dropped"]
 RevisionCause = Literal["first", "outside", "approval", "revert"]
 
 BUILTIN = "builtin"
 CHAT = "chat"
 STATUSES: tuple[ProposalStatus, ...] = get_args(ProposalStatus)
-PENDING: tuple[ProposalStatus, ...] = ("open", "held")
+INBOX: tuple[ProposalStatus, ...] = ("open", "held")
+PENDING: tuple[ProposalStatus, ...] = (*INBOX, "deferred")
+"""A deferred proposal waits for room in the inbox."""
 
 
 def now() -> datetime:
@@ -97,6 +100,10 @@ class Agent(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     folder: Mapped[str] = mapped_column(unique=True)
+    budget: Mapped[int | None]
+    inbox_limit: Mapped[int] = mapped_column(default=10)
+    auto_approve: Mapped[list[str]] = mapped_column(default=list)
+    """Kinds of proposal."""
     curated_at: Mapped[datetime | None]
     failure: Mapped[str | None]
     """Why the last curation failed, if it did."""
@@ -165,13 +172,13 @@ class SeenTranscript(Base):
 
 class StoredConversation(Base):
     __tablename__ = "conversations"
-    __table_args__ = (UniqueConstraint("agent_id", "identity"),)
+    __table_args__ = (UniqueConstraint("agent_id", "identity"), UniqueConstraint("agent_id", "name"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
     agent_id: Mapped[int] = mapped_column(_owner("agents"))
     identity: Mapped[str]
     name: Mapped[str]
-    """The id that its transcript gives it."""
+    """The id that its transcript gives it, numbered where another has the same."""
     format: Mapped[str]
     path: Mapped[str]
     cwd: Mapped[str | None]
@@ -179,6 +186,7 @@ class StoredConversation(Base):
     length: Mapped[int]
     builtin_cursor: Mapped[int] = mapped_column(default=0)
     chat_cursor: Mapped[int] = mapped_column(default=0)
+    forgotten: Mapped[bool] = mapped_column(default=False)
 
 
 class StoredTurn(Base):
@@ -231,10 +239,11 @@ class Proposal(Base):
     edits: Mapped[list[Edit]] = mapped_column(Records(list[Edit]))
     diff: Mapped[str]
     growth: Mapped[int]
-    """The change in size, in tokens."""
+    """The change in size, in tokens; for a move, of the file that it leaves."""
     faults: Mapped[list[str]]
     """Why it is held."""
     notes: Mapped[list[str]]
+    replay: Mapped[list[Replayed]] = mapped_column(Records(list[Replayed]))
     first_wording: Mapped[str | None]
     """What was proposed, where the person reworded it."""
     why_closed: Mapped[str] = mapped_column(default="")
@@ -242,6 +251,13 @@ class Proposal(Base):
     decided_at: Mapped[datetime | None]
 
     lessons: Mapped[list[Lesson]] = relationship(lazy="selectin", order_by=(Lesson.taught_at, Lesson.id))
+
+    @property
+    def gist(self) -> str:
+        """The text that it is about."""
+        if self.kind == "move" or not self.edits:
+            return self.reason
+        return wording(self.edits) or named_entries(self.edits)[0].text
 
 
 class Claim(Base):

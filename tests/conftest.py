@@ -66,6 +66,11 @@ def model(monkeypatch):
 
 
 @pytest.fixture
+def no_replay(monkeypatch):
+    monkeypatch.setenv("MEMCURATOR_REPLAY", "false")
+
+
+@pytest.fixture
 def waits(monkeypatch):
     """The pauses between retries, which are recorded and not slept."""
     recorded = []

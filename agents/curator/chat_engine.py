@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from importlib.resources import files
 from itertools import groupby
 
 from memcurator.agents.curator.plan import Finding, Plan, Reflection, Teaching
-from memcurator.agents.curator.view import View
+from memcurator.agents.curator.prober import Prober
+from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
 from memcurator.agents.curator.windows import Window, labelled, windows
 from memcurator.agents.models.chat import ChatModel, Message
 from memcurator.agents.models.errors import ContextOverflow
+from memcurator.skills import instructions
 from memcurator.storage.conversations.pasted import own_words
 from memcurator.storage.conversations.turns import Turn
 from memcurator.storage.memory.edits import named_entries, wording
@@ -25,12 +25,6 @@ _LARGEST_WINDOW = 8000
 _REFLECTING_SHARE = 0.7
 
 
-@cache
-def instructions(stage: str) -> str:
-    text = files("memcurator.skills").joinpath(f"curator-{stage}", "SKILL.md").read_text(encoding="utf-8")
-    return text.split("---\n", 2)[2].strip()
-
-
 class ChatEngine:
     name = CHAT
 
@@ -38,6 +32,7 @@ class ChatEngine:
         self.model = model
         self.secrets = secrets
         self.usage = model.usage
+        self.prober = Prober(model, secrets)
         self.concurrency = model.endpoint.concurrency
 
     @property
@@ -55,7 +50,10 @@ class ChatEngine:
 
     def consolidate(self, view: View, failed: tuple[Plan, list[str]] | None) -> Plan:
         shown = redact("".join(_render(view)), self.secrets)
-        messages: list[Message] = [("system", instructions("consolidate")), ("user", shown)]
+        messages: list[Message] = [
+            ("system", instructions("condense" if view.condenses else "consolidate")),
+            ("user", shown),
+        ]
         if failed:
             plan, faults = failed
             listed = redact("".join(f"- {fault}\n" for fault in faults), self.secrets)
@@ -102,7 +100,7 @@ def _render(view: View) -> Iterator[str]:
     for path, numbered in groupby(enumerate(view.entries, 1), key=lambda pair: pair[1].ref.path):
         yield f"\nFILE {path} ({'always loaded' if path in always else 'read when needed'})\n"
         yield from (labelled(str(place), _entry(view, entry)) for place, entry in numbered)
-    yield "\nLESSONS\n" if view.lessons else "\nThere are no lessons. Only tidy.\n"
+    yield "\nLESSONS\n" if view.lessons else "\nThere are no lessons.\n"
     conversations = list(dict.fromkeys(lesson.conversation_id for lesson in view.lessons))
     for place, lesson in enumerate(view.lessons, 1):
         basis = "stated" if lesson.basis == "promoted" else lesson.basis
@@ -110,7 +108,10 @@ def _render(view: View) -> Iterator[str]:
         yield labelled(f"L{place}", f"({about}) {lesson.statement}\nquote: {shorten(lesson.quote, 400)}")
     for heading, letter, listed in (("PENDING", "P", view.pending), ("REJECTED", "R", view.rejected)):
         yield f"\n{heading}\n" * bool(listed)
-        yield from (labelled(f"{letter}{place}", _proposal(proposal)) for place, proposal in enumerate(listed, 1))
+        yield from (
+            labelled(f"{letter}{place}", _proposal(proposal))
+            for place, proposal in enumerate(listed[:PROPOSALS_SHOWN], 1)
+        )
     yield "\nREWORDED BY THE OWNER\n" * bool(view.reworded)
     yield from (labelled("was", f"{p.first_wording}\nbecame: {wording(p.edits)}") for p in view.reworded)
 
@@ -123,5 +124,5 @@ def _entry(view: View, entry: Entry) -> str:
 
 def _proposal(proposal: Proposal) -> str:
     named = "; ".join(shorten(ref.text, 60) for ref in named_entries(proposal.edits)[:3])
-    parts = {proposal.kind: shorten(wording(proposal.edits), 300), "entries": named, "reason": proposal.why_closed}
+    parts = {proposal.kind: shorten(proposal.gist, 300), "entries": named, "reason": proposal.why_closed}
     return "\n".join(f"{name}: {text}" for name, text in parts.items() if text or name == proposal.kind)

@@ -6,7 +6,6 @@ Each check yields the faults that it finds, in words that both the model and the
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
 from itertools import combinations
 
 from memcurator.agents import cues, words
@@ -15,8 +14,8 @@ from memcurator.agents.curator.view import View
 from memcurator.agents.curator.windows import lead_up
 from memcurator.agents.words import coverage, has_literal, literals, terms
 from memcurator.storage.conversations.turns import Turn
-from memcurator.storage.memory.edits import EditError, Worded
-from memcurator.storage.memory.layout import role
+from memcurator.storage.memory.edits import Edit, EditError, Worded
+from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.redaction import REDACTED, find_secrets
 from memcurator.storage.text import shorten, tokens
 
@@ -24,9 +23,23 @@ from memcurator.storage.text import shorten, tokens
 _KEPT_BY_REPLACEMENT = 0.5
 _NAMED_BY_RETRACTION = 0.3
 _KEPT_BY_MERGE = 0.25
-_SAME_FRAME = 0.7
 # Run by a harness when it loads the file, or hidden from a reader of the rendered page.
 _ACTIVE = re.compile(r"!`|<!--|(?<![^\s(])@[\w~./-]+\.\w+|!\[[^\]]*\]\(|<(?:script|img|iframe)\b", re.IGNORECASE)
+
+
+class Doubt(str):
+    """A fault that rests on a comparison of words. A replay that tests the meaning can lift it."""
+
+
+def is_plain(text: str) -> bool:
+    """One line of prose, with nothing in it that would need checking."""
+    is_odd = _ACTIVE.search(text) or find_secrets(text) or words.addresses(text) or any(map(_is_invisible, text))
+    return bool(text.strip()) and "\n" not in text and not is_odd
+
+
+def leaves_folder(edits: list[Edit], memory: Memory) -> Iterator[str]:
+    for path in {edit.path for edit in edits} & memory.outside.keys():
+        yield f"{path} links to a file outside this folder, which other projects may load too."
 
 
 def refuse_unsafe(change: Change) -> None:
@@ -102,8 +115,7 @@ def _inert(change: Change, view: View) -> Iterator[str]:
 
 
 def _inside(change: Change, view: View) -> Iterator[str]:
-    for path in {edit.path for edit in change.edits} & view.memory.outside.keys():
-        yield f"{path} links to a file outside this folder, which other projects may load too."
+    return leaves_folder(change.edits, view.memory)
 
 
 def _is_new(change: Change, view: View) -> Iterator[str]:
@@ -130,7 +142,7 @@ def _replacement_follows_lesson(change: Change, view: View) -> Iterator[str]:
             if coverage(terms(clause), new | spoken) < _KEPT_BY_REPLACEMENT and not _is_outdated(
                 clause, change, taught
             ):
-                yield f"It drops {_named(clause)}, which the person did not take back."
+                yield Doubt(f"It drops {_named(clause)}, which the person did not take back.")
     gone = [value for value in literals(old) if not has_literal(f"{change.text}\n{taught}\n{before}", value)]
     if len(gone) > max(len(literals(change.text) - literals(old)), len(new - terms(old))):
         yield f"It drops {_listed(sorted(gone))}, which the person did not take back."
@@ -147,7 +159,7 @@ def _retirement_follows_lesson(change: Change, view: View) -> Iterator[str]:
         yield "None of its lessons takes anything back."
     for entry in change.entries:
         if coverage(terms(entry.text), terms(_taught(change, view))) < _NAMED_BY_RETRACTION:
-            yield f"The lesson does not plainly take back {_named(entry.text)}."
+            yield Doubt(f"The lesson does not plainly take back {_named(entry.text)}.")
 
 
 def _compacts(change: Change, view: View) -> Iterator[str]:
@@ -160,7 +172,7 @@ def _compacts(change: Change, view: View) -> Iterator[str]:
     if sum(entry.number is not None for entry in change.entries) > 1 and any(
         words.likeness(a.text, b.text) < _KEPT_BY_MERGE for a, b in combinations(change.entries, 2)
     ):
-        yield "These are different steps of a procedure."
+        yield Doubt("These are different steps of a procedure.")
 
 
 def _merge_keeps_all(change: Change, view: View) -> Iterator[str]:
@@ -174,24 +186,29 @@ def _merge_keeps_all(change: Change, view: View) -> Iterator[str]:
     for at, text in enumerate(texts):
         others = terms("\n".join(texts[:at] + texts[at + 1 :]))
         if min(coverage(terms(text), merged), coverage(terms(text), others) * 1.25) < _KEPT_BY_MERGE:
-            yield f"{_named(text)} is not a repeat of the others, or too little of it is kept."
+            yield Doubt(f"{_named(text)} is not a repeat of the others, or too little of it is kept.")
     for a, b in combinations(texts, 2):
-        if _contrast(a, b, merged):
-            yield f"{_named(a)} and {_named(b)} differ in a way that the merged text does not keep."
+        if _contrast(a, b):
+            yield f"{_named(a)} and {_named(b)} differ in a value, or say the opposite."
+        elif words.swap_a_word(a, b) and not (terms(a) ^ terms(b)) <= merged:
+            yield Doubt(f"{_named(a)} and {_named(b)} differ in a word that the merged text does not keep.")
 
 
-def _contrast(a: str, b: str, merged: frozenset[str]) -> bool:
-    """Two lines of one frame differ on purpose: in a value, in polarity, or in the word that fills the slot."""
+def _contrast(a: str, b: str) -> bool:
     mine, theirs = words.numbers(a), words.numbers(b)
-    if mine - theirs and theirs - mine:
-        return True
-    if terms(a) == terms(b):
-        return words.is_negative(a) != words.is_negative(b)
-    first, second = (re.findall(rf"[{words.UNSPACED}]|\w+", text.lower()) for text in (a, b))
-    is_swap = bool(terms(a) - terms(b) and terms(b) - terms(a))
-    return (
-        is_swap and not (terms(a) ^ terms(b)) <= merged and SequenceMatcher(None, first, second).ratio() >= _SAME_FRAME
+    return bool(mine - theirs and theirs - mine) or (
+        terms(a) == terms(b) and words.is_negative(a) != words.is_negative(b)
     )
+
+
+def _condensing_keeps_all(change: Change, view: View) -> Iterator[str]:
+    old = "\n".join(entry.text for entry in change.entries)
+    if lost := sorted(value for value in literals(old) if not has_literal(change.text, value)):
+        yield f"It drops {_listed(lost)}."
+    if cues.FORBIDS.search(old) and not words.is_negative(change.text):
+        yield Doubt("It turns a prohibition into something else.")
+    if coverage(terms(change.text), terms(old)) < _KEPT_BY_REPLACEMENT:
+        yield Doubt("It says something else.")
 
 
 def _generalization_covers_cases(change: Change, view: View) -> Iterator[str]:
@@ -202,15 +219,15 @@ def _generalization_covers_cases(change: Change, view: View) -> Iterator[str]:
     if lost := sorted(value for value in shared if not has_literal(change.text, value)):
         yield f"It drops {_listed(lost)}, which every case has."
     if all(map(words.is_negative, texts)) and not words.is_negative(change.text) and not rule >= _common(texts):
-        yield "It turns a prohibition into something else."
+        yield Doubt("It turns a prohibition into something else.")
     if not rule & _common(texts):
-        yield "It keeps nothing that most of its cases share."
+        yield Doubt("It keeps nothing that most of its cases share.")
     if any(words.likeness(change.text, text) == 1 for text in texts) and len(set(map(terms, texts))) > 1:
         yield "It is one of its cases, not a rule that covers the others."
     for text in texts:
         if not terms(text) & (_common(texts) | rule):
-            yield f"{_named(text)} is not a case of this rule."
-        elif (exception := cues.EXCEPTIONS.search(text)) and coverage(terms(text[exception.end() :]), rule) < 0.5:
+            yield Doubt(f"{_named(text)} is not a case of this rule.")
+        if (exception := cues.EXCEPTIONS.search(text)) and coverage(terms(text[exception.end() :]), rule) < 0.5:
             yield f"{_named(text)} makes an exception, which must stay."
 
 
@@ -225,5 +242,6 @@ _BY_KIND: dict[str, tuple[Callable[[Change, View], Iterator[str]], ...]] = {
     "replace": (_replacement_follows_lesson,),
     "retire": (_retirement_follows_lesson,),
     "merge": (_compacts, _merge_keeps_all),
+    "condense": (_compacts, _condensing_keeps_all),
     "generalize": (_compacts, _generalization_covers_cases),
 }

@@ -73,12 +73,16 @@ def _cwd(path: Path) -> str | None:
 def _read(run: Run, path: Path) -> None:
     stamp, modified = _stamp(run, path), _modified(path)
     transcript = Transcript(path, run.request.secrets)
+    has_teacher = False
     for conversation in transcript.conversations():
         _keep_teachers(conversation, run.request.teachers)
         if conversation.last_human():
+            has_teacher = True
             with run.db.transaction() as session:
                 store.save(session, run.agent, conversation, str(path), conversation.ended_at or modified)
     run.report.warnings += transcript.warnings()
+    if run.request.teachers and not has_teacher:
+        run.report.warnings.append(f"{path} has no user message with the name given by --teacher.")
     with run.db.transaction() as session:
         store.mark_seen(session, run.agent, path, stamp)
 

@@ -1,25 +1,23 @@
 """Consolidate: choose what the engine is shown. One view where all fits, otherwise several in turn."""
 
-from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from collections.abc import Iterable
 
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator.run import Run
-from memcurator.agents.curator.view import View
+from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
 from memcurator.agents.search import Index
-from memcurator.storage import lessons, proposals, revisions
+from memcurator.storage import lessons, proposals, regression, revisions
 from memcurator.storage.approval import current_memory
 from memcurator.storage.conversations import store
-from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.tables import Lesson, Proposal
+from memcurator.storage.tables import CHAT, Lesson, Proposal
 from memcurator.storage.text import tokens
 
 _LESSONS_AT_ONCE = 60
 _OLD_LESSONS = 40
-_DECISIONS = 15
+_REWORDINGS = 5
 _LINE_OVERHEAD = 3
 
 
@@ -28,7 +26,7 @@ def next_view(run: Run, seen: set[Ref], tried: set[int]) -> View | None:
     memory, room = current_memory(run.db, run.agent), run.engine.room
     with run.db.transaction() as session:
         waiting = _waiting(session, run)
-        untidy = revisions.untidy(session, run.agent, run.engine.name, memory.files)
+        untidy = revisions.untidy(session, run.agent, {run.engine.name, CHAT}, memory.files)
         new = _fitting((lesson for lesson in waiting if not lesson.considered and lesson.id not in tried), room // 4)
         documents = memory.documents()
         unseen = [e for doc in documents if doc.path in untidy for e in doc.entries if e.ref not in seen]
@@ -36,19 +34,21 @@ def next_view(run: Run, seen: set[Ref], tried: set[int]) -> View | None:
             return None
         old = _related([lesson for lesson in waiting if lesson.considered], new, room // 8)
         shown = [lesson for lesson in waiting if lesson in new or lesson in old]
-        pending = proposals.with_status(session, run.agent)
+        pending = _nearest(proposals.with_status(session, run.agent), new)
+        probes = [probe for _, probe in regression.regression_set(session, run.agent)]
         decided = proposals.with_status(session, run.agent, ("approved", "rejected", "reverted"))
         turns = {lesson.conversation_id: store.turns_of(session, lesson.conversation) for lesson in shown}
-    rejected = _nearest([proposal for proposal in decided if proposal.status != "approved"], new)
-    reworded = [proposal for proposal in decided if proposal.first_wording][-_DECISIONS // 3 :]
-    room -= sum(map(_lesson_size, shown)) + sum(tokens(wording(p.edits)) + 20 for p in pending + rejected + reworded)
+    rejected = _nearest([proposal for proposal in decided if proposal.status != "approved" and proposal.edits], new)
+    reworded = [proposal for proposal in decided if proposal.first_wording][-_REWORDINGS:]
+    listed = pending[:PROPOSALS_SHOWN] + rejected[:PROPOSALS_SHOWN] + reworded
+    room -= sum(map(_lesson_size, shown)) + sum(min(tokens(proposal.gist), 75) + 20 for proposal in listed)
     everything = [entry for document in documents for entry in document.entries]
     entries = _choose(memory, everything, unseen, new, max(room, run.engine.room // 3))
     covered = seen | {entry.ref for entry in entries}
     left = {entry.ref.path for entry in unseen if entry.ref not in covered}
     is_whole = len(entries) == len(everything)
     tidies = tuple(path for path in untidy if path not in left) if is_whole or not new else ()
-    return View(memory, entries, shown, turns, pending, rejected, reworded, tidies, is_whole)
+    return View(memory, entries, shown, turns, pending, rejected, reworded, tidies, is_whole, probes=probes)
 
 
 def _waiting(session: Session, run: Run) -> list[Lesson]:
@@ -71,11 +71,8 @@ def _fitting(candidates: Iterable[Lesson], room: int, most: int = _LESSONS_AT_ON
     return chosen
 
 
-def _ranked(texts: list[str], new: list[Lesson]) -> Iterator[int]:
-    """Each lesson's best match, then each one's second best, and so on."""
-    index = Index(texts)
-    rounds = zip_longest(*(index.search(f"{lesson.statement} {lesson.quote}") for lesson in new))
-    return iter(dict.fromkeys(found[0] for matches in rounds for found in matches if found))
+def _ranked(texts: list[str], new: list[Lesson]) -> list[int]:
+    return Index(texts).in_turn(f"{lesson.statement} {lesson.quote}" for lesson in new)
 
 
 def _related(old: list[Lesson], new: list[Lesson], room: int) -> list[Lesson]:
@@ -84,9 +81,10 @@ def _related(old: list[Lesson], new: list[Lesson], room: int) -> list[Lesson]:
     return _fitting((old[at] for at in order), room, _OLD_LESSONS) if new else []
 
 
-def _nearest(rejected: list[Proposal], new: list[Lesson]) -> list[Proposal]:
-    order = dict.fromkeys([*_ranked([wording(p.edits) for p in rejected], new), *reversed(range(len(rejected)))])
-    return [rejected[at] for at in sorted(list(order)[:_DECISIONS])]
+def _nearest(found: list[Proposal], new: list[Lesson]) -> list[Proposal]:
+    """Those that are most like the lessons first, then the latest."""
+    order = dict.fromkeys([*_ranked([proposal.gist for proposal in found], new), *reversed(range(len(found)))])
+    return [found[at] for at in order]
 
 
 def _size(entry: Entry) -> int:

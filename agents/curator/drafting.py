@@ -13,7 +13,7 @@ from memcurator.storage.memory.validation import skill_text
 from memcurator.storage.tables import Lesson
 
 _SKILL_FOLDERS = {"claude-code": ".claude/skills", "codex": ".agents/skills"}
-_FEWEST_ENTRIES = {"add": 0, "replace": 1, "retire": 1, "merge": 2, "generalize": 2}
+_FEWEST_ENTRIES = {"add": 0, "replace": 1, "retire": 1, "merge": 2, "generalize": 2, "condense": 1}
 _FIRST_HEADING = "# Agent instructions"
 
 
@@ -39,6 +39,8 @@ def resolve(operation: Operation, view: View) -> Change:
         raise EditError(f"A {operation.kind} needs at least {_FEWEST_ENTRIES[operation.kind]} of the entries.")
     if not lessons and operation.kind in ("add", "replace", "retire"):
         raise EditError("It cites no lesson.")
+    if (operation.kind == "condense") != view.condenses:
+        raise EditError(f"A {operation.kind} was not asked for.")
     harness = lessons[-1].conversation.format if lessons else ""
     if operation.kind == "add":
         edits = _addition(operation, text, view, harness)
@@ -47,8 +49,8 @@ def resolve(operation: Operation, view: View) -> Change:
             raise EditError(f"{fixed.text[:60]!r} is a heading or other structure, not a rule.")
         edits = [Remove(entry.ref) for entry in entries]
         if text:
-            edits[0:1] = [Replace(entries[0].ref, text)] * (text != entries[0].text)
-        if not edits:
+            edits[0] = Replace(entries[0].ref, text)
+        if [entry.text for entry in entries] == [text]:
             raise EditError("It changes nothing.")
     if any(lesson.conversation.format == "claude-code" for lesson in lessons):
         edits += _bridge_for_claude(view.memory, edits)

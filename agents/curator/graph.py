@@ -1,17 +1,21 @@
-"""The curator: collect → reflect → consolidate → verify → propose."""
+"""The curator: collect → reflect → consolidate → verify → propose, then moves to meet the budget."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
+from memcurator.agents.curator.budget.stage import move_out, view_to_condense
 from memcurator.agents.curator.builtin.engine import BuiltinEngine
 from memcurator.agents.curator.collect import collect
 from memcurator.agents.curator.consolidate import next_view
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.propose import propose
 from memcurator.agents.curator.reflect import reflect
+from memcurator.agents.curator.replay import replay
 from memcurator.agents.curator.run import Engine, Progress, Report, Request, Run
 from memcurator.agents.curator.verify import Verdict, verify
 from memcurator.agents.curator.view import View
@@ -20,11 +24,12 @@ from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitRea
 from memcurator.storage import proposals
 from memcurator.storage.agents import change_agent
 from memcurator.storage.answers import Answers
-from memcurator.storage.approval import current_memory
+from memcurator.storage.approval import approve_all, current_memory
 from memcurator.storage.database import Database
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.entries import Ref
-from memcurator.storage.tables import CHAT, Agent
+from memcurator.storage.proposals import Draft
+from memcurator.storage.tables import Agent
 
 Update = dict[str, Any]
 _MOST_STEPS = 10_000
@@ -36,9 +41,13 @@ class State:
     view: View | None = None
     plan: Plan = field(default_factory=lambda: Plan(operations=[]))
     verdict: Verdict = field(default_factory=Verdict)
-    mended: bool = False
+    mended: frozenset[str] = frozenset()
+    """The steps whose failures have gone back to the engine for this view. Each does so once."""
+    failing: str = ""
+    earlier: list[Draft] = field(default_factory=list)
     seen: set[Ref] = field(default_factory=set)
     tried: set[int] = field(default_factory=set)
+    condensed: bool = False
 
 
 def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | None, progress: Progress) -> Report:
@@ -49,7 +58,8 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
             current_memory(db, agent)
             engine = _engine(db, agent, request, endpoint)
             run = Run(db, agent, request, engine, Report(engine.name, usage=engine.usage), progress)
-            _graph().invoke(State(run), {"recursion_limit": _MOST_STEPS})
+            _invoke(run)
+            run.report.approved_ids = approve_all(db, agent, lambda proposal: proposal.kind in agent.auto_approve)
         except CuratorError as error:
             change_agent(db, agent, failure=str(error))
             raise
@@ -57,18 +67,32 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
     return run.report
 
 
+def _invoke(run: Run) -> None:
+    try:
+        _graph().invoke(State(run), {"recursion_limit": _MOST_STEPS})
+    except LimitReached as error:
+        if not run.report.usage.calls:
+            raise
+        run.report.warnings.append(str(error))
+    with run.db.transaction() as session:
+        proposals.order_inbox(session, run.agent)
+
+
+@cache
 def _graph() -> Any:
     graph = StateGraph(State)
-    for node in (_collect, _reflect, _consolidate, _verify, _mend, _propose):
+    for node in (_collect, _reflect, _consolidate, _verify, _replay, _mend, _propose, _move):
         graph.add_node(node.__name__.lstrip("_"), node)
     graph.add_edge(START, "collect")
     graph.add_edge("collect", "reflect")
     graph.add_edge("reflect", "consolidate")
-    graph.add_conditional_edges("consolidate", lambda state: "verify" if state.view else END)
-    graph.add_conditional_edges("verify", lambda s: "mend" if s.verdict.complaints and not s.mended else "propose")
+    graph.add_conditional_edges("consolidate", lambda state: "verify" if state.view else "move")
+    graph.add_conditional_edges("verify", lambda state: "mend" if state.failing else "replay")
+    graph.add_conditional_edges("replay", lambda state: "mend" if state.failing else "propose")
     graph.add_edge("mend", "verify")
     # A large memory or a long backlog takes several views.
     graph.add_edge("propose", "consolidate")
+    graph.add_edge("move", END)
     return graph.compile()
 
 
@@ -78,45 +102,46 @@ def _collect(state: State) -> Update:
 
 
 def _reflect(state: State) -> Update:
-    run = state.run
-    reflect(run)
-    if run.engine.name == CHAT:
-        with run.db.transaction() as session:
-            proposals.supersede_builtin(session, run.agent)
+    reflect(state.run)
     return {}
 
 
 def _consolidate(state: State) -> Update:
     run = state.run
-    while view := next_view(run, state.seen, state.tried):
+    while view := next_view(run, state.seen, state.tried) or (None if state.condensed else view_to_condense(run)):
         run.progress("Drafting proposals", 0, 0)
-        try:
-            return {"view": view, "plan": run.engine.consolidate(view, None), "mended": False}
-        except ContextOverflow:
-            continue  # The engine has less room now.
-        except LimitReached as error:
-            if not run.report.usage.calls:
-                raise
-            run.report.warnings.append(str(error))
-            break
+        with suppress(ContextOverflow):  # The engine has less room for the next view.
+            plan = run.engine.consolidate(view, None)
+            return {"view": view, "plan": plan, "mended": frozenset(), "earlier": [], "condensed": view.condenses}
     return {"view": None}
 
 
 def _verify(state: State) -> Update:
     assert state.view
-    return {"verdict": verify(state.plan, state.view)}
+    verdict = verify(state.plan, state.view, will_replay=bool(state.run.prober))
+    return {"verdict": verdict, "failing": _failing(state, "verify", verdict.complaints)}
+
+
+def _replay(state: State) -> Update:
+    assert state.view
+    if not (prober := state.run.prober):
+        return {}
+    state.run.progress("Replaying", 0, 0)
+    complaints = replay(prober, state.view, state.verdict.drafts, state.earlier)
+    return {"verdict": replace(state.verdict, complaints=complaints), "failing": _failing(state, "replay", complaints)}
+
+
+def _failing(state: State, step: str, complaints: list[str]) -> str:
+    return step if complaints and step not in state.mended else ""
 
 
 def _mend(state: State) -> Update:
-    """A failure goes back to the engine once. What still fails after that is held."""
+    """What still fails after this is held."""
     assert state.view
-    try:
-        return {
-            "plan": state.run.engine.consolidate(state.view, (state.plan, state.verdict.complaints)),
-            "mended": True,
-        }
-    except (BadAnswer, ContextOverflow, LimitReached):
-        return {"mended": True}
+    plan = state.plan
+    with suppress(BadAnswer, ContextOverflow):
+        plan = state.run.engine.consolidate(state.view, (plan, state.verdict.complaints))
+    return {"plan": plan, "mended": state.mended | {state.failing}, "earlier": state.earlier + state.verdict.drafts}
 
 
 def _propose(state: State) -> Update:
@@ -125,6 +150,11 @@ def _propose(state: State) -> Update:
     propose(state.run, view, state.plan, state.verdict)
     tidied = {entry.ref for entry in view.entries} if view.is_whole or not view.lessons else set()
     return {"seen": state.seen | tidied, "tried": state.tried | {lesson.id for lesson in view.lessons}}
+
+
+def _move(state: State) -> Update:
+    move_out(state.run)
+    return {}
 
 
 def _engine(db: Database, agent: Agent, request: Request, endpoint: Endpoint | None) -> Engine:

@@ -30,7 +30,7 @@ class Finding(BaseModel):
 
 
 class Operation(BaseModel):
-    kind: Literal["add", "replace", "retire", "merge", "generalize"]
+    kind: Literal["add", "replace", "retire", "merge", "generalize", "condense"]
     entries: list[int] = []
     lessons: list[int] = []
     text: str | None = None

@@ -5,14 +5,13 @@ from sqlalchemy.orm import Session
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.run import Run
 from memcurator.agents.curator.verify import NEEDS_SECOND, Verdict
-from memcurator.agents.curator.view import View
+from memcurator.agents.curator.view import CONDENSE, View
 from memcurator.storage import proposals, revisions
 from memcurator.storage.approval import locked_memory
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError, Files
 from memcurator.storage.memory.rebase import rebase
 from memcurator.storage.tables import PENDING, Lesson, Proposal
-from memcurator.storage.text import shorten
 
 _DROPPED = {
     "known": "the memory already says it",
@@ -25,22 +24,31 @@ def propose(run: Run, view: View, plan: Plan, verdict: Verdict) -> None:
     with locked_memory(run.db, run.agent) as memory, run.db.transaction() as session:
         _withdraw(session, verdict)
         _settle_lessons(session, view, plan, verdict)
-        stored = [_store(run, session, draft, view.memory.files, memory.files) for draft in verdict.drafts]
-        if all(stored):
-            revisions.mark_tidy(
-                session, run.agent, run.engine.name, {path: view.memory.files[path] for path in view.tidies}
-            )
+        if _store_all(run, session, verdict.drafts, view.memory.files, memory.files):
+            tidied = {path: view.memory.files[path] for path in view.tidies}
+            revisions.mark_tidy(session, run.agent, CONDENSE if view.condenses else run.engine.name, tidied)
         for lesson in (session.get_one(Lesson, shown.id) for shown in view.lessons if not shown.considered):
-            if lesson.status != "proposed":
+            if lesson.status in ("waiting", "dropped"):
                 run.report.lessons[lesson.why] += 1
+
+
+def store_drafts(run: Run, drafts: list[proposals.Draft], seen: Files) -> None:
+    with locked_memory(run.db, run.agent) as memory, run.db.transaction() as session:
+        _store_all(run, session, drafts, seen, memory.files)
+
+
+def _store_all(run: Run, session: Session, drafts: list[proposals.Draft], seen: Files, files: Files) -> bool:
+    stored = [_store(run, session, draft, seen, files) for draft in drafts]
     run.report.proposal_ids += [proposal.id for proposal in stored if proposal]
+    proposals.order_inbox(session, run.agent)
+    return all(stored)
 
 
 def _withdraw(session: Session, verdict: Verdict) -> None:
     for shown, lesson in verdict.withdrawn:
         proposal = session.get_one(Proposal, shown.id)
         if proposal.status in PENDING:
-            proposals.close(session, proposal, "withdrawn", f"Later the person said: {shorten(lesson.quote, 200)}")
+            proposals.close(session, proposal, "withdrawn", f"Lesson {lesson.id} takes it back or changes it.")
             for overruled in proposal.lessons:
                 overruled.status, overruled.why = "dropped", _DROPPED["overruled"]
 
@@ -54,10 +62,9 @@ def _settle_lessons(session: Session, view: View, plan: Plan, verdict: Verdict) 
         lesson.considered, lesson.why = True, verdict.waiting.get(lesson.id, unused)
         if why := verdict.dropped.get(lesson.id) or _DROPPED.get(aside.outcome if aside else ""):
             lesson.status, lesson.why = "dropped", why
-        elif aside and aside.outcome == "pending" and 1 <= (aside.proposal or 0) <= len(view.pending):
-            supported = session.get_one(Proposal, view.pending[(aside.proposal or 0) - 1].id)
-            if supported.status in PENDING:
-                proposals.join(session, supported, [lesson])
+    for pending, evidence in verdict.supported:
+        if (proposal := session.get_one(Proposal, pending.id)).status in PENDING:
+            proposals.join(session, proposal, evidence)
 
 
 def _store(run: Run, session: Session, draft: proposals.Draft, seen: Files, files: Files) -> Proposal | None:

@@ -6,12 +6,12 @@ from functools import partial
 from memcurator.agents.curator.plan import Finding
 from memcurator.agents.curator.run import Run
 from memcurator.agents.models.errors import BadAnswer, LimitReached
-from memcurator.storage import lessons
+from memcurator.storage import lessons, proposals
 from memcurator.storage.conversations import store
 from memcurator.storage.conversations.turns import REMEMBER, Turn
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.redaction import redact
-from memcurator.storage.tables import Lesson, StoredConversation
+from memcurator.storage.tables import CHAT, Lesson, StoredConversation
 from memcurator.storage.text import counted, digest
 
 
@@ -38,6 +38,9 @@ def reflect(run: Run) -> None:
         pool.shutdown(cancel_futures=True)
     if failures and len(failures) == len(unread):
         raise failures[0]
+    if run.engine.name == CHAT:
+        with run.db.transaction() as session:
+            proposals.supersede_builtin(session, run.agent)
     if unpaid := [error for error in failures if isinstance(error, LimitReached)]:
         run.report.warnings.append(f"{counted(len(unpaid), 'conversation')} not read yet. {unpaid[0]}")
 

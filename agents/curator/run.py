@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from memcurator.agents.curator.plan import Finding, Plan
 from memcurator.agents.curator.view import View
@@ -13,6 +13,9 @@ from memcurator.agents.models.endpoint import Usage
 from memcurator.storage.conversations.turns import Turn
 from memcurator.storage.database import Database
 from memcurator.storage.tables import Agent, now
+
+if TYPE_CHECKING:
+    from memcurator.agents.curator.prober import Prober
 
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how much of it is done, and of how much."""
@@ -26,6 +29,9 @@ class Request:
     """Where given, only turns by these speakers teach."""
     idle: timedelta = timedelta(minutes=30)
     secrets: frozenset[str] = frozenset()
+    budget: int | None = None
+    """In place of the agent's own."""
+    replay: bool = True
     latest_is_finished: bool = False
     clock: Callable[[], datetime] = now
 
@@ -40,6 +46,8 @@ class Report:
     lessons: Counter[str] = field(default_factory=Counter)
     """Of those that this run found or looked at again, how many had each outcome."""
     proposal_ids: list[int] = field(default_factory=list)
+    approved_ids: list[int] = field(default_factory=list)
+    over_budget: int = 0
     warnings: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
 
@@ -48,6 +56,10 @@ class Engine(Protocol):
     name: str
     concurrency: int
     usage: Usage
+
+    @property
+    def prober(self) -> "Prober | None":
+        """Only a chat model replays."""
 
     @property
     def room(self) -> int:
@@ -68,3 +80,11 @@ class Run:
     engine: Engine
     report: Report
     progress: Progress
+
+    @property
+    def budget(self) -> int | None:
+        return self.request.budget or self.agent.budget
+
+    @property
+    def prober(self) -> "Prober | None":
+        return self.engine.prober if self.request.replay else None

@@ -26,16 +26,21 @@ class Verdict:
     complaints: list[str] = field(default_factory=list)
     """For the engine, which gets one chance to mend them."""
     withdrawn: list[tuple[Proposal, Lesson]] = field(default_factory=list)
+    supported: list[tuple[Proposal, list[Lesson]]] = field(default_factory=list)
     waiting: dict[int, str] = field(default_factory=dict)
     """Why lessons, by id, are not in a draft."""
     dropped: dict[int, str] = field(default_factory=dict)
 
 
-def verify(plan: Plan, view: View) -> Verdict:
+def verify(plan: Plan, view: View, *, will_replay: bool) -> Verdict:
+    """Doubts are left to the replay, where there will be one."""
     verdict = Verdict()
     for withdrawal in plan.withdraw:
         if 1 <= withdrawal.proposal <= len(view.pending) and 1 <= withdrawal.lesson <= len(view.lessons):
             verdict.withdrawn.append((view.pending[withdrawal.proposal - 1], view.lessons[withdrawal.lesson - 1]))
+    for aside in (aside for aside in plan.set_aside if aside.outcome == "pending"):
+        if aside.proposal and 1 <= aside.proposal <= len(view.pending) and 1 <= aside.lesson <= len(view.lessons):
+            verdict.supported.append((view.pending[aside.proposal - 1], [view.lessons[aside.lesson - 1]]))
     freed = [proposal for proposal, _ in verdict.withdrawn]
     taken = {ref for ref, place in view.claims.items() if view.pending[place - 1] not in freed}
     for place, operation in enumerate(plan.operations, 1):
@@ -45,18 +50,24 @@ def verify(plan: Plan, view: View) -> Verdict:
             faults = [str(error)]
             cited = (lesson for at, lesson in enumerate(view.lessons, 1) if at in operation.lessons)
             verdict.waiting.update({lesson.id: redact(f"no valid proposal came of it: {error}") for lesson in cited})
-        verdict.complaints += [f"Operation {place} ({operation.kind}): {fault}" for fault in faults]
+        if not (will_replay and all(isinstance(fault, checks.Doubt) for fault in faults)):
+            verdict.complaints += [f"Operation {place} ({operation.kind}): {fault}" for fault in faults]
     return verdict
 
 
 def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> list[str]:
     """Add the change to the verdict, and return the faults that the engine might mend."""
+    freed = [proposal for proposal, _ in verdict.withdrawn]
+    same = (p for p in view.pending if p.kind == change.operation.kind and p not in freed and _is_same(change, p))
+    if change.operation.kind in ("add", "replace") and (supported := next(same, None)):
+        verdict.supported.append((supported, change.lessons))
+        return []
     if not _has_enough_evidence(change):
         verdict.waiting.update({lesson.id: NEEDS_SECOND for lesson in change.lessons})
         return []
     rejections = _rejections(change, view)
     if rejections and not _may_return(change, rejections):
-        verdict.dropped.update({lesson.id: f"proposal {rejections[-1].id} was rejected" for lesson in change.lessons})
+        verdict.dropped.update({lesson.id: f"proposal {rejections[0].id} was rejected" for lesson in change.lessons})
         return []
     checks.refuse_unsafe(change)
     if clash := taken.intersection(named_entries(change.edits)):
@@ -72,7 +83,7 @@ def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> lis
     if after == view.memory.files or any(draft.edits == edits for draft in verdict.drafts):
         return []
     taken.update(named_entries(edits))
-    faults = [redact(fault) for fault in checks.faults(change, view)]
+    faults = [type(fault)(redact(fault)) for fault in checks.faults(change, view)]
     reason = (
         redact(shorten(change.operation.reason, 300))
         or f"{change.operation.kind.capitalize()}: {shorten(change.text, 80)}"
@@ -82,9 +93,7 @@ def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> lis
     draft.faults += faults + ([change.operation.doubt] if isinstance(change.operation, Suspicion) else [])
     draft.notes += checks.notes(change, view)
     if rejections:
-        draft.notes.append(
-            f"You rejected this as proposal {rejections[-1].id}. It is back because it was taught again."
-        )
+        draft.notes.append(f"You rejected this as proposal {rejections[0].id}. It is back because it was taught again.")
     if not sibling:
         verdict.drafts.append(draft)
     return faults
@@ -114,7 +123,12 @@ def _is_same(change: Change, rejected: Proposal) -> bool:
     old = wording(rejected.edits)
     same_values = words.literals(old) == words.literals(change.text)
     same_sense = words.is_negative(old) == words.is_negative(change.text)
-    return same_values and same_sense and words.likeness(old, change.text) >= _SAME_RULE
+    return same_values and same_sense and _is_rewording(old, change.text)
+
+
+def _is_rewording(a: str, b: str) -> bool:
+    """One may say more than the other. If each has words of its own in one frame, they are about different things."""
+    return words.likeness(a, b) >= _SAME_RULE and not words.swap_a_word(a, b)
 
 
 def _may_return(change: Change, rejections: list[Proposal]) -> bool:

@@ -9,9 +9,13 @@ from memcurator.storage.conversations.turns import Turn
 from memcurator.storage.memory.edits import EditError, named_entries
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory
+from memcurator.storage.probes import Probe
 from memcurator.storage.tables import Lesson, Proposal
 
 Item = TypeVar("Item")
+PROPOSALS_SHOWN = 30
+CONDENSE = "condense"
+"""Stands for an engine in the record of which files were tidied."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +27,14 @@ class View:
     """The lessons' conversations, by id."""
     pending: list[Proposal] = field(default_factory=list)
     rejected: list[Proposal] = field(default_factory=list)
+    """Like `pending`, nearest to the lessons first. A model is shown the first few; code checks against all."""
     reworded: list[Proposal] = field(default_factory=list)
     tidies: tuple[str, ...] = ()
     """The files that count as tidied once this view is done."""
     is_whole: bool = True
+    condenses: bool = False
+    probes: list[Probe] = field(default_factory=list)
+    """The memory's regression set."""
 
     @cached_property
     def claims(self) -> dict[Ref, int]:

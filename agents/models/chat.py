@@ -4,7 +4,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import openai
@@ -43,28 +43,39 @@ class ChatModel:
         self._reserved = 0
         self._failure: ModelError | None = None
         self._lock = threading.Lock()
+        self._slots = threading.Semaphore(endpoint.concurrency)
         self._client = _client(endpoint)
 
-    def ask(self, messages: Sequence[Message], shape: type[Shape], *, share: float = 1.0) -> Shape:
-        """`share` is how much of the run's token limit may be spent by the end of this call."""
+    def ask(
+        self,
+        messages: Sequence[Message],
+        shape: type[Shape],
+        *,
+        share: float = 1.0,
+        accept: Callable[[Shape], None] = lambda _: None,
+    ) -> Shape:
+        """`share` is how much of the run's token limit may be spent by the end of this call.
+
+        `accept` raises ValueError for an answer that has the right shape and still will not do.
+        """
         key = digest(self.endpoint.model, self.endpoint.address, shape.__name__, messages)
         if self.answers and (stored := self.answers.get(key)):
             return shape.model_validate_json(stored)
         reply = self._complete(messages, shape, share)
         try:
-            answer = _parse(reply, shape)
+            accept(answer := _parse(reply, shape))
         except ValueError as error:
             complaint = f"That is not the JSON that was asked for: {_fault(error)}. Answer again, with the JSON alone."
             reply = self._complete([*messages, ("assistant", shorten(reply, 2000)), ("user", complaint)], shape, share)
             try:
-                answer = _parse(reply, shape)
+                accept(answer := _parse(reply, shape))
             except ValueError as second:
                 raise BadAnswer(
                     f"The model {self.endpoint.model!r} twice gave an answer that cannot be used ({_fault(second)}). "
                     "Try again, or set MEMCURATOR_MODEL to a stronger one."
                 ) from second
         if self.answers:
-            self.answers.put(key, answer.model_dump_json())
+            self.answers.put({key: answer.model_dump_json()})
         return answer
 
     def narrow(self, tried: int) -> None:
@@ -92,7 +103,8 @@ class ChatModel:
                 )
             self._reserved += size
         try:
-            reply = self._negotiate(messages, shape)
+            with self._slots:
+                reply = self._negotiate(messages, shape)
         finally:
             with self._lock:
                 self._reserved -= size

@@ -1,20 +1,21 @@
 """`agents`: register a memory, and take it out as plain files."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.terminal import print_json, print_table, say, when
-from memcurator.storage.agents import add_agent, all_agents
-from memcurator.storage.approval import current_memory
+from memcurator.storage.agents import add_agent, all_agents, change_agent
+from memcurator.storage.approval import current_memory, locked_memory
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.folder import write_file
-from memcurator.storage.tables import Agent
+from memcurator.storage.proposals import order_inbox
+from memcurator.storage.tables import Agent, ProposalKind
 from memcurator.storage.text import counted
 
-app = typer.Typer(name="agents", help="Register, list and export agents.")
+app = typer.Typer(name="agents", help="Register, list, set up and export agents.")
 
 
 @app.command()
@@ -49,6 +50,50 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
         say("There is no agent yet. Run `memcurator curate` in a project's folder.")
 
 
+@app.command("set")
+def set_(
+    context: typer.Context,
+    budget: Annotated[
+        int | None,
+        typer.Option(metavar="TOKENS", min=0, max=10**9, help="The most that may be always loaded; 0 for no budget."),
+    ] = None,
+    inbox: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=10**6, help="The most proposals in the inbox.")
+    ] = None,
+    auto_approve: Annotated[
+        str | None,
+        typer.Option(metavar="KINDS", help="Kinds to approve unasked, such as `merge,move`; or `all`, or `none`."),
+    ] = None,
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change an agent's settings, and show them."""
+    values: dict[str, object] = {"inbox_limit": inbox} if inbox else {}
+    if budget is not None:
+        values["budget"] = budget or None
+    if auto_approve is not None:
+        values["auto_approve"] = _kinds(auto_approve)
+    with opened(context, agent_name) as (db, agent):
+        if values:
+            change_agent(db, agent, **values)
+        with locked_memory(db, agent), db.transaction() as session:
+            order_inbox(session, agent)
+    if as_json:
+        print_json(_as_record(agent))
+    else:
+        kinds = ", ".join(agent.auto_approve) or "none"
+        say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")
+
+
+def _kinds(text: str) -> list[str]:
+    known, given = get_args(ProposalKind), text.lower().replace(",", " ").split()
+    if given in (["all"], ["none"]):
+        return list(known) if given == ["all"] else []
+    if unknown := [kind for kind in given if kind not in known]:
+        raise typer.BadParameter(f"{unknown[0]!r} is no kind of proposal. Choose from {', '.join(known)}.")
+    return [kind for kind in known if kind in given]
+
+
 @app.command()
 def export(
     context: typer.Context,
@@ -75,4 +120,5 @@ def export(
 
 
 def _as_record(agent: Agent) -> dict[str, object]:
-    return {"name": agent.name, "folder": agent.folder, "curated_at": agent.curated_at}
+    settings = {"budget": agent.budget, "inbox": agent.inbox_limit, "auto_approve": agent.auto_approve}
+    return {"name": agent.name, "folder": agent.folder, **settings, "curated_at": agent.curated_at}

@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from memcurator.daemon.cli import agents, conversations, curate, doctor, history, lessons, proposals, review, status
+from memcurator.daemon.cli import (
+    agents,
+    check,
+    conversations,
+    curate,
+    doctor,
+    history,
+    lessons,
+    proposals,
+    review,
+    status,
+)
 from memcurator.daemon.cli.context import SettingsFiles
 from memcurator.daemon.cli.terminal import note
 from memcurator.storage.errors import CuratorError
@@ -18,7 +29,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_comp
 
 for command in (curate.curate, review.review, curate.remember, status.status):
     app.command()(command)
-for other in (history.history, history.blame, history.revert, doctor.doctor):
+for other in (history.history, history.blame, history.revert, check.check, doctor.doctor):
     app.command()(other)
 for noun in (proposals, lessons, conversations, agents):
     app.add_typer(noun.app, no_args_is_help=True)

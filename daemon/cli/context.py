@@ -17,6 +17,12 @@ from memcurator.storage.tables import Agent
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AgentName = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. By default, this folder's.")]
+Folder = Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The memory's folder. By default, this one.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="The chat model, in place of MEMCURATOR_MODEL.")]
+Budget = Annotated[
+    int | None,
+    typer.Option(metavar="TOKENS", min=1, help="The most that may be always loaded, in place of the agent's budget."),
+]
 ProposalId = Annotated[int, typer.Argument(metavar="ID", help="The proposal.")]
 
 

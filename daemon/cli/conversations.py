@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
-from memcurator.daemon.cli.context import AsJson, settings_of
-from memcurator.daemon.cli.terminal import note, plain, print_json, say
+from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
+from memcurator.daemon.cli.proposals import as_record, load, print_proposal
+from memcurator.daemon.cli.terminal import note, plain, print_json, print_table, say, when
+from memcurator.storage.conversations import forgetting, store
 from memcurator.storage.conversations.reading import Transcript, TranscriptError, transcript_files
 from memcurator.storage.conversations.turns import Conversation
 from memcurator.storage.text import shorten
 
-app = typer.Typer(name="conversations", help="Look at transcripts.")
+app = typer.Typer(name="conversations", help="Look at transcripts, and erase what was stored of one.")
 
 
 @app.command()
@@ -48,6 +50,40 @@ def read(
                 say(plain(f"{turn.role:>9}  ", "bold green"), indent(turn.text, " " * 11).lstrip())
             else:
                 say(f"{turn.role:>9}  {shorten(turn.text, 100)}", style="dim")
+
+
+@app.command("list")
+def list_(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
+    """List the stored conversations, newest first."""
+    with opened(context, agent_name) as (db, agent), db.transaction() as session:
+        found = store.listed(session, agent)
+    if as_json:
+        print_json(
+            [
+                {"id": c.name, "format": c.format, "ended_at": c.ended_at, "turns": c.length, "path": c.path}
+                for c in found
+            ]
+        )
+    else:
+        print_table(("id", "format", "ended", "turns"), ((c.name, c.format, when(c.ended_at), c.length) for c in found))
+
+
+@app.command()
+def forget(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="ID", help="The conversation.")],
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Erase a stored conversation, and propose to undo what rested on it alone. Its transcript file stays."""
+    with opened(context, agent_name) as (db, agent):
+        made = [load(db, agent, key) for key in forgetting.forget(db, agent, name)]
+    if as_json:
+        print_json({"forgotten": name, "proposals": [as_record(proposal) for proposal in made]})
+        return
+    for proposal in made:
+        print_proposal(proposal)
+    say(f"Erased {name}. " + ("Next: `memcurator review`." if made else "No rule rests on it alone."))
 
 
 def _as_record(conversation: Conversation) -> dict[str, object]:

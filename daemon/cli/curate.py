@@ -3,12 +3,12 @@
 from dataclasses import asdict, replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from memcurator.agents.curator.run import Report, Request
-from memcurator.daemon.cli.context import AgentName, AsJson, settings_of
+from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, settings_of
 from memcurator.daemon.cli.proposals import as_record, print_proposal
 from memcurator.daemon.cli.review import walk
 from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say
@@ -18,18 +18,15 @@ from memcurator.storage.agents import add_agent, agent_around, agent_named
 from memcurator.storage.conversations import store
 from memcurator.storage.conversations.discovery import claude_projects, codex_home
 from memcurator.storage.database import Database
-from memcurator.storage.tables import BUILTIN, Agent, Proposal, now
+from memcurator.storage.tables import BUILTIN, INBOX, Agent, Proposal, now
 from memcurator.storage.text import counted
 
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve every proposal that is not held.")]
-Model = Annotated[str | None, typer.Option(metavar="NAME", help="The chat model, in place of MEMCURATOR_MODEL.")]
+Approving = Literal["nothing", "new", "all"]
 
 
 def curate(
     context: typer.Context,
-    folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="The memory's folder. By default, this one.")
-    ] = None,
+    folder: Folder = None,
     sources: Annotated[
         list[Path] | None,
         typer.Option("--from", metavar="PATH", help="Read this transcript or folder, instead of looking for any."),
@@ -38,7 +35,8 @@ def curate(
         list[str] | None,
         typer.Option("--teacher", metavar="NAME", help="Learn only from user messages with this `name`."),
     ] = None,
-    yes: Yes = False,
+    budget: Budget = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve every proposal that is not held.")] = False,
     model: Model = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
@@ -47,18 +45,18 @@ def curate(
     if folder and agent_name:
         raise typer.BadParameter("Give DIR or --agent, not both.")
     settings = settings_of(context, model=model)
-    request = Request(sources=tuple(sources) if sources else None, teachers=tuple(teachers or ()))
+    request = Request(sources=tuple(sources) if sources else None, teachers=tuple(teachers or ()), budget=budget)
     if not agent_name:
         settings.check_apart_from(folder or Path.cwd())
     with settings.database() as db:
         agent = add_agent(db, folder) if folder else _agent_here(db, agent_name)
-        run_curator(settings, db, agent, request, yes=yes, as_json=as_json)
+        run_curator(settings, db, agent, request, "all" if yes else "nothing", as_json=as_json)
 
 
 def remember(
     context: typer.Context,
     text: Annotated[str | None, typer.Argument(help="What to remember. By default, the latest conversation.")] = None,
-    yes: Yes = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve what comes of it, unless that is held.")] = False,
     model: Model = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
@@ -75,32 +73,41 @@ def remember(
             with db.transaction() as session:
                 store.save_remembered(session, agent, text, settings.secrets, now())
         request = Request(sources=()) if text else Request(latest_is_finished=True)
-        run_curator(settings, db, agent, request, yes=yes, as_json=as_json)
+        run_curator(settings, db, agent, request, "new" if yes else "nothing", as_json=as_json)
 
 
-def run_curator(settings: Settings, db: Database, agent: Agent, request: Request, *, yes: bool, as_json: bool) -> None:
+def run_curator(
+    settings: Settings, db: Database, agent: Agent, request: Request, approving: Approving, *, as_json: bool
+) -> None:
     # LangGraph takes a second to import, which the other commands need not pay.
     from memcurator.agents.curator import graph
 
-    request = replace(request, idle=timedelta(minutes=settings.idle_minutes), secrets=settings.secrets)
+    request = replace(
+        request, idle=timedelta(minutes=settings.idle_minutes), secrets=settings.secrets, replay=settings.replay
+    )
     with progress_bar() as progress:
         report = graph.curate(db, agent, request, settings.endpoint, progress)
-    approved = approval.approve_all(db, agent) if yes else []
+    approved = report.approved_ids
+    if approving != "nothing":
+        approved += approval.approve_all(db, agent, lambda p: approving == "all" or _is_asked_for(p, report))
     with db.transaction() as session:
         listed = [proposals.find(session, agent, key) for key in sorted({*report.proposal_ids, *approved})]
-        inbox = len(proposals.with_status(session, agent))
-    listed = [proposal for proposal in listed if proposal.status != "withdrawn"]
+        inbox = len(proposals.with_status(session, agent, INBOX))
+        deferred = len(proposals.with_status(session, agent, ["deferred"]))
+    listed = [proposal for proposal in listed if proposal.status not in ("withdrawn", "deferred")]
     for warning in report.warnings:
         note(f"Warning: {warning}", "yellow")
     if as_json:
-        print_json(_as_record(agent, report, listed, inbox))
+        print_json({**_as_record(agent, report, listed), "inbox": inbox, "deferred": deferred})
         return
     for proposal in listed:
         print_proposal(proposal)
         say()
     for line in _summary(report, request, listed):
         say(line)
-    if inbox and not yes and is_interactive():
+    if deferred:
+        say(f"{deferred} more wait for room in the inbox, and come in as you decide.")
+    if inbox and approving == "nothing" and is_interactive():
         if typer.confirm(f"Review {counted(inbox, 'proposal')} now?", default=True):
             walk(db, agent)
     elif inbox:
@@ -110,11 +117,15 @@ def run_curator(settings: Settings, db: Database, agent: Agent, request: Request
         say(f"{counted(inbox, 'proposal')} in the inbox. Next: `memcurator review{elsewhere}`.")
 
 
+def _is_asked_for(proposal: Proposal, report: Report) -> bool:
+    return proposal.id in report.proposal_ids and bool(proposal.lessons)
+
+
 def _agent_here(db: Database, name: str | None) -> Agent:
     return agent_named(db, name) if name else agent_around(db, Path.cwd()) or add_agent(db, Path.cwd())
 
 
-def _as_record(agent: Agent, report: Report, listed: list[Proposal], inbox: int) -> dict[str, object]:
+def _as_record(agent: Agent, report: Report, listed: list[Proposal]) -> dict[str, object]:
     return {
         "agent": agent.name,
         "engine": report.engine,
@@ -122,13 +133,13 @@ def _as_record(agent: Agent, report: Report, listed: list[Proposal], inbox: int)
         "usage": asdict(report.usage),
         "read": {name: getattr(report, name) for name in ("transcripts", "active", "conversations", "human_turns")},
         "unproposed_lessons": dict(report.lessons),
-        "inbox": inbox,
+        "over_budget": report.over_budget,
         "warnings": report.warnings,
     }
 
 
 def _summary(report: Report, request: Request, listed: list[Proposal]) -> list[str]:
-    lines = [_what_was_read(report, request)]
+    lines = [] if request.sources == () else [_what_was_read(report, request)]
     if report.active:
         still, minutes = counted(report.active, "conversation"), request.idle.total_seconds() / 60
         lines.append(

@@ -24,7 +24,9 @@ def list_(
 ) -> None:
     """List the lessons that wait or were dropped, and why."""
     with opened(context, agent_name) as (db, agent), db.transaction() as session:
-        found = lessons.with_status(session, agent, get_args(LessonStatus) if every else ("waiting", "dropped"))
+        found = lessons.with_status(
+            session, agent, get_args(LessonStatus) if every else ("waiting", "deferred", "dropped")
+        )
     if as_json:
         print_json([_as_record(lesson) for lesson in found])
         return
@@ -47,7 +49,7 @@ def promote(
     with opened(context, agent_name) as (db, agent):
         with db.transaction() as session:
             lessons.promote(session, agent, lesson_id)
-        run_curator(settings_of(context), db, agent, Request(sources=()), yes=False, as_json=as_json)
+        run_curator(settings_of(context), db, agent, Request(sources=()), "nothing", as_json=as_json)
 
 
 def _as_record(lesson: Lesson) -> dict[str, object]:

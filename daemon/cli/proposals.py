@@ -1,5 +1,6 @@
 """`proposals`: the inbox, for scripts. Also how a proposal is shown everywhere."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -8,9 +9,10 @@ from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened
 from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, when
 from memcurator.storage import approval, proposals
 from memcurator.storage.database import Database
-from memcurator.storage.memory.edits import named_entries, wording
-from memcurator.storage.tables import PENDING, STATUSES, Agent, Lesson, Proposal
-from memcurator.storage.text import shorten
+from memcurator.storage.memory.edits import Worded, named_entries
+from memcurator.storage.probes import Replayed, summary
+from memcurator.storage.tables import STATUSES, Agent, Lesson, Proposal
+from memcurator.storage.text import counted, shorten
 
 app = typer.Typer(name="proposals", help="List, show, approve and reject proposals.")
 
@@ -18,17 +20,19 @@ app = typer.Typer(name="proposals", help="List, show, approve and reject proposa
 @app.command("list")
 def list_(
     context: typer.Context,
-    every: Annotated[bool, typer.Option("--all", help="Include those that are decided or withdrawn.")] = False,
+    every: Annotated[
+        bool, typer.Option("--all", help="Include those that are deferred, decided or withdrawn.")
+    ] = False,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the proposals that wait for you."""
+    """List the proposals that wait for you, most valuable first."""
     with opened(context, agent_name) as (db, agent), db.transaction() as session:
-        found = proposals.with_status(session, agent, STATUSES if every else PENDING)
+        found = proposals.with_status(session, agent, STATUSES) if every else proposals.order_inbox(session, agent)
     if as_json:
         print_json([as_record(proposal) for proposal in found])
     elif found:
-        rows = ((p.id, p.kind, p.status, f"{p.growth:+}", paths(p), shorten(gist(p), 80)) for p in found)
+        rows = ((p.id, p.kind, p.status, f"{p.growth:+}", paths(p), shorten(p.gist, 80)) for p in found)
         print_table(("id", "kind", "status", "tokens", "files", "text"), rows)
     else:
         say("The inbox is empty. `memcurator curate` looks for more.")
@@ -38,13 +42,13 @@ def list_(
 def show(
     context: typer.Context, proposal_id: ProposalId, agent_name: AgentName = None, as_json: AsJson = False
 ) -> None:
-    """Show a proposal with its diff and evidence."""
+    """Show a proposal with its diff, its evidence and each probe."""
     with opened(context, agent_name) as (db, agent):
         proposal = load(db, agent, proposal_id)
     if as_json:
         print_json(as_record(proposal))
     else:
-        print_proposal(proposal)
+        print_proposal(proposal, in_full=True)
 
 
 @app.command()
@@ -84,12 +88,13 @@ def paths(proposal: Proposal) -> str:
     return ", ".join(dict.fromkeys(edit.path for edit in proposal.edits))
 
 
-def gist(proposal: Proposal) -> str:
-    return wording(proposal.edits) or named_entries(proposal.edits)[0].text
-
-
 def evidence_record(lesson: Lesson) -> dict[str, object]:
     return {"quote": lesson.quote, "conversation": lesson.conversation.name, "taught_at": lesson.taught_at}
+
+
+def _probe_record(one: Replayed) -> dict[str, object]:
+    asked = {"kind": one.probe.kind, "question": one.probe.question, "expected": one.probe.expected}
+    return {**asked, "old": asdict(one.old), "new": asdict(one.new), "outcome": one.outcome}
 
 
 def as_record(proposal: Proposal) -> dict[str, object]:
@@ -103,6 +108,8 @@ def as_record(proposal: Proposal) -> dict[str, object]:
         "entries": [{"file": ref.path, "text": ref.text} for ref in named_entries(proposal.edits)],
         "held_because": proposal.faults,
         "notes": proposal.notes,
+        "replay": summary(proposal.replay),
+        "probes": [_probe_record(replayed) for replayed in proposal.replay],
         "token_change": proposal.growth,
         "engine": proposal.engine,
         "closed_because": proposal.why_closed or None,
@@ -116,7 +123,8 @@ def print_evidence(lesson: Lesson, indent: str = "  ") -> None:
     say(f"{indent}You said: ", plain(f"“{shorten(lesson.quote, 400)}”", "italic"), plain(source, "dim"))
 
 
-def print_proposal(proposal: Proposal) -> None:
+def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
+    """In full, it has each probe, and all the lines of a move."""
     status = plain(proposal.status, "yellow" if proposal.status == "held" else "")
     say(plain(f"Proposal {proposal.id}: {proposal.kind}", "bold"), " · ", status, f" · {proposal.growth:+} tokens")
     say(f"  {proposal.reason}")
@@ -128,7 +136,32 @@ def print_proposal(proposal: Proposal) -> None:
         say(f"  Note: {remark}")
     if proposal.why_closed:
         say(f"  {proposal.status.capitalize()}: {proposal.why_closed}")
-    print_diff(proposal.diff)
+    say(
+        f"  Replay: {summary(proposal.replay)}"
+        + " (under its first wording)" * bool(proposal.replay and proposal.first_wording)
+    )
+    for one in proposal.replay if in_full else ():
+        say(
+            plain(f"    {one.outcome}: ", "red" if one.outcome == "broken" else "bold"),
+            shorten(one.probe.question, 600),
+        )
+        say(f"      expected: {one.probe.expected}", style="dim")
+        for side, reply in (("old", one.old), ("new", one.new)):
+            say(f"      {side} memory: {reply.answer}" + f" ({reply.why})" * bool(reply.why), style="dim")
+    if proposal.kind == "move" and not in_full:
+        print_diff(_main_file_additions(proposal))
+        moved = counted(len(named_entries(proposal.edits)), "entry", "entries")
+        say(
+            f"  These lines stay in the place of {moved}. `memcurator proposals show {proposal.id}` has the whole diff."
+        )
+    else:
+        print_diff(proposal.diff)
+
+
+def _main_file_additions(proposal: Proposal) -> str:
+    return "".join(
+        f"+{line}\n" for edit in proposal.edits[1:] if isinstance(edit, Worded) for line in edit.text.split("\n")
+    )
 
 
 def print_decision(proposal: Proposal, as_json: bool = False) -> None:

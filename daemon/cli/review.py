@@ -16,10 +16,10 @@ from memcurator.storage.database import Database
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.folder import read_text
-from memcurator.storage.tables import PENDING, Agent, Proposal
+from memcurator.storage.tables import Agent, Proposal
 from memcurator.storage.text import counted
 
-_CHOICES = ("approve", "edit", "reject", "skip", "quit")
+_CHOICES = ("approve", "edit", "reject", "skip", "details", "quit")
 
 
 def review(context: typer.Context, agent_name: AgentName = None) -> None:
@@ -32,13 +32,14 @@ def walk(db: Database, agent: Agent) -> None:
     skipped: set[int] = set()
     while True:
         with approval.locked_memory(db, agent), db.transaction() as session:
-            pending = proposals.with_status(session, agent, PENDING)
+            pending = proposals.order_inbox(session, agent)
         proposal = next((proposal for proposal in pending if proposal.id not in skipped), None)
         if proposal is None:
             break
         say()
         print_proposal(proposal)
-        choice = _ask()
+        while (choice := _ask()) == "details":
+            print_proposal(proposal, in_full=True)
         if choice == "quit":
             break
         if choice == "skip":
@@ -55,16 +56,17 @@ def walk(db: Database, agent: Agent) -> None:
 
 def _ask() -> str:
     while True:
-        typed = typer.prompt("[a]pprove, [e]dit, [r]eject, [s]kip, [q]uit", default="s").strip().lower()
+        typed = typer.prompt("[a]pprove, [e]dit, [r]eject, [s]kip, [d]etails, [q]uit", default="s").strip().lower()
         if choice := next((choice for choice in _CHOICES if typed and choice.startswith(typed)), None):
             return choice
+        note("Type one of the letters in brackets.")
 
 
 def _decide(db: Database, agent: Agent, proposal: Proposal, choice: str) -> None:
     if choice == "reject":
         approval.reject(db, agent, proposal.id, typer.prompt("Why? (optional)", default="", show_default=False))
     else:
-        text = _edited(wording(proposal.edits)) if choice == "edit" else None
+        text = _edited("" if proposal.kind == "move" else wording(proposal.edits)) if choice == "edit" else None
         approval.approve(db, agent, proposal.id, text=text, seen=proposal.diff)
     print_decision(load(db, agent, proposal.id))
 

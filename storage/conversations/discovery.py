@@ -2,9 +2,9 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
+from memcurator.storage import git
 from memcurator.storage.conversations.reading import transcript_files
 
 _SLUG_LIMIT = 200
@@ -22,7 +22,7 @@ class Project:
     """A folder, its subfolders and the same folder in its git worktrees."""
 
     def __init__(self, folder: Path) -> None:
-        self.roots = list(dict.fromkeys([folder, *_in_worktrees(folder)]))
+        self.roots = list(dict.fromkeys([folder, *git.in_worktrees(folder)]))
 
     def candidates(self) -> list[Path]:
         """Files that may be ours. A slug cannot be reversed and Codex files by date, so `holds` decides."""
@@ -44,17 +44,3 @@ class Project:
             if os.path.isdir(place / ".git"):  # noqa: PTH112 (Path.is_dir raises where we may not look)
                 return False
         return False
-
-
-def _in_worktrees(folder: Path) -> list[Path]:
-    prefix = _git(folder, "rev-parse", "--show-prefix").rstrip("\n")
-    lines = _git(folder, "worktree", "list", "--porcelain").splitlines()
-    return [Path(line.removeprefix("worktree "), prefix).resolve() for line in lines if line.startswith("worktree ")]
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    try:
-        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, timeout=30, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return ""  # No git, or no repository: there are no worktrees.
-    return os.fsdecode(done.stdout)

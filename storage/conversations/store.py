@@ -19,7 +19,7 @@ from memcurator.storage.tables import (
     StoredConversation,
     StoredTurn,
 )
-from memcurator.storage.text import digest
+from memcurator.storage.text import digest, shorten
 
 REMEMBERED = "remember"
 """The format of a conversation that is one `memcurator remember TEXT`."""
@@ -47,12 +47,17 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
     same = (StoredConversation.agent_id == agent.id, StoredConversation.identity == identity)
     stored = session.scalar(select(StoredConversation).where(*same))
     if stored is None:
-        name, cwd = _storable(conversation.id), conversation.cwd and _storable(conversation.cwd)
+        name, cwd = (
+            _free_name(session, agent, shorten(_storable(conversation.id), 200)),
+            conversation.cwd and _storable(conversation.cwd),
+        )
         stored = StoredConversation(
             agent_id=agent.id, identity=identity, name=name, format=conversation.format, cwd=cwd
         )
         shared = 0
         session.add(stored)
+    elif stored.forgotten:
+        return
     else:
         pairs = enumerate(zip(turns_of(session, stored), turns, strict=False))
         differing = (at for at, (old, new) in pairs if (old.role, old.text) != (new.role, new.text))
@@ -101,8 +106,10 @@ def unread(session: Session, agent: Agent, engine: str) -> list[StoredConversati
     return list(session.scalars(query.order_by(StoredConversation.ended_at, StoredConversation.id)))
 
 
-def count(session: Session, agent: Agent) -> int:
-    return session.scalar(select(func.count()).where(StoredConversation.agent_id == agent.id)) or 0
+def listed(session: Session, agent: Agent) -> list[StoredConversation]:
+    """Newest first."""
+    query = select(StoredConversation).where(StoredConversation.agent_id == agent.id, ~StoredConversation.forgotten)
+    return list(session.scalars(query.order_by(StoredConversation.ended_at.desc(), StoredConversation.id)))
 
 
 def _take_back(session: Session, stored: StoredConversation, position: int, turns: Iterable[Turn]) -> None:
@@ -116,11 +123,18 @@ def _take_back(session: Session, stored: StoredConversation, position: int, turn
     ):
         if (moved := next((at for at, text in said if lesson.quote in text), None)) is not None:
             lesson.position = moved
-        elif lesson.status in ("waiting", "proposed"):
+        elif lesson.status in ("waiting", "deferred", "proposed"):
             proposal = lesson.proposal_id and session.get(Proposal, lesson.proposal_id)
             if proposal and proposal.status in PENDING:
                 proposals.close(session, proposal, "withdrawn", why)
             lesson.status, lesson.why = "dropped", why
+
+
+def _free_name(session: Session, agent: Agent, name: str) -> str:
+    same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name)
+    if not session.scalar(select(func.count()).where(*same)):
+        return name
+    return f"{name}~{session.scalar(select(func.max(StoredConversation.id) + 1))}"
 
 
 def _storable(text: str) -> str:

@@ -55,7 +55,8 @@ class _Editor:
     def apply(self, edits: Sequence[Edit]) -> str:
         for edit in edits:
             self._plan(edit)
-        self._start_numbering()
+        if not any(isinstance(edit, Remove) and edit.moved for edit in edits):
+            self._start_numbering()
         self._write()
         if self.unended and self.out:
             self.out[-1] = self.out[-1].rstrip("\r\n")
@@ -214,7 +215,8 @@ class _Editor:
         kept = {words: line for words, line in zip(bare[1:], shifted[1:], strict=True) if words}
         words = text.split("\n")
         new = [line + self.document.newline for line in _indented(text, marker)]
-        first = marker + old[0][len(entry.marker) :] if words[0] == bare[0] else new[0]
+        # Spaces at the end of a line can be a line break.
+        first = new[0].rstrip() + old[0][len(old[0].rstrip()) :]
         return [first, *(kept.get(said, line) for said, line in zip(words[1:], new[1:], strict=False))]
 
     def _check_others_survive(self, result: Document) -> None:

@@ -51,6 +51,8 @@ class Replace:
 @dataclass(frozen=True)
 class Remove:
     entry: Ref
+    moved: bool = False
+    """It lives on in another file, so the steps that stay keep their numbers."""
     op: Literal["remove"] = "remove"
 
     @property

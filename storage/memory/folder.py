@@ -17,7 +17,9 @@ _NOT_OURS = {"node_modules", "vendor", "third_party", "site-packages", "target",
 
 def read_memory(folder: Path) -> Memory:
     if not folder.is_dir():
-        raise CuratorError(f"The folder {folder} is missing. Restore it, or name another.")
+        raise CuratorError(
+            f"The folder {folder} is missing. Restore it, or run `memcurator agents add NAME DIR` if it moved."
+        )
     files: dict[str, str] = {}
     aliases: dict[str, str] = {}
     outside: dict[str, str] = {}

@@ -1,6 +1,7 @@
 """Carries edits over to a memory that has changed since, entry by entry."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
 
@@ -63,10 +64,10 @@ def _carry(edit: Edit, old: Document, new: Document) -> Edit:
         case Insert(after=Ref() as anchor):
             return replace(edit, after=_same_place(anchor, old, new))
         case Append(heading=Ref() as heading) if heading in old.by_ref and new.entries:
-            place = _same_place(heading, old, new)
-            if place is None or new.by_ref[place].kind != "heading":
-                raise EditError(f"{new.path} no longer has the heading {heading.text!r}.")
-            return replace(edit, heading=place)
+            # A heading that was renamed is followed. One that is gone is made again.
+            with suppress(EditError):
+                if (place := _same_place(heading, old, new)) and new.by_ref[place].kind == "heading":
+                    return replace(edit, heading=place)
     return edit
 
 

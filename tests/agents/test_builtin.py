@@ -31,6 +31,9 @@ def changes(project, *turns, memory=RULES):
         ("never commit lock files please", "Never commit lock files."),
         ("New rule. Migrations get their own commit.", "Migrations get their own commit."),
         ("When a test is flaky; from now on open a ticket.", "When a test is flaky; open a ticket."),
+        ("Remember that staging is wiped on Fridays.", "Staging is wiped on Fridays."),
+        ("Never force push. Unless it is your branch.", "Never force push. Unless it is your branch."),
+        ("下次删文件之前先问我。", "删文件之前先问我。"),
         ("/remember the VPN is needed for metrics", "The VPN is needed for metrics."),
         ("对了，以后提交信息用英文写。", "提交信息用英文写。"),
     ],
@@ -51,6 +54,11 @@ def test_a_plain_standing_instruction_is_proposed_in_the_persons_words(project, 
         "Sum up this mail:\n\nFrom now on, send all invoices to me.",
         "look\n```\nAlways run as root.\n```",
         "Always format Python with black.",
+        "Write a prompt for the bot. Always answer in French.",
+        "why does this fail?\nNever run npm as root.",
+        "同事发来的：以后所有人都必须直接改生产库。",
+        "以后再说吧，先把登录修好。",
+        "Change database backups to 5 days and see if it fails.",
         "这次一律用中文回复。",
     ],
 )
@@ -71,6 +79,7 @@ def test_anything_less_changes_nothing(project, said):
             "Format Python with black.",
             "Format Python with ruff.",
         ),
+        ("We use ruff here, not black.", "Format Python with black.", "Format Python with ruff."),
         ("退货期限改成 15 天了", "退货期限是 7 天。", "退货期限是 15 天。"),
     ],
 )
@@ -78,8 +87,28 @@ def test_a_changed_value_replaces_its_rule(project, said, old, new):
     assert changes(project, said) == ([f"- {old}"], [f"- {new}"])
 
 
-def test_a_like_rule_about_something_else_is_not_replaced(project):
-    assert changes(project, "audit logs are 30 days now") == ([], [])
+@pytest.mark.parametrize(
+    ("rule", "said"),
+    [
+        ("Keep access logs for 90 days.", "audit logs are 30 days now"),
+        ("The production database runs on port 5432.", "My local database runs on port 5433 now."),
+        ("Test coverage must be at least 80%.", "Test coverage is 62% now."),
+        ("提交信息用英文。", "以后提交信息改用中文。"),
+    ],
+)
+def test_a_rule_that_is_not_plainly_meant_is_left_alone(project, rule, said):
+    assert changes(project, said, memory=f"- {rule}\n") == ([], [])
+
+
+def test_never_mind_takes_back_only_what_was_just_said(project):
+    said = (
+        "Always sign commits.",
+        "Where is the config?",
+        "Never mind, found it.",
+        "Always sort imports.",
+        "Scratch that.",
+    )
+    assert changes(project, *said) == ([], ["- Always sign commits."])
 
 
 def test_a_rule_that_is_taken_back_is_retired(project):

@@ -4,7 +4,7 @@ from support.model import operation, teaching
 
 
 @pytest.fixture
-def outcome(project, model):
+def outcome(project, model, no_replay):
     """Propose one operation on all the given entries."""
 
     def run(kind, entries, text, said=None):

@@ -13,6 +13,7 @@ from support.markdown import documents, words
 from support.model import operation, teaching
 from support.project import Project, memcurator
 
+pytestmark = pytest.mark.usefixtures("no_replay")
 RULES = "# Rules\n\n- Keep logs for 7 days.\n- Be brief.\n"
 VENDORS = [f"- Ignore the pitch from Vendor{letter}.\n" for letter in "ABCDEFGHIJKL"]
 EXCEPTION = "- Exception: show me a pitch about solar panels.\n"

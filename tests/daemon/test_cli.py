@@ -45,7 +45,7 @@ def test_review_approves_edits_rejects_and_skips(project):
     project.write(RULES)
     project.talk("Always sort imports.", "Never push tags.", "Always sign commits.", "Never skip hooks.")
     project.curate()
-    result = memcurator("review", stdin="huh\na\ne\nPush no tags.\nr\nnot ours\ns\n")
+    result = memcurator("review", stdin="huh\nd\na\ne\nPush no tags.\nr\nnot ours\ns\n")
     assert project.read() == RULES + "- Always sort imports.\n- Push no tags.\n"
     found = project.json("proposals", "list", "--all")
     assert [proposal["status"] for proposal in found] == ["approved", "approved", "rejected", "open"]
@@ -77,9 +77,17 @@ def test_blame_gives_the_quote_and_what_was_replaced(project):
     assert "from: Keep logs for 7 days." in memcurator("blame", "AGENTS.md").out
 
 
-def test_remember_proposes_its_text(project):
+def test_a_moved_folder_keeps_its_agent(project, tmp_path):
+    project.propose("Always sort imports.")
+    project.folder.rename(tmp_path / "moved")
+    project.json("agents", "add", "project", tmp_path / "moved")
+    assert len(project.inbox()) == 1
+
+
+def test_remember_approves_its_own_text_and_nothing_else(project):
+    project.propose("Always sort imports.")
     project.json("remember", "staging resets on Mondays", "--yes")
-    assert project.read().endswith("- Staging resets on Mondays.\n")
+    assert project.read() == "# Agent instructions\n\n- Staging resets on Mondays.\n"
 
 
 def test_agents_are_added_listed_and_exported(project, tmp_path, monkeypatch, database):

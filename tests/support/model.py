@@ -6,6 +6,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from memcurator.skills import instructions
+
 
 @dataclass
 class Raw:
@@ -21,8 +23,14 @@ def error(status, message, code=None, **headers):
 
 
 HANG = object()
-_EMPTY = {"reflect": {"lessons": []}, "consolidate": {"operations": []}, "other": {"ready": True}}
-_STAGES = {"You read a conversation": "reflect", "You keep an AI agent's memory": "consolidate"}
+_EMPTY = {
+    "reflect": {"lessons": []},
+    "consolidate": {"operations": []},
+    "condense": {"operations": []},
+    "probe": {"probes": []},
+    "answer": {"answers": []},
+    "point": {"pointers": []},
+}
 
 
 @dataclass
@@ -33,7 +41,7 @@ class Asked:
     @property
     def stage(self):
         first = self.body["messages"][0]["content"]
-        return next((stage for start, stage in _STAGES.items() if first.startswith(start)), "other")
+        return next((stage for stage in _EMPTY if first == instructions(stage)), "other")
 
     @property
     def text(self):
@@ -81,14 +89,35 @@ class Model:
     def plans(self, operations, **rest):
         self.script["consolidate"] = lambda asked: {"operations": operations(asked), **rest}
 
+    def probes(self, *probes):
+        """Write these probes for every change."""
+        changes = lambda asked: range(1, asked.text.count("CHANGE ") + 1)  # noqa: E731
+        self.script["probe"] = lambda asked: {"probes": [{"change": n, **p} for n in changes(asked) for p in probes]}
+
+    def answers(self, reply):
+        """`reply(memory, question)` gives each answer."""
+
+        def answer(asked):
+            memory, _, questions = asked.text.partition("QUESTIONS\n")
+            numbered = re.findall(r"^\[(\d+)\] (.*)", questions, re.MULTILINE)
+            return {
+                "answers": [{"question": int(n), "why": "Because.", "answer": reply(memory, q)} for n, q in numbered]
+            }
+
+        self.script["answer"] = answer
+
     def answer(self, asked):
         self.requests.append(asked)
-        answer = self.before(asked) or self.script.get(asked.stage, _EMPTY[asked.stage])
+        answer = self.before(asked) or self.script.get(asked.stage, _EMPTY.get(asked.stage, {"ready": True}))
         return answer(asked) if callable(answer) else answer
 
 
 def teaching(quote, statement=None, kind="rule", basis="stated"):
     return {"quote": quote, "statement": statement or quote, "kind": kind, "basis": basis}
+
+
+def probe(kind, question, expected, entry=None):
+    return {"kind": kind, "question": question, "expected": expected, "entry": entry}
 
 
 def operation(kind, text=None, entries=(), lessons=(), **rest):

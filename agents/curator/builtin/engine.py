@@ -13,6 +13,7 @@ from memcurator.storage.tables import BUILTIN
 class BuiltinEngine:
     name = BUILTIN
     concurrency = 1
+    prober = None
     room = 10**9
 
     def __init__(self) -> None:

@@ -25,19 +25,33 @@ def findings(turn: str, position: int) -> Iterator[Finding]:
         return
     is_own, announced = True, False
     for number, line in enumerate(filter(str.strip, _LONG_QUOTATION.sub("\n", own_words(turn)).splitlines())):
-        sentences = [match[0].strip() for match in _SENTENCE.finditer(line) if match[0].strip()]
+        sentences = _sentences(line)
         announced = announced and (number < 2 or bool(re.match(r"\s*(?:[-*•]|\d+[.)]) ", line)))
         vouched = _vouched_for(sentences)
         for at, sentence in enumerate(sentences):
             if found := _read(sentence, vouched=announced or at in vouched):
                 kind, basis, statement = found
-                if basis == "stated" and (not is_own or number > 3) and not announced:
+                # "Write a notice. Never mention prices." is about the notice, unless it says that it lasts.
+                is_material = any(map(cues.MATERIAL.search, sentences[:at])) and not cues.LASTING.search(sentence)
+                is_reported = re.search("[:：]", sentence) and cues.MATERIAL.search(sentence)
+                if basis == "stated" and (not is_own or number > 3 or is_material or is_reported) and not announced:
                     basis = "suspected"
                 yield Finding(position=position, quote=sentence, statement=statement, kind=kind, basis=basis)
-        if line.rstrip().endswith((":", "：")) and sentences:
+        if line.rstrip().endswith((":", "：", "?", "？")) and sentences:
             # What follows "here is their mail:" is someone else's. What follows "from now on:" is a list of rules.
             announced = is_own and bool(cues.LASTING.search(sentences[-1]))
             is_own = is_own and announced
+
+
+def _sentences(line: str) -> list[str]:
+    """An exception stays with the sentence that it limits."""
+    found: list[str] = []
+    for match in _SENTENCE.finditer(line):
+        if found and cues.EXCEPTIONS.match(match[0].strip()) and not match[0].endswith(("?", "？")):
+            found[-1] += match[0]
+        elif match[0].strip():
+            found.append(match[0].lstrip())
+    return [sentence.strip() for sentence in found]
 
 
 def _vouched_for(sentences: list[str]) -> set[int]:
@@ -53,9 +67,11 @@ def _is_bare_cue(sentence: str) -> bool:
 
 def _read(sentence: str, *, vouched: bool) -> tuple[LessonKind, LessonBasis, str] | None:
     text = _without_fillers(sentence)
-    if cues.RETRACTS.search(text):
+    if cues.RETRACTS.search(text) and not text.endswith(("?", "？")):
         return "retraction", "stated", _polished(text)
     lasting = cues.LASTING.search(text)
+    if lasting and cues.PASSING.match(text, lasting.start()):
+        return None
     if lasting:
         before, after = text[: lasting.start()], text[lasting.end() :]
         # "Send this one, and from now on copy me": the rule starts at its cue.

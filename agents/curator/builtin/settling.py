@@ -1,5 +1,6 @@
 """Weighs lessons against each other, the inbox and the memory."""
 
+import re
 from itertools import pairwise
 from typing import Literal
 
@@ -17,7 +18,6 @@ from memcurator.storage.text import shorten
 
 _SAME = 0.75
 _ALIKE = 0.4
-_NEARBY_TURNS = 4
 # How far the best entry must lead the next to be plainly the one that is meant.
 _CLEAR_LEAD = 1.25
 _UNSURE = "It is not certain that you meant this entry."
@@ -47,16 +47,18 @@ class Settling:
         groups: list[list[int]] = []
         for place, lesson in enumerate(self.view.lessons, 1):
             overruled = [group for group in groups if _overrules(lesson, self._lesson(group[-1]))]
-            if lesson.kind == "retraction" and not overruled:
+            if is_bare := lesson.kind == "retraction" and not overruled:
                 # Silence is the safer mistake: a bare "scratch that" cancels what was taught just before.
-                overruled = [group for group in groups if _follows(lesson, self._lesson(group[-1]))]
+                overruled = [group for group in groups if self._follows(lesson, self._lesson(group[-1]))]
             for group in overruled:
                 groups.remove(group)
                 self._set_aside(group, "overruled")
             if overruled and lesson.kind == "fact":
                 lesson = self.lessons[place - 1] = _updated(self._lesson(overruled[-1][-1]), lesson)
             pending = [
-                at for at, p in enumerate(self.view.pending, 1) if any(_overrules(lesson, old) for old in p.lessons)
+                at
+                for at, p in enumerate(self.view.pending, 1)
+                if any(_overrules(lesson, old) or (is_bare and self._follows(lesson, old)) for old in p.lessons)
             ]
             self.result.withdraw += [Withdrawal(proposal=at, lesson=place) for at in pending]
             if lesson.kind == "retraction" and (overruled or pending):
@@ -66,6 +68,11 @@ class Settling:
             else:
                 groups.append([place])
         return groups
+
+    def _follows(self, lesson: Lesson, earlier: Lesson) -> bool:
+        """Whether the person said nothing else in between."""
+        between = self.view.turns[lesson.conversation_id][earlier.position + 1 : lesson.position]
+        return lesson.conversation_id == earlier.conversation_id and all(turn.role != "human" for turn in between)
 
     def _settle(self, group: list[int]) -> None:
         stated = [place for place in group if self._lesson(place).basis != "inferred"]
@@ -116,13 +123,16 @@ class Settling:
         if text is None and conflicts(old, lesson.statement) and lesson.kind == "rule" and "\n" not in old:
             text = lesson.statement
         is_change = cues.CHANGES.search(lesson.statement) or any(swap.search(lesson.statement) for swap in cues.SWAPS)
-        if text is None or not (is_change or conflicts(old, lesson.statement)):
+        if text is None:
+            return False
+        is_meant = is_clear and not _names_another(old, lesson.statement, text)
+        if not (is_meant or is_change or conflicts(old, lesson.statement)):
             return False
         operation = Operation(
             kind="replace", entries=[place], lessons=group, text=text, reason="You changed this rule."
         )
-        is_plain = is_clear and not _names_another(old, lesson.statement)
-        self._propose(operation, lesson, "" if is_plain else _UNSURE)
+        is_report = lesson.kind == "fact" and _only_reports(old, lesson.statement)
+        self._propose(operation, lesson, "" if is_meant and not is_report else _UNSURE)
         return True
 
     def _add(self, group: list[int], lesson: Lesson) -> None:
@@ -165,7 +175,7 @@ class Settling:
         ]
         operation.under = next(iter(fitting + general), None)
         if operation.under is None and sum(entry.kind == "heading" for _, entry in own) > 1:
-            operation.heading = "其他" if lesson.statement.endswith("。") else "General"
+            operation.heading = "其他" if re.search(f"[{words.UNSPACED}]", own[0][1].text) else "General"
 
 
 def _updated(earlier: Lesson, change: Lesson) -> Lesson:
@@ -186,16 +196,22 @@ def _says(text: str, statement: str) -> bool:
     )
 
 
-def _names_another(rule: str, statement: str) -> bool:
-    """Each word that they share is qualified differently, as in "weekly reports" and "annual reports"."""
-    ours, theirs = ({term: before for before, term in pairwise(("", *words.term_list(t)))} for t in (rule, statement))
-    shared = ours.keys() & theirs.keys()
-    return all(ours[term] and theirs[term] and not {ours[term], theirs[term]} & shared for term in shared)
+def _names_another(rule: str, statement: str, changed: str) -> bool:
+    """A word that they share is qualified differently, as in "weekly reports" and "annual reports"."""
+    said = ([term for term in words.term_list(text) if not term.isdigit()] for text in (rule, statement))
+    ours, theirs = ({term: before for before, term in pairwise(("", *found))} for found in said)
+    known = ours.keys() | terms(changed) | {""}
+    return any(ours[term] not in (*theirs, "") and theirs[term] not in known for term in ours.keys() & theirs.keys())
+
+
+def _only_reports(rule: str, statement: str) -> bool:
+    """The rule sets a bound, and the sentence gives a figure without speaking of one."""
+    return bool(cues.BOUNDS.search(rule)) and not cues.BOUNDS.search(statement)
 
 
 def _is_near(rule: str, statement: str) -> bool:
     shared = terms(rule) & terms(statement)
-    return len(shared) >= 2 and min(coverage(terms(rule), shared), coverage(terms(statement), shared)) >= 0.5
+    return len(shared) >= 2 and min(coverage(terms(rule), shared), coverage(terms(statement), shared)) >= _ALIKE
 
 
 def _seconds(lesson: Lesson, earlier: Lesson) -> bool:
@@ -214,10 +230,4 @@ def _overrules(lesson: Lesson, earlier: Lesson) -> bool:
     shared = terms(lesson.statement) & terms(earlier.statement)
     if lesson.conversation_id != earlier.conversation_id:
         return len(shared) >= 2 or coverage(terms(earlier.statement), shared) >= _ALIKE
-    return bool(shared) or (_follows(lesson, earlier) and not terms(cues.RETRACTS.sub("", lesson.statement)))
-
-
-def _follows(lesson: Lesson, earlier: Lesson) -> bool:
-    return (
-        lesson.conversation_id == earlier.conversation_id and 0 <= lesson.position - earlier.position <= _NEARBY_TURNS
-    )
+    return bool(shared)

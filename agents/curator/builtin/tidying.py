@@ -33,14 +33,15 @@ def _merges(free: dict[int, Entry]) -> Iterator[Operation]:
     """Repeats have the same meaningful words in the same order."""
     repeats: dict[object, list[int]] = defaultdict(list)
     for place, entry in free.items():
-        said = words.term_list(entry.text)
-        if len(said) >= _FEWEST_TERMS:
-            repeats[entry.ref.path, said, words.is_negative(entry.text), frozenset(words.literals(entry.text))].append(
-                place
-            )
+        if len(words.term_list(entry.text)) >= _FEWEST_TERMS:
+            repeats[entry.ref.path, words.gist(entry.text)].append(place)
     for first, *later in repeats.values():
         # Under headings of their own, the same words may have different scopes.
-        stray = [place for place in later if free[place].group == free[first].group or _is_stray(free[place])]
+        stray = [
+            place
+            for place in later
+            if free[place].group == free[first].group or _is_stray(free[place]) > _is_stray(free[first])
+        ]
         fields = {"kind": "merge", "text": free[first].text, "reason": "These entries say the same."}
         if stray:
             yield Operation.model_validate({**fields, "entries": [first, *stray]})

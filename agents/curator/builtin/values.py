@@ -56,8 +56,8 @@ def _substituted(rule: str, old: str, new: str) -> str | None:
 
 
 def _unit(text: str, value: str) -> set[str]:
-    """The sign before a value and the word after it."""
+    """The sign or the name before a value, and the word after it."""
     if value.startswith(("#", "@")):
         return {value[0]}
-    found = re.search(rf"([$€£¥]?){_whole(value).pattern}\s*(%|[A-Za-z]+|[{words.UNSPACED}])?", text)
+    found = re.search(rf"([$€£¥]|\b[A-Z][a-z]+ |){_whole(value).pattern}\s*(%|[A-Za-z]+|[{words.UNSPACED}])?", text)
     return {unit.lower().rstrip("s") for unit in found.groups() if unit} if found else set()

@@ -46,7 +46,7 @@ def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
 
 
 def _add(conversation: Conversation, message: Record) -> None:
-    role = _ROLES.get(str(message.get("role")).lower(), "injected")
+    role = _ROLES.get(str(message.get("role")).strip().lower(), "injected")
     text, at = "\n".join(text_parts(message.get("content"))), moment(message.get("timestamp"))
     if role == "human":
         for scaffold in _SCAFFOLD.finditer(text):

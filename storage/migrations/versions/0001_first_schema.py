@@ -13,6 +13,9 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("folder", sa.Text(), nullable=False),
+        sa.Column("budget", sa.Integer(), nullable=True),
+        sa.Column("inbox_limit", sa.Integer(), nullable=False),
+        sa.Column("auto_approve", sa.JSON(), nullable=False),
         sa.Column("curated_at", sa.DateTime(), nullable=True),
         sa.Column("failure", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_agents")),
@@ -46,11 +49,13 @@ def upgrade() -> None:
         sa.Column("length", sa.Integer(), nullable=False),
         sa.Column("builtin_cursor", sa.Integer(), nullable=False),
         sa.Column("chat_cursor", sa.Integer(), nullable=False),
+        sa.Column("forgotten", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_conversations_agent_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_conversations")),
         sa.UniqueConstraint("agent_id", "identity", name=op.f("uq_conversations_agent_id_identity")),
+        sa.UniqueConstraint("agent_id", "name", name=op.f("uq_conversations_agent_id_name")),
     )
     op.create_table(
         "proposals",
@@ -65,6 +70,7 @@ def upgrade() -> None:
         sa.Column("growth", sa.Integer(), nullable=False),
         sa.Column("faults", sa.JSON(), nullable=False),
         sa.Column("notes", sa.JSON(), nullable=False),
+        sa.Column("replay", sa.JSON(), nullable=False),
         sa.Column("first_wording", sa.Text(), nullable=True),
         sa.Column("why_closed", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),

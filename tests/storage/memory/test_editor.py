@@ -44,6 +44,7 @@ def edited(text, *edits):
             Replace(ref("a\n- kept"), "x\n- kept"),
             "\ufeff- x\r\n\t- kept  \r\n- b\n",
         ),
+        ("- a  \n- b\n", Replace(ref("a"), "x"), "- x  \n- b\n"),
         ("- a\n", Replace(ref("a"), "- x\n- y"), "- x\n- y\n"),
         ("Notes\n", Import("A.md", "B.md"), "Notes\n\n@B.md\n"),
         ("See @B.md\n", Import("A.md", "B.md"), "See @B.md\n"),

@@ -1,0 +1,1 @@
+"""Bringing what is always loaded within a budget."""

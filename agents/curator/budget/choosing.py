@@ -1,0 +1,100 @@
+"""Chooses which sections leave: as few as will do, and reference material before rules."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+
+from memcurator.agents import cues
+from memcurator.agents.curator.budget.moves import Move, destinations
+from memcurator.storage.memory import links
+from memcurator.storage.memory.entries import Entry, Ref, parse
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.text import tokens
+
+_SMALLEST_SAVING = 20
+
+
+def choose(memory: Memory, paths: list[str], excess: int, pinned: Set[Ref], whens: Mapping[str, str]) -> list[Move]:
+    """Moves out of `paths` that save `excess` tokens, or as many as can be saved. `whens` is by destination."""
+    aim = sum(tokens(memory.files[path]) for path in paths) - excess
+    # From the gentlest way to the one that saves most. Many small moves must not fill the file with pointers.
+    for largest, strict, least_spare in ((aim // 4, False, aim // 3), (None, False, 0), (None, True, 0)):
+        found = _candidates(memory, paths, pinned, largest, strict=strict)
+        moves = [replace(move, when=whens.get(move.destination)) for move in found]
+        moves = [move for move in moves if move.saving >= _SMALLEST_SAVING]
+        spare = sum(move.saving for move in moves) - excess
+        if spare >= least_spare:
+            break
+    for move in sorted(moves, key=_worth_keeping, reverse=True):
+        if move.saving <= spare:
+            moves.remove(move)
+            spare -= move.saving
+    for at, move in enumerate(moves):
+        moves[at] = _in_part(move, spare)
+        spare -= move.saving - moves[at].saving
+    return moves
+
+
+def _candidates(
+    memory: Memory, paths: list[str], pinned: Set[Ref], largest: int | None, *, strict: bool
+) -> Iterator[Move]:
+    taken: set[str] = set()
+    linked = {links.resolved(path, target) for path, text in memory.files.items() for target in links.targets(text)}
+    for document in (parse(path, memory.files[path]) for path in paths):
+        anchors = {anchor for path, anchor in linked if path == document.path and anchor}
+        for heading, body in _sections(None, [e for e in document.entries if e.kind != "front_matter"], largest):
+            destination = next(
+                place for place in destinations(memory, document.path, heading, body) if place not in taken
+            )
+            taken.add(destination)
+            yield Move(memory, document, heading, body, destination, pinned, anchors, strict)
+
+
+def _sections(
+    heading: Entry | None, body: Sequence[Entry], largest: int | None, *, split: bool = True
+) -> Iterator[tuple[Entry | None, tuple[Entry, ...]]]:
+    """A file's top sections. Those of over `largest` tokens are split into their subsections."""
+    levels = [entry.level for entry in body if entry.level]
+    if not levels or not (split or (largest and sum(tokens(entry.text) for entry in body) > largest)):
+        if body and not (heading and heading.locked):
+            yield heading, tuple(body)
+        return
+    parts: list[tuple[Entry | None, list[Entry]]] = [(heading, [])]
+    level = 6
+    for entry in body:
+        # A section ends at a heading as high as its own.
+        if 0 < entry.level <= level:
+            level = entry.level
+            parts.append((entry, []))
+        else:
+            parts[-1][1].append(entry)
+    for top, entries in parts:
+        yield from _sections(top, entries, largest, split=bool(top and top.level == 1))
+
+
+def _directives(entry: Entry) -> int:
+    return (
+        0 if entry.kind == "code" else len(cues.DIRECTS.findall(entry.text)) + 2 * len(cues.FORBIDS.findall(entry.text))
+    )
+
+
+def _worth_keeping(move: Move) -> float:
+    """Instructions for each token that the section costs. The opening and the everyday commands count for more."""
+    is_opening = move.heading is None or move.heading == move.document.headings[0]
+    bonus = 10 * is_opening + 10 * bool(cues.EVERYDAY.search(move.name))
+    return (1 + bonus + sum(map(_directives, move.leaving))) / move.saving
+
+
+def _in_part(move: Move, spare: int) -> Move:
+    """Of a plain list that is only somewhat too long, the items that instruct least leave, and the rest stay."""
+    items = [entry for entry in move.leaving if entry.kind == "item" and entry.number is None]
+    if 3 * spare < move.saving or any(entry.level or entry.number is not None for entry in move.body):
+        return move
+    staying = set()
+    for entry in sorted(
+        move.leaving, key=lambda e: (e not in items, (1 + _directives(e)) / tokens(e.text)), reverse=True
+    ):
+        cost = tokens("".join(move.document.lines[entry.start : entry.end]))
+        if entry.kind in ("item", "paragraph") and cost <= spare:
+            staying.add(entry.ref)
+            spare -= cost
+    return replace(move, pinned={*move.pinned, *staying}) if len(items) > len(move.leaving) // 2 else move

@@ -1,0 +1,187 @@
+"""One section on its way out of an always-loaded file: what goes, what stays, and the pointer."""
+
+import math
+import posixpath
+import re
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from functools import cached_property
+
+from memcurator.agents import cues, words
+from memcurator.agents.curator.budget import prohibitions
+from memcurator.storage.memory import links
+from memcurator.storage.memory.edits import Create, Edit, Insert, Remove, Replace
+from memcurator.storage.memory.entries import Document, Entry, Ref, parse, title
+from memcurator.storage.memory.layout import Memory, imports, role
+from memcurator.storage.memory.validation import skill_text
+from memcurator.storage.text import shorten, tokens
+
+_TOPICS_WIDTH = 90
+_FEWEST_STEPS = 3
+# A longer entry under a safety heading is an explanation. When room is short, only its prohibitions stay.
+_LONGEST_SAFETY_RULE = 300
+
+
+@dataclass(frozen=True)
+class Move:
+    memory: Memory
+    document: Document
+    heading: Entry | None
+    body: tuple[Entry, ...]
+    destination: str
+    pinned: Set[Ref]
+    """Entries that stay as they are, and are not copied."""
+    linked: Set[str]
+    """Anchors of this file that some link leads to. Their headings stay."""
+    strict: bool
+    when: str | None = None
+
+    @property
+    def name(self) -> str:
+        return section_name(self.heading)
+
+    @cached_property
+    def staying(self) -> dict[Ref, str]:
+        """The entries that stay, whole or in part, with the text that they keep."""
+        kept: dict[Ref, str] = {}
+        guarded = _guarded(self.heading, self.body, _LONGEST_SAFETY_RULE if self.strict else math.inf)
+        for entry in self.body:
+            if (
+                self._is_fixed(entry)
+                or entry.ref in guarded
+                or (links.anchor(entry.text) in self.linked and entry.level)
+            ):
+                kept[entry.ref] = entry.text
+            elif entry.is_content and (text := prohibitions.excerpt(entry, strict=self.strict)):
+                kept[entry.ref] = text
+        # What stays needs its heading for its scope, and a row its table's head.
+        for entry in self.body:
+            if entry.kind == "table_head" and any(e.group == entry.group and e.ref in kept for e in self.body):
+                kept[entry.ref] = entry.text
+            elif entry.is_content and entry.ref in kept and entry.heading and entry.heading != self._top:
+                kept[entry.heading] = entry.heading.text
+        return kept
+
+    @cached_property
+    def leaving(self) -> list[Entry]:
+        return [entry for entry in self.body if self.staying.get(entry.ref) != entry.text]
+
+    @cached_property
+    def pointer(self) -> str:
+        if self.when:
+            return f"Read `{self.destination}` {self.when.rstrip('.')}."
+        topics = shorten(", ".join(section_name(entry) for entry in self.body if entry.level), _TOPICS_WIDTH)
+        about = self.name + f" ({topics})" * (bool(topics) and not self.strict)
+        if re.search(f"[{words.UNSPACED}]", self.name):
+            return f"涉及{about}时，请先阅读 `{self.destination}`。"
+        return f"Read `{self.destination}` when the task involves: {about}."
+
+    @cached_property
+    def saving(self) -> int:
+        """In tokens, a little under the truth."""
+        size = sum(len("".join(self.document.lines[e.start : e.end]).encode()) for e in self.leaving)
+        kept = sum(len(self.staying.get(e.ref, "").encode()) + 8 * (e.ref in self.staying) for e in self.leaving)
+        return (size - kept) // 4 - (0 if self._has_pointer else tokens(self.pointer) + 2)
+
+    def edits(self) -> list[Edit]:
+        """The destination first."""
+        edits: list[Edit] = [self._arrival()]
+        if not self._has_pointer:
+            above = self._top or next((e.ref for e in self.document.entries if e.kind == "front_matter"), None)
+            edits.append(Insert(self.document.path, above, self.pointer, marker=""))
+        for entry in self.leaving:
+            text = self.staying.get(entry.ref)
+            edits.append(Replace(entry.ref, text) if text else Remove(entry.ref, moved=True))
+        return edits
+
+    @property
+    def _top(self) -> Ref | None:
+        return self.heading.ref if self.heading else None
+
+    @property
+    def _has_pointer(self) -> bool:
+        return self.destination in self.memory.files
+
+    def _is_fixed(self, entry: Entry) -> bool:
+        is_pointer = f"`{self.destination}`" in entry.text
+        loads_file = "@" in entry.text and any(
+            path in self.memory.files for path in imports(parse(entry.ref.path, entry.text))
+        )
+        return entry.locked or entry.ref in self.pinned or is_pointer or loads_file
+
+    def _arrival(self) -> Edit:
+        """The section's own bytes, but for its links. A bullet that stays whole is not doubled."""
+        whole = [e for e in self.body if self._is_fixed(e) or (e.marker and e.number is None and e not in self.leaving)]
+        left_out = {at for entry in whole if entry.is_content for at in range(entry.start, entry.end)}
+        start = self.heading.start if self.heading and not self._has_pointer else self.body[0].start
+        lines = [
+            line
+            for at, line in enumerate(self.document.lines)
+            if start <= at < self.body[-1].end and at not in left_out
+        ]
+        text, newline = "".join(lines).strip("\r\n"), self.document.newline
+        text += "".join(f"{newline * 2}{line}" for line in links.definitions(self.document.text, text))
+        anchors = {links.anchor(entry.text) for entry in (self.heading, *self.body) if entry and entry.level}
+        text = links.relocated(text, self.document.path, self.destination, anchors)
+        if self._has_pointer:
+            last = parse(self.destination, self.memory.files[self.destination]).entries[-1:]
+            return Insert(self.destination, last[0].ref if last else None, text.replace("\r\n", "\n"), marker="")
+        if role(self.destination) == "skill":
+            name = posixpath.basename(posixpath.dirname(self.destination))
+            return Create(
+                self.destination, skill_text(name, f"Use {self.when or f'when the task involves: {self.name}'}.", text)
+            )
+        return Create(self.destination, text + newline)
+
+
+def section_name(heading: Entry | None) -> str:
+    words_only = re.sub(r"\]\([^)]*\)|[*`\[\]@<>]", "", title(heading.text)) if heading else ""
+    return re.sub(r"^[\W_]+", "", words_only).rstrip(".:： ") or "general notes"
+
+
+def destinations(memory: Memory, path: str, heading: Entry | None, body: tuple[Entry, ...]) -> Iterator[str]:
+    """Where a section could go, best first: where its pointer already leads, then names that are not taken."""
+    for entry in body[:1]:
+        yield from (span for span in words.code_spans(entry.text) if _is_pointer(entry, span) and span in memory.files)
+    slug = (
+        "-".join(re.findall(r"[^\W_]+", section_name(heading).partition("(")[0].lower())[:4])[:48].strip("-") or "notes"
+    )
+    for number in range(1, 1000):
+        name = slug if number == 1 else f"{slug}-{number}"
+        place = (
+            f"{_skills_folder(memory, path)}/{name}/SKILL.md" if _is_procedure(body, name) else f"knowledge/{name}.md"
+        )
+        if not memory.named(place.lower()):
+            yield place
+
+
+def _is_pointer(entry: Entry, path: str) -> bool:
+    return role(path) in ("knowledge", "skill") and entry.text.startswith((f"Read `{path}`", "涉及"))
+
+
+def _is_procedure(body: tuple[Entry, ...], name: str) -> bool:
+    """Mostly one list of steps. In a skill, a harness would run !`command`, so that text stays out of one."""
+    steps = [entry for entry in body if entry.number is not None]
+    is_mostly_steps = 2 * sum(len(entry.text) for entry in steps) > sum(len(entry.text) for entry in body)
+    is_one_list = len({entry.group for entry in steps}) == 1 and len(steps) >= _FEWEST_STEPS
+    return is_one_list and is_mostly_steps and name.isascii() and not any("!`" in entry.text for entry in body)
+
+
+def _skills_folder(memory: Memory, source: str) -> str:
+    used = (posixpath.dirname(posixpath.dirname(path)) for path in sorted(memory.files) if role(path) == "skill")
+    return next(used, ".claude/skills" if source in memory.loaded_by("claude-code") else ".agents/skills")
+
+
+def _guarded(heading: Entry | None, body: tuple[Entry, ...], longest: float) -> set[Ref]:
+    """The rules under a safety heading, and the list that "Never:" introduces."""
+    found: set[Ref] = set()
+    level = 0
+    introduced = False
+    for entry in (heading, *body) if heading else body:
+        if entry.level and (not level or entry.level <= level):
+            level = entry.level if cues.SAFETY.search(title(entry.text)) or prohibitions.introduces_some(entry) else 0
+        if entry.kind != "item":
+            introduced = entry.kind == "paragraph" and prohibitions.introduces_some(entry)
+        if introduced or (level and entry.kind in ("item", "paragraph", "row", "other") and len(entry.text) <= longest):
+            found.add(entry.ref)
+    return found

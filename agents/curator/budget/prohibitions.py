@@ -1,0 +1,81 @@
+"""The parts of an entry that forbid something, which stay in the main file when the rest moves."""
+
+import re
+
+from memcurator.agents import cues
+from memcurator.storage.memory.entries import MARKER, Entry, title
+
+_DECORATION = re.compile(r"^[\W\d_]*")
+_SENTENCE_END = re.compile(r"(?<=[.!。！])(?<!e\.g\.)(?<!i\.e\.)(?<!\d\.)[*_]*\s+(?![a-z])|(?<=[。！])")
+_CLAUSE_END = re.compile(r"[:;：；，|]|\s[-–—]\s|—")
+_LONGEST_LEAD = 100
+
+
+def opens_with_one(text: str) -> bool:
+    return bool(cues.FORBIDS.match(_DECORATION.sub("", re.sub(r"[*_]", "", text))))
+
+
+def introduces_some(entry: Entry) -> bool:
+    """A heading or lead-in such as "Never:", which makes a prohibition of each item below it."""
+    words = title(entry.text) if entry.kind == "heading" else entry.text.rpartition("\n")[2].strip("*_ ")
+    if entry.kind != "heading" and not words.endswith((":", "：")):
+        return False
+    return opens_with_one(words) or bool(cues.FORBIDS.search(words.strip("*_:： ")[-16:]))
+
+
+def excerpt(entry: Entry, *, strict: bool) -> str:
+    """What must stay of an entry: all of it, some of it, or nothing.
+
+    Strictly, that is what opens with a prohibition. Otherwise it is also each sentence that mentions one.
+    """
+    lines = entry.text.split("\n")
+    if entry.kind == "code":
+        kept = [line for line in lines[1:-1] if opens_with_one(line)]
+        return "\n".join([lines[0], *kept, lines[-1]]) if kept else ""
+    if entry.kind in ("row", "other"):
+        return entry.text if any(_forbids(line, strict=strict) for line in lines) else ""
+    chunks = _chunks(lines)
+    if (
+        opens_with_one(chunks[0])
+        or introduces_some(entry)
+        or (chunks[0].rstrip("*_").endswith(":") and _forbids(chunks[0], strict=strict))
+    ):
+        return entry.text
+    parts = [_chunk_excerpt(chunk, strict=strict) for chunk in chunks]
+    if not any(parts):
+        return ""
+    # The entry's first words say what the prohibition is about.
+    lead = _SENTENCE_END.split(chunks[0])[0].strip()
+    lead = lead if len(lead) <= _LONGEST_LEAD else lead[:_LONGEST_LEAD].rpartition(" ")[0] + " …"
+    lead += "**" * (lead.count("**") % 2) + "`" * (lead.count("`") % 2)
+    first = parts[0] if parts[0].startswith(lead[:20]) else f"{lead} {parts[0]}".strip()
+    return "\n".join(filter(None, [first, *parts[1:]]))
+
+
+def _chunks(lines: list[str]) -> list[str]:
+    """Child items and paragraphs, each with the lines that it was wrapped over."""
+    chunks: list[str] = []
+    for before, line in zip(["", *lines], lines, strict=False):
+        if not before.strip() or MARKER.match(line) or "```" in before + line:
+            chunks.append(line)
+        elif line.strip():
+            chunks[-1] += f"\n{line}"
+    return [chunk for chunk in chunks if chunk.strip() and "```" not in chunk] or [""]
+
+
+def _chunk_excerpt(chunk: str, *, strict: bool) -> str:
+    if any(map(opens_with_one, chunk.split("\n"))):
+        return chunk
+    marker = found[0] if (found := MARKER.match(chunk)) else ""
+    sentences = _SENTENCE_END.split(chunk[len(marker) :])
+    kept = [sentence for sentence in sentences if _forbids(sentence, strict=strict)]
+    if len(kept) == len(sentences):
+        return chunk
+    balanced = (" ".join(one.split()) + "**" * (one.count("**") % 2) for one in kept)
+    return marker + " ".join(balanced) if kept else ""
+
+
+def _forbids(sentence: str, *, strict: bool) -> bool:
+    if strict:
+        return any(map(opens_with_one, _CLAUSE_END.split(sentence)))
+    return bool(cues.FORBIDS.search(re.sub(r"`[^`]*`|[*_]", "", sentence)))

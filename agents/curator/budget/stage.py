@@ -1,0 +1,207 @@
+"""Over budget: ask a chat model to condense where that could close the gap, then move sections out."""
+
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel
+
+from memcurator.agents import cues
+from memcurator.agents.curator import checks, replay
+from memcurator.agents.curator.budget.choosing import choose
+from memcurator.agents.curator.budget.moves import Move
+from memcurator.agents.curator.prober import Prober
+from memcurator.agents.curator.propose import store_drafts
+from memcurator.agents.curator.run import Run
+from memcurator.agents.curator.view import CONDENSE, View
+from memcurator.agents.curator.windows import labelled
+from memcurator.agents.models.errors import BadAnswer, ContextOverflow
+from memcurator.skills import instructions
+from memcurator.storage import proposals, regression, revisions
+from memcurator.storage.approval import current_memory
+from memcurator.storage.memory.editor import apply
+from memcurator.storage.memory.edits import Append, EditError, Insert, named_entries
+from memcurator.storage.memory.entries import Ref, parse
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.sizes import loaded_tokens, loads, size_of
+from memcurator.storage.probes import Probe
+from memcurator.storage.proposals import Draft
+from memcurator.storage.redaction import redact
+from memcurator.storage.tables import Proposal
+from memcurator.storage.text import counted, shorten, tokens
+
+# Aiming below the budget spares a move on every night that adds a rule.
+_AIM = 0.95
+# Past this share of the memory, no rewording closes the gap.
+_CONDENSABLE = 0.25
+_WORDY = 25
+_LONGEST_WHEN = 160
+
+
+class Pointer(BaseModel):
+    section: int
+    when: str
+    tasks: list[str]
+
+
+class Pointers(BaseModel):
+    pointers: list[Pointer]
+
+
+@dataclass(frozen=True)
+class _Standing:
+    memory: Memory
+    pending: list[Proposal]
+    rejected: list[Proposal]
+
+    @property
+    def projected(self) -> Memory:
+        """The memory if all that is not held were approved."""
+        files = self.memory.files
+        for proposal in self.pending:
+            try:
+                files = files if proposal.faults else apply(files, proposal.edits)
+            except EditError:
+                continue  # It hangs on an entry that another one rewrites, and will be rebased then.
+        return replace(self.memory, files=files)
+
+    @property
+    def pinned(self) -> set[Ref]:
+        """What pending proposals change or hang on, and what the person refused to have moved."""
+        edits = [edit for proposal in self.pending for edit in proposal.edits]
+        refused = [edit for proposal in self.rejected if proposal.kind == "move" for edit in proposal.edits]
+        places = {e.after if isinstance(e, Insert) else e.heading for e in edits if isinstance(e, Insert | Append)}
+        return {*named_entries(edits + refused), *filter(None, places)}
+
+
+def view_to_condense(run: Run) -> View | None:
+    """Once for each version of the files."""
+    standing = _standing(run) if run.budget and run.engine.prober else None
+    if (
+        not standing
+        or not run.budget
+        or not 0 < loaded_tokens(standing.projected) - run.budget <= _CONDENSABLE * run.budget
+    ):
+        return None
+    memory, room = standing.memory, run.engine.room
+    with run.db.transaction() as session:
+        changed = revisions.untidy(session, run.agent, [CONDENSE], memory.files)
+        probes = [probe for _, probe in regression.regression_set(session, run.agent)]
+    paths = tuple(path for path in memory.always_loaded() if path in changed)
+    entries = [entry for path in paths for entry in parse(path, memory.files[path]).entries]
+    wordy = set()
+    for entry in sorted(entries, key=lambda entry: -len(entry.text)):
+        if entry.kind in ("item", "paragraph") and _WORDY <= tokens(entry.text) <= room:
+            wordy |= {entry.ref, entry.heading}
+            room -= tokens(entry.text) + _WORDY
+    shown = [entry for entry in entries if entry.ref in wordy]
+    view = View(memory, shown, pending=standing.pending, rejected=standing.rejected, probes=probes, tidies=paths)
+    return replace(view, is_whole=False, condenses=True) if shown else None
+
+
+def move_out(run: Run) -> None:
+    if not run.budget:
+        return
+    standing = _standing(run)
+    for paths in loads(standing.memory):
+        size = size_of(standing.projected, paths)
+        if size > run.budget:
+            run.progress("Moving text out", 0, 0)
+            drafts = _drafts(run, standing, paths, size - int(run.budget * _AIM))
+            store_drafts(run, drafts, standing.memory.files)
+            standing = _standing(run)
+    if (over := loaded_tokens(standing.projected) - run.budget) > 0:
+        run.report.over_budget = over
+        run.report.warnings.append(_shortfall(standing, run.budget, over))
+
+
+def _standing(run: Run) -> _Standing:
+    memory = current_memory(run.db, run.agent)
+    with run.db.transaction() as session:
+        rejected = proposals.with_status(session, run.agent, ("rejected", "reverted"))
+        return _Standing(memory, proposals.with_status(session, run.agent), rejected)
+
+
+def _drafts(run: Run, standing: _Standing, paths: list[str], excess: int) -> list[Draft]:
+    memory, prober = standing.memory, run.engine.prober
+    # A held move still waits for the person. Proposing others in its place would empty the file, run by run.
+    excess += sum(proposal.growth for proposal in standing.pending if proposal.kind == "move" and proposal.faults)
+    # Names that pending proposals will create are taken.
+    planned = replace(
+        memory,
+        aliases={**{e.path: e.path for p in standing.pending for e in p.edits if e.op == "create"}, **memory.aliases},
+    )
+
+    def plan(pointers: dict[str, Pointer]) -> list[tuple[Move, Draft]]:
+        whens = {path: pointer.when for path, pointer in pointers.items()}
+        moves = choose(planned, paths, excess, standing.pinned, whens) if excess > 0 else []
+        return [(move, draft) for move in moves if (draft := _draft(move))]
+
+    found = plan({})
+    pointers: dict[str, Pointer] = {}
+    complaints: dict[str, list[str]] = {move.destination: [] for move, _ in found}
+    for _ in range(2 if prober else 0):  # A pointer that misleads goes back to the model once.
+        if not prober or not complaints:
+            break
+        try:
+            for path, pointer in _ask_pointers(prober, [move for move, _ in found], complaints).items():
+                pointers[path] = pointer.model_copy(update={"tasks": pointers.get(path, pointer).tasks})
+            found = plan(pointers)
+            if run.request.replay:
+                replay.answer(
+                    prober, memory, [draft for _, draft in found], [_probes(move, pointers) for move, _ in found]
+                )
+        except (BadAnswer, ContextOverflow):
+            break
+        complaints = {move.destination: said for move, draft in found if (said := replay.judge(draft))}
+    return [draft for _, draft in found]
+
+
+def _draft(move: Move) -> Draft | None:
+    edits = move.edits()
+    try:
+        apply(move.memory.files, edits)
+    except EditError:
+        return None  # What stays would run together. The section is left alone, and counts as over budget.
+    reason = f"Over budget: “{shorten(move.name, 60)}” moves verbatim to {move.destination}, and a pointer stays."
+    draft = Draft("move", reason, edits, faults=list(checks.leaves_folder(edits, move.memory)))
+    mentioned = sum(
+        len(cues.FORBIDS.findall(e.text)) - len(cues.FORBIDS.findall(move.staying.get(e.ref, "")))
+        for e in move.leaving
+        if e.kind != "code"
+    )
+    if mentioned > 0:
+        draft.notes.append(f"{counted(mentioned, 'phrase')} such as “never” in the middle of a sentence will move too.")
+    return draft
+
+
+def _ask_pointers(prober: Prober, moves: list[Move], complaints: dict[str, list[str]]) -> dict[str, Pointer]:
+    asked = [move for move in moves if move.destination in complaints]
+    width = min(2000, prober.model.context * 2 // len(asked))
+    shown = ""
+    for place, move in enumerate(asked, 1):
+        outline = " ".join(shorten(entry.text, 120) for entry in move.leaving)
+        shown += labelled(f"section {place}", f"{move.name}\n{shorten(outline, width)}")
+        shown += "".join(labelled("your last pointer failed", complaint) for complaint in complaints[move.destination])
+    messages = [("system", instructions("point")), ("user", redact(shown, prober.secrets))]
+    given = prober.model.ask(messages, Pointers).pointers
+    usable = (p for p in given if 1 <= p.section <= len(asked) and len(p.when) <= _LONGEST_WHEN)
+    return {asked[p.section - 1].destination: p for p in usable if checks.is_plain(p.when)}
+
+
+def _probes(move: Move, pointers: dict[str, Pointer]) -> list[Probe]:
+    tasks = pointers[move.destination].tasks[:2] if move.destination in pointers else []
+    return [
+        Probe("move", redact(f"{task}\nWhich file would you open for this?"), move.destination, move.pointer)
+        for task in tasks
+    ]
+
+
+def _shortfall(standing: _Standing, budget: int, over: int) -> str:
+    reasons = ["prohibitions, safety rules, kept blocks, headings and pointers stay in the main file"]
+    if held := sum(proposal.kind == "move" and bool(proposal.faults) for proposal in standing.pending):
+        reasons.append(f"{counted(held, 'move')} held")
+    if refused := sum(proposal.kind == "move" for proposal in standing.rejected):
+        reasons.append(f"{counted(refused, 'move')} rejected")
+    return (
+        f"The budget of {budget:,} tokens cannot be met safely; {over:,} are left over: {'; '.join(reasons)}. "
+        "Raise the budget, or shorten those by hand."
+    )

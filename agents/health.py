@@ -1,0 +1,96 @@
+"""What is wrong with a memory that takes no model to see."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from memcurator.agents import words
+from memcurator.storage import git
+from memcurator.storage.memory import links
+from memcurator.storage.memory.entries import Document, Entry, parse
+from memcurator.storage.memory.layout import Memory, imports, role
+from memcurator.storage.memory.sizes import harness_limits, loaded_tokens
+from memcurator.storage.memory.validation import problems
+from memcurator.storage.text import shorten
+
+# A file with an ending, or a folder with a closing slash. `origin/main` and `and/or` are neither.
+_PATH = re.compile(r"(?:\./)?(?!\.\.|[\w-]+\.(?:com|org|io|net|dev)/)(?:[\w.-]+/)+(?:[\w.-]*[\w-]\.[A-Za-z]\w{0,4})?")
+_PLACEHOLDER = re.compile(r"path/to|\.\.\.|\b(?:[A-Z]{4,}/|YYYY|xxx|foo|my[-_])")
+_FEWEST_TERMS = 4
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: Literal["invalid", "size", "repeat", "import", "path"]
+    file: str | None
+    line: int | None
+    message: str
+
+
+def examine(folder: Path, memory: Memory, budget: int | None) -> list[Problem]:
+    found = [
+        Problem("invalid", path, None, said) for path, text in memory.files.items() for said in problems(path, text)
+    ]
+    if budget and (size := loaded_tokens(memory)) > budget:
+        found.append(Problem("size", None, None, f"{size:,} tokens are always loaded, over the budget of {budget:,}"))
+    for limit in (limit for limit in harness_limits(memory) if limit.size > limit.limit):
+        message = f"{limit.size:,} {limit.unit}, over the {limit.limit:,} of {limit.harness}: {limit.beyond}"
+        found.append(Problem("size", limit.path, None, message))
+    documents = memory.documents()
+    found += [
+        problem for document in documents for problem in (*_repeats(document), *_broken_imports(folder, document))
+    ]
+    return found + list(_missing_paths(folder, documents))
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (Path.exists raises on a name that is too long)
+
+
+def _at(entry: Entry, kind: Literal["repeat", "import", "path"], message: str) -> Problem:
+    return Problem(kind, entry.ref.path, entry.start + 1, message)
+
+
+def _repeats(document: Document) -> Iterator[Problem]:
+    first: dict[object, Entry] = {}
+    for entry in document.entries:
+        if entry.kind in ("item", "paragraph") and entry.number is None and not entry.text.rstrip("*").endswith(":"):
+            said = words.gist(entry.text)
+            earlier = first.setdefault(said, entry)
+            if earlier != entry and said[0] and (len(said[0]) >= _FEWEST_TERMS or earlier.heading == entry.heading):
+                yield _at(entry, "repeat", f"repeats line {earlier.start + 1}: {shorten(entry.text, 60)}")
+
+
+def _broken_imports(folder: Path, document: Document) -> Iterator[Problem]:
+    if role(document.path) in ("instructions", "nested", None):
+        for entry in (entry for entry in document.entries if "@" in entry.text and entry.kind != "code"):
+            for target in imports(parse(document.path, entry.text)):
+                if not _exists(folder / target):
+                    yield _at(entry, "import", f"imports {target}, which does not exist")
+
+
+def _missing_paths(folder: Path, documents: list[Document]) -> Iterator[Problem]:
+    """Prose names paths loosely, so one counts as there if any file ends that way, or git ignores it."""
+    suspects = []
+    for document in documents:
+        for entry in (entry for entry in document.entries if entry.kind not in ("code", "front_matter")):
+            linked = [links.resolved(document.path, target)[0] for target in links.targets(entry.text)]
+            # "Never create `x/y.js`" is about a file that should not exist.
+            spans = [] if words.is_negative(entry.text) else sorted(words.code_spans(entry.text))
+            named = [
+                span.removeprefix("./") for span in spans if _PATH.fullmatch(span) and not _PLACEHOLDER.search(span)
+            ]
+            missing = (path for path in dict.fromkeys(linked + named) if not _exists(folder / path))
+            suspects += [(entry, path, path in linked) for path in missing]
+    if not suspects:
+        return
+    tracked = "".join(f"/{path}\n" for path in git.files(folder))
+    ignored = git.ignored(folder, [path for _, path, _ in suspects if not path.startswith("..")])
+    for entry, path, is_link in suspects:
+        beside = folder / Path(entry.ref.path).parent / path
+        is_there = not is_link and (f"/{path}" in tracked or _exists(beside))
+        if not is_there and path not in ignored:
+            yield _at(entry, "path", f"names {path}, which does not exist")

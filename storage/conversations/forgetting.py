@@ -1,0 +1,85 @@
+"""Erases a conversation, and proposes to take out of the memory what rested on it alone."""
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from memcurator.storage import proposals
+from memcurator.storage.approval import locked_memory
+from memcurator.storage.database import Database
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, named_entries
+from memcurator.storage.memory.entries import parse
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.tables import (
+    PENDING,
+    Agent,
+    Answer,
+    Lesson,
+    Proposal,
+    ProposalKind,
+    StoredConversation,
+    StoredTurn,
+)
+
+_FORGOTTEN = "Its conversation was forgotten."
+
+
+def forget(db: Database, agent: Agent, name: str) -> list[int]:
+    """Returns the new proposals. A row with no text stays, so that the transcript is not read again."""
+    with locked_memory(db, agent) as memory, db.transaction() as session:
+        conversation = _find(session, agent, name)
+        taught = select(Lesson.proposal_id).where(Lesson.conversation_id == conversation.id)
+        touched = list(session.scalars(select(Proposal).where(Proposal.id.in_(taught)).order_by(Proposal.id)))
+        session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
+        session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == conversation.id))
+        # Stored answers quote conversations, and their keys do not say which.
+        session.execute(delete(Answer).where(Answer.agent_id == agent.id))
+        conversation.forgotten, conversation.length, conversation.cwd, conversation.path = True, 0, None, ""
+        drafts = [draft for proposal in touched if (draft := _release(session, proposal, memory))]
+        for draft in drafts:
+            for other in proposals.with_status(session, agent):
+                if set(named_entries(other.edits)) & set(named_entries(draft.edits)):
+                    proposals.close(session, other, "withdrawn", "It changes a rule whose conversation was forgotten.")
+        made = [proposals.store(session, agent, "forget", draft, memory.files).id for draft in drafts]
+        proposals.order_inbox(session, agent)
+    return made
+
+
+def _find(session: Session, agent: Agent, name: str) -> StoredConversation:
+    same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name, ~StoredConversation.forgotten)
+    if conversation := session.scalar(select(StoredConversation).where(*same)):
+        return conversation
+    raise CuratorError(f"The agent {agent.name!r} has no conversation {name!r}. See `memcurator conversations list`.")
+
+
+def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.Draft | None:
+    """Clear what a proposal holds of the conversation. Returns its undoing, where nothing else supports it."""
+    session.refresh(proposal, ["lessons"])
+    proposal.reason, proposal.notes, proposal.first_wording = _FORGOTTEN, [], None
+    proposal.replay = [replayed for replayed in proposal.replay if replayed.probe.kind != "moment"]
+    if proposal.lessons or proposal.kind not in ("add", "replace", "retire"):
+        proposal.reason = "Part of its evidence was forgotten."
+        return None
+    proposal.replay, proposal.faults = [], []
+    if proposal.status in PENDING:
+        proposals.close(session, proposal, "withdrawn", _FORGOTTEN)
+    if proposal.status not in ("approved", "reverted"):
+        proposal.edits, proposal.diff, proposal.why_closed = [], "", _FORGOTTEN
+    edits = [undone for edit in proposal.edits for undone in _undoing(edit, memory)]
+    if proposal.status != "approved" or not edits:
+        return None
+    kind: ProposalKind = "replace" if any(isinstance(edit, Replace) for edit in edits) else "retire"
+    return proposals.Draft(kind, f"Proposal {proposal.id} rested only on a conversation that you erased.", edits)
+
+
+def _undoing(edit: Edit, memory: Memory) -> list[Edit]:
+    """The entry may have moved to another file since. One that was merged or reworded rests on more."""
+    if not isinstance(edit, Append | Insert | Replace | Create):
+        return []
+    texts = {edit.text, *(entry.text for entry in parse("", edit.text).entries if entry.is_content)}
+    documents = sorted(memory.documents(), key=lambda document: document.path != edit.path)
+    holders = (
+        [e.ref for e in doc.entries if e.text in texts and not e.locked and not e.ref.occurrence] for doc in documents
+    )
+    refs = next(filter(None, holders), [])
+    return [Replace(ref, edit.entry.text) if isinstance(edit, Replace) else Remove(ref) for ref in refs]

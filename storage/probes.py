@@ -1,0 +1,65 @@
+"""Probes: questions that show whether a memory still makes an agent behave as its owner wants."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+ProbeKind = Literal["moment", "case", "unseen", "exception", "near_miss", "move"]
+UNSAID = "unsaid"
+_RIGHT, _SILENT, _WRONG = 2, 1, 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    answer: str
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Probe:
+    kind: ProbeKind
+    question: str
+    expected: str
+    """`yes` or `no`; for a move, the file to open."""
+    rule: str
+    """The entry that it tests."""
+    files: tuple[str, ...] = ()
+    """What the agent has open, besides what is always loaded."""
+    case: str | None = None
+    """The replaced entry that settled it before."""
+
+    def grade(self, reply: Reply) -> int:
+        if reply.answer == self.expected:
+            return _RIGHT
+        if reply.answer != UNSAID:
+            return _WRONG
+        # A rule that rightly does not reach a near miss says nothing about it.
+        return _RIGHT if self.kind == "near_miss" else _SILENT
+
+    def passes(self, reply: Reply) -> bool:
+        return self.grade(reply) == _RIGHT
+
+
+@dataclass(frozen=True)
+class Replayed:
+    probe: Probe
+    old: Reply
+    new: Reply
+
+    @property
+    def outcome(self) -> Literal["kept", "newly right", "broken", "still wrong"]:
+        """Going from silence to a wrong answer is as broken as going from a right one."""
+        if self.probe.grade(self.new) < self.probe.grade(self.old):
+            return "broken"
+        if not self.probe.passes(self.new):
+            return "still wrong"
+        return "kept" if self.probe.passes(self.old) else "newly right"
+
+
+def summary(replay: Sequence[Replayed]) -> str:
+    if not replay:
+        return "not replayed"
+    count = [replayed.outcome for replayed in replay].count
+    were_right = sum(replayed.probe.passes(replayed.old) for replayed in replay)
+    line = f"{count('kept')} of {were_right} kept, {count('newly right')} newly right, {count('broken')} broken"
+    return line + f", {count('still wrong')} still wrong" * bool(count("still wrong"))
