@@ -3,7 +3,7 @@
 A change commits an intent, replaces the files one by one, then commits the revision and drops the intent.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -16,13 +16,13 @@ from memcurator.storage.database import Database
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.editor import apply
-from memcurator.storage.memory.edits import Edit, EditError, Files, reworded, wording
+from memcurator.storage.memory.edits import EditError, Files, reworded, wording
 from memcurator.storage.memory.folder import destination, read_memory, read_text, write_file
 from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.rebase import undo
 from memcurator.storage.memory.validation import new_problems
 from memcurator.storage.redaction import find_secrets, redact
-from memcurator.storage.tables import Agent, Intent, Proposal, RevisionCause, TidiedFile
+from memcurator.storage.tables import Agent, Intent, Proposal, TidiedFile
 
 
 @contextmanager
@@ -59,22 +59,30 @@ def approve(db: Database, agent: Agent, proposal_id: int, *, text: str | None = 
         if text is not None and proposal.kind == "move":
             raise CuratorError("A move keeps its text as it is. Approve it, then edit the files.")
         edits = proposal.edits if text is None else reworded(proposal.edits, text)
-        _change(db, agent, proposal_id, "approval", edits, memory.files, apply(memory.files, edits))
+        intent = Intent(agent_id=agent.id, proposal_id=proposal_id, cause="approval", edits=edits)
+        _change(db, agent, intent, memory.files, apply(memory.files, edits))
 
 
 def approve_all(db: Database, agent: Agent, chosen: Callable[[Proposal], bool] = lambda _: True) -> list[int]:
     """Approve all that is chosen and not held. A read-only file stops this before anything is written."""
     approved: list[int] = []
     while True:
-        with locked_memory(db, agent), db.transaction() as session:
-            pending = proposals.with_status(session, agent)
-        ready = [proposal for proposal in pending if _needs_no_look(proposal) and chosen(proposal)]
-        if not ready:
-            return approved
-        for path in {edit.path for proposal in ready for edit in proposal.edits}:
-            destination(Path(agent.folder), path)
-        approve(db, agent, ready[0].id)
-        approved.append(ready[0].id)
+        with locked_memory(db, agent) as memory:
+            with db.transaction() as session:
+                ready = [p for p in proposals.with_status(session, agent) if _needs_no_look(p) and chosen(p)]
+            if not ready:
+                return approved
+            for path in {edit.path for proposal in ready for edit in proposal.edits}:
+                destination(Path(agent.folder), path)
+            try:
+                after = apply(memory.files, ready[0].edits)
+            except EditError as error:
+                with db.transaction() as session:
+                    proposals.close(session, session.get_one(Proposal, ready[0].id), "withdrawn", str(error))
+                continue
+            intent = Intent(agent_id=agent.id, proposal_id=ready[0].id, cause="approval", edits=ready[0].edits)
+            _change(db, agent, intent, memory.files, after, {proposal.id for proposal in ready})
+            approved.append(ready[0].id)
 
 
 def reject(db: Database, agent: Agent, proposal_id: int, reason: str = "") -> None:
@@ -88,7 +96,8 @@ def revert(db: Database, agent: Agent, proposal_id: int) -> None:
         with db.transaction() as session:
             proposal = proposals.find(session, agent, proposal_id)
             after = _undone(session, agent, proposal, memory.files)
-        _change(db, agent, proposal_id, "revert", proposal.edits, memory.files, after)
+        intent = Intent(agent_id=agent.id, proposal_id=proposal_id, cause="revert", edits=proposal.edits)
+        _change(db, agent, intent, memory.files, after)
 
 
 def _needs_no_look(proposal: Proposal) -> bool:
@@ -118,25 +127,25 @@ def _undone(session: Session, agent: Agent, proposal: Proposal, files: Files) ->
 
 
 def _change(
-    db: Database, agent: Agent, proposal_id: int, cause: RevisionCause, edits: list[Edit], before: Files, after: Files
+    db: Database, agent: Agent, intent: Intent, before: Files, after: Files, next_in_line: Set[int] = frozenset()
 ) -> None:
     folder = Path(agent.folder)
-    if cause == "approval" and (problems := new_problems(before, after)):
+    if intent.cause == "approval" and (problems := new_problems(before, after)):
         raise CuratorError(f"{problems[0]}. Reword the proposal, or reject it.")
     for path in changed_paths(before, after):
         destination(folder, path)
     if edited := _edited_meanwhile(folder, before, after):
         raise CuratorError(f"{edited} is not as memcurator last read it. Look at it, then try again.")
     with db.transaction() as session:
-        digests = revisions.keep_contents(session, after)
-        session.add(Intent(agent_id=agent.id, proposal_id=proposal_id, cause=cause, digests=digests, edits=edits))
+        intent.digests = revisions.keep_contents(session, after)
+        session.add(intent)
     try:
         _write(folder, before, after)
     except OSError as error:
         _write(folder, after, before)
         _drop_intent(db, agent)
         raise CuratorError(f"Cannot write in {folder}: {error.strerror}. Nothing was changed; try again.") from error
-    _commit(db, agent, before, after)
+    _commit(db, agent, before, after, next_in_line)
 
 
 def _recover(db: Database, agent: Agent) -> None:
@@ -175,16 +184,17 @@ def _drop_intent(db: Database, agent: Agent) -> None:
         session.execute(delete(Intent).where(Intent.agent_id == agent.id))
 
 
-def _commit(db: Database, agent: Agent, before: Files, after: Files) -> None:
+def _commit(db: Database, agent: Agent, before: Files, after: Files, next_in_line: Set[int] = frozenset()) -> None:
     with db.transaction() as session:
         intent = session.get_one(Intent, agent.id)
         proposal = session.get_one(Proposal, intent.proposal_id)
         if intent.edits != proposal.edits:
             proposal.first_wording = wording(proposal.edits)
+        if intent.cause == "approval":
             proposals.set_edits(proposal, intent.edits, before)
         revisions.append(session, agent, after, intent.cause, proposal.id)
         proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted")
-        proposals.rebase_pending(session, agent, before, after)
+        proposals.rebase_pending(session, agent, before, after, next_in_line)
         proposals.order_inbox(session, agent)
         _keep_tidy(session, agent, proposal.engine, before, after)
         session.delete(intent)

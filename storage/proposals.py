@@ -1,6 +1,6 @@
 """The inbox: storing proposals, closing them, and keeping them valid while the memory changes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import astuple, dataclass, field
 
 from sqlalchemy import delete, select
@@ -150,7 +150,10 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
         lesson.status, lesson.why = "dropped", why
 
 
-def rebase_pending(session: Session, agent: Agent, old: Files, new: Files) -> None:
+def rebase_pending(
+    session: Session, agent: Agent, old: Files, new: Files, next_in_line: Set[int] = frozenset()
+) -> None:
+    """Those `next_in_line` are about to be approved, so their diffs are not worked out for each step on the way."""
     pending = with_status(session, agent)
     session.execute(delete(Claim).where(Claim.agent_id == agent.id))
     claimed: set[Ref] = set()
@@ -161,7 +164,10 @@ def rebase_pending(session: Session, agent: Agent, old: Files, new: Files) -> No
                 raise EditError("The memory now says this.")
             if not claimed.isdisjoint(named_entries(edits)):
                 raise EditError("Another proposal changes the same entry.")
-            set_edits(proposal, edits, new)
+            if proposal.id in next_in_line:
+                proposal.edits = edits
+            else:
+                set_edits(proposal, edits, new)
         except EditError as error:
             close(session, proposal, "withdrawn", str(error))
         else:

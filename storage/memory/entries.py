@@ -79,6 +79,14 @@ class Document:
         return {entry.ref: entry for entry in self.entries}
 
     @cached_property
+    def twins(self) -> dict[str, list[int]]:
+        """For each text, the positions of the entries that have it."""
+        found: dict[str, list[int]] = {}
+        for at, entry in enumerate(self.entries):
+            found.setdefault(entry.text, []).append(at)
+        return found
+
+    @cached_property
     def newline(self) -> str:
         endings = Counter(ending for line in self.lines if (ending := line[len(line.rstrip("\r\n")) :]))
         return endings.most_common(1)[0][0] if endings else "\n"

@@ -72,15 +72,22 @@ def _carry(edit: Edit, old: Document, new: Document) -> Edit:
 
 
 def _same_entry(ref: Ref, old: Document, new: Document) -> Ref:
-    was, now = ([entry for entry in document.entries if entry.text == ref.text] for document in (old, new))
+    """Where twins have come or gone, the heading or the entry before may still tell which one is meant."""
+    was, now = (document.twins.get(ref.text, []) for document in (old, new))
     if len(was) == len(now):
         return ref
-    # Twins have come or gone. The heading may still tell which one is meant.
-    heading = old.by_ref[ref].heading
-    was, now = ([entry for entry in twins if entry.heading == heading] for twins in (was, now))
-    if len(was) == len(now) == 1:
-        return now[0].ref
+    mine = _surroundings(old, was[ref.occurrence])
+    for part in (slice(0, 1), slice(0, 2), slice(0, 3)):
+        before = [at for at in was if _surroundings(old, at)[part] == mine[part]]
+        after = [at for at in now if _surroundings(new, at)[part] == mine[part]]
+        if len(before) == len(after) and mine[0]:
+            return new.entries[after[before.index(was[ref.occurrence])]].ref
     raise EditError(f"The entry {ref.text[:60]!r} in {ref.path} has changed.")
+
+
+def _surroundings(document: Document, at: int) -> list[str | None]:
+    heading, near = document.entries[at].heading, document.entries[max(at - 1, 0) : at + 2]
+    return [heading.text if heading else None, near[0].text, near[-1].text]
 
 
 def _opcodes(old: Document, new: Document) -> Iterator[tuple[bool, tuple[Entry, ...], tuple[Entry, ...]]]:

@@ -1,6 +1,7 @@
 """Over budget: ask a chat model to condense where that could close the gap, then move sections out."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pydantic import BaseModel
 
@@ -21,6 +22,7 @@ from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, EditError, Insert, named_entries
 from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.rebase import rebase
 from memcurator.storage.memory.sizes import loaded_tokens, loads, size_of
 from memcurator.storage.probes import Probe
 from memcurator.storage.proposals import Draft
@@ -52,15 +54,15 @@ class _Standing:
     pending: list[Proposal]
     rejected: list[Proposal]
 
-    @property
+    @cached_property
     def projected(self) -> Memory:
         """The memory if all that is not held were approved."""
         files = self.memory.files
         for proposal in self.pending:
             try:
-                files = files if proposal.faults else apply(files, proposal.edits)
+                files = files if proposal.faults else apply(files, rebase(proposal.edits, self.memory.files, files))
             except EditError:
-                continue  # It hangs on an entry that another one rewrites, and will be rebased then.
+                continue  # Approving the others would withdraw it.
         return replace(self.memory, files=files)
 
     @property

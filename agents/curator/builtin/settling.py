@@ -1,23 +1,23 @@
 """Weighs lessons against each other, the inbox and the memory."""
 
 import re
-from itertools import pairwise
+from collections.abc import Callable
 from typing import Literal
 
 from memcurator.agents import cues, words
-from memcurator.agents.curator.builtin.values import changed_value, conflicts
+from memcurator.agents.curator.builtin.values import are_siblings, changed_value, conflicts
 from memcurator.agents.curator.plan import Operation, Plan, SetAside, Suspicion, Withdrawal
 from memcurator.agents.curator.view import View
 from memcurator.agents.search import Index
 from memcurator.agents.words import coverage, likeness, terms
 from memcurator.storage.conversations.store import REMEMBERED
-from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.entries import Entry
 from memcurator.storage.tables import Lesson
 from memcurator.storage.text import shorten
 
 _SAME = 0.75
 _ALIKE = 0.4
+_CANDIDATES = 10
 # How far the best entry must lead the next to be plainly the one that is meant.
 _CLEAR_LEAD = 1.25
 _UNSURE = "It is not certain that you meant this entry."
@@ -47,7 +47,7 @@ class Settling:
         groups: list[list[int]] = []
         for place, lesson in enumerate(self.view.lessons, 1):
             overruled = [group for group in groups if _overrules(lesson, self._lesson(group[-1]))]
-            if is_bare := lesson.kind == "retraction" and not overruled:
+            if is_bare := lesson.kind == "retraction" and not overruled and not self._retracted(lesson):
                 # Silence is the safer mistake: a bare "scratch that" cancels what was taught just before.
                 overruled = [group for group in groups if self._follows(lesson, self._lesson(group[-1]))]
             for group in overruled:
@@ -61,9 +61,7 @@ class Settling:
                 if any(_overrules(lesson, old) or (is_bare and self._follows(lesson, old)) for old in p.lessons)
             ]
             self.result.withdraw += [Withdrawal(proposal=at, lesson=place) for at in pending]
-            if lesson.kind == "retraction" and (overruled or pending):
-                self._set_aside([place], "overruled")
-            elif same := next((group for group in groups if _seconds(lesson, self._lesson(group[-1]))), None):
+            if same := next((group for group in groups if _seconds(lesson, self._lesson(group[-1]))), None):
                 same.append(place)
             else:
                 groups.append([place])
@@ -79,7 +77,9 @@ class Settling:
         lesson = self._lesson((stated or group)[-1])
         withdrawn = {withdrawal.proposal for withdrawal in self.result.withdraw}
         for at, proposal in enumerate(self.view.pending, 1):
-            said = [wording(proposal.edits), *(old.statement for old in proposal.lessons)]
+            said = [
+                old.statement for old in proposal.lessons if (old.kind == "retraction") == (lesson.kind == "retraction")
+            ]
             if at not in withdrawn and any(_says(text, lesson.statement) for text in said):
                 self.result.set_aside += [SetAside(lesson=place, outcome="pending", proposal=at) for place in group]
                 return
@@ -92,9 +92,10 @@ class Settling:
         elif not (stated and self._replace(group, lesson)):
             self._add(group, lesson)
 
-    def _best(self, query: str) -> tuple[int, bool] | None:
-        """The entry that shares most with the query, and whether it clearly does."""
-        found = [(at + 1, score) for at, score in self.index.search(query) if at + 1 in self.rules]
+    def _best(self, query: str, fits: Callable[[str], object] = lambda _: True) -> tuple[int, bool] | None:
+        """The fitting entry that shares most with the query, and whether it clearly does."""
+        ranked = ((at + 1, score) for at, score in self.index.search(query)[:_CANDIDATES] if at + 1 in self.rules)
+        found = [(place, score) for place, score in ranked if fits(self.rules[place].text)]
         return (found[0][0], len(found) == 1 or found[0][1] >= _CLEAR_LEAD * found[1][1]) if found else None
 
     def _propose(self, operation: Operation, lesson: Lesson, doubt: str = "") -> None:
@@ -102,30 +103,34 @@ class Settling:
             doubt = "The sentence may be pasted, or may lean on its context. Reword it so that it stands alone."
         self.result.operations.append(Suspicion(**operation.model_dump(), doubt=doubt) if doubt else operation)
 
-    def _retire(self, group: list[int], lesson: Lesson) -> None:
+    def _retracted(self, lesson: Lesson) -> tuple[int, bool] | None:
+        """The entry that a retraction names, and whether it plainly does."""
         subject = cues.RETRACTS.sub(lambda cue: cue[0].partition(" ")[2], lesson.statement)
-        place, is_clear = self._best(subject) or (0, False)
-        shared = terms(self.rules[place].text) & terms(subject) if place else frozenset()
-        if len(shared) < 2 or coverage(terms(self.rules[place].text), shared) < _ALIKE:
-            self._set_aside(group, "not_lasting")
+        place, is_clear = self._best(subject, lambda rule: not are_siblings(rule, subject)) or (0, False)
+        rule = terms(self.rules[place].text) if place else frozenset()
+        if len(rule & terms(subject)) < 2 or coverage(rule, terms(subject)) < _ALIKE:
+            return None
+        return place, is_clear and coverage(rule, terms(subject)) >= 0.6
+
+    def _retire(self, group: list[int], lesson: Lesson) -> None:
+        place, is_plain = self._retracted(lesson) or (0, False)
+        if not place:
+            self._set_aside(group, "overruled")
             return
-        is_plain = is_clear and coverage(terms(self.rules[place].text), shared) >= 0.6
         operation = Operation(kind="retire", entries=[place], lessons=group, reason="You took this rule back.")
         self._propose(operation, lesson, "" if is_plain else _UNSURE)
 
     def _replace(self, group: list[int], lesson: Lesson) -> bool:
-        best = self._best(lesson.statement)
-        if best is None:
+        def changed(old: str) -> str | None:
+            is_turned = lesson.kind == "rule" and "\n" not in old and conflicts(old, lesson.statement)
+            return changed_value(old, lesson.statement) or (lesson.statement if is_turned else None)
+
+        place, is_clear = self._best(lesson.statement, changed) or (0, False)
+        if not place or not (text := changed(old := self.rules[place].text)):
             return False
-        place, is_clear = best
-        old = self.rules[place].text
-        text = changed_value(old, lesson.statement)
-        if text is None and conflicts(old, lesson.statement) and lesson.kind == "rule" and "\n" not in old:
-            text = lesson.statement
         is_change = cues.CHANGES.search(lesson.statement) or any(swap.search(lesson.statement) for swap in cues.SWAPS)
-        if text is None:
-            return False
-        is_meant = is_clear and not _names_another(old, lesson.statement, text)
+        # Without a word of change, only a sentence that is mostly the rule itself changes it.
+        is_meant = is_clear and (is_change or coverage(terms(old), terms(lesson.statement)) >= _ALIKE)
         if not (is_meant or is_change or conflicts(old, lesson.statement)):
             return False
         operation = Operation(
@@ -193,15 +198,8 @@ def _says(text: str, statement: str) -> bool:
         and has_values
         and coverage(terms(statement), terms(text)) >= _SAME
         and not conflicts(text, statement)
+        and not are_siblings(text, statement)
     )
-
-
-def _names_another(rule: str, statement: str, changed: str) -> bool:
-    """A word that they share is qualified differently, as in "weekly reports" and "annual reports"."""
-    said = ([term for term in words.term_list(text) if not term.isdigit()] for text in (rule, statement))
-    ours, theirs = ({term: before for before, term in pairwise(("", *found))} for found in said)
-    known = ours.keys() | terms(changed) | {""}
-    return any(ours[term] not in (*theirs, "") and theirs[term] not in known for term in ours.keys() & theirs.keys())
 
 
 def _only_reports(rule: str, statement: str) -> bool:
@@ -210,6 +208,8 @@ def _only_reports(rule: str, statement: str) -> bool:
 
 
 def _is_near(rule: str, statement: str) -> bool:
+    if words.literals(rule) and words.literals(statement) and are_siblings(rule, statement):
+        return False
     shared = terms(rule) & terms(statement)
     return len(shared) >= 2 and min(coverage(terms(rule), shared), coverage(terms(statement), shared)) >= _ALIKE
 
@@ -222,7 +222,11 @@ def _seconds(lesson: Lesson, earlier: Lesson) -> bool:
 
 
 def _overrules(lesson: Lesson, earlier: Lesson) -> bool:
-    if lesson.basis == "inferred" or earlier.kind == "retraction":
+    if lesson.basis == "inferred":
+        return False
+    if earlier.kind == "retraction":
+        return lesson.kind == "rule" and _overrules(earlier, lesson) and _is_near(earlier.statement, lesson.statement)
+    if lesson.kind == "retraction" and are_siblings(lesson.statement, earlier.statement):
         return False
     if lesson.kind != "retraction":
         changes = lesson.kind == "fact" and changed_value(earlier.statement, lesson.statement)

@@ -16,7 +16,7 @@ def changed_value(rule: str, sentence: str) -> str | None:
         old, new = (swap[name].strip("`.") for name in ("old", "new"))
         if terms(old) and terms(new) and not _whole(new).search(rule) and (text := _substituted(rule, old, new)):
             return text
-    for sort in _SORTS:
+    for sort in () if are_siblings(rule, sentence) else _SORTS:
         new_values, old_values = sort(sentence) - sort(rule), sort(rule)
         if len(new_values) != 1 or not old_values:
             continue
@@ -24,7 +24,9 @@ def changed_value(rule: str, sentence: str) -> str | None:
         candidates = old_values & sort(sentence) or old_values
         if len(candidates) > 1:
             candidates = {old for old in candidates if _unit(rule, old) & _unit(sentence, new)}
-        subject = (terms(rule) & terms(sentence)) - terms(" ".join([new, *old_values]))
+        subject = (terms(rule) & terms(sentence)) - terms(
+            " ".join([new, *old_values, *filter(str.isalpha, _unit(sentence, new))])
+        )
         if len(candidates) == 1 and len(subject) + bool(_unit(rule, min(candidates)) & _unit(sentence, new)) >= 2:
             return _substituted(rule, candidates.pop(), new)
     return None
@@ -32,6 +34,8 @@ def changed_value(rule: str, sentence: str) -> str | None:
 
 def conflicts(rule: str, sentence: str) -> bool:
     """Both speak of the same thing, and one forbids it or gives it another value."""
+    if are_siblings(rule, sentence):
+        return False
     if words.is_negative(rule) != words.is_negative(sentence):
         return words.likeness(rule, sentence) >= 0.75
     values = [
@@ -44,6 +48,23 @@ def conflicts(rule: str, sentence: str) -> bool:
         for text, own in zip((rule, sentence), values, strict=True)
     ]
     return min(map(len, frames)) >= 2 and SequenceMatcher(None, frames[0], frames[1]).ratio() >= 0.85
+
+
+def are_siblings(a: str, b: str) -> bool:
+    """They qualify one word differently, as in "send weekly reports" and "send annual reports".
+
+    Two opening words do not count: they may be two verbs for one act.
+    """
+    ours, theirs = _qualifiers(a), _qualifiers(b)
+    pairs = {(ours[term], theirs[term]) for term in ours.keys() & theirs.keys()}
+    pairs -= set(zip(words.term_list(a)[:1], words.term_list(b)[:1], strict=False))
+    return any(mine not in terms(b) and other not in terms(a) for mine, other in pairs)
+
+
+def _qualifiers(text: str) -> dict[str, str]:
+    """For each term, the one that stands right before it."""
+    pairs = map(words.term_list, re.findall(r"(?=\b([A-Za-z]+ [A-Za-z]+))", text))
+    return {pair[1]: pair[0] for pair in pairs if len(pair) == 2}
 
 
 def _whole(value: str) -> re.Pattern[str]:
