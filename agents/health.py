@@ -36,9 +36,7 @@ def examine(folder: Path, memory: Memory, budget: int | None) -> list[Problem]:
     ]
     if budget and (size := loaded_tokens(memory)) > budget:
         found.append(Problem("size", None, None, f"{size:,} tokens are always loaded, over the budget of {budget:,}"))
-    for limit in (limit for limit in harness_limits(memory) if limit.size > limit.limit):
-        message = f"{limit.size:,} {limit.unit}, over the {limit.limit:,} of {limit.harness}: {limit.beyond}"
-        found.append(Problem("size", limit.path, None, message))
+    found += [Problem("size", None, None, str(limit)) for limit in harness_limits(memory) if limit.is_passed]
     documents = memory.documents()
     found += [
         problem for document in documents for problem in (*_repeats(document), *_broken_imports(folder, document))

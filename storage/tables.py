@@ -31,6 +31,8 @@ RevisionCause = Literal["first", "outside", "approval", "revert"]
 BUILTIN = "builtin"
 CHAT = "chat"
 STATUSES: tuple[ProposalStatus, ...] = get_args(ProposalStatus)
+TAUGHT: tuple[ProposalKind, ...] = ("add", "replace", "retire")
+"""The kinds that change what the agent does, and so need a lesson. The others only compact."""
 INBOX: tuple[ProposalStatus, ...] = ("open", "held")
 PENDING: tuple[ProposalStatus, ...] = (*INBOX, "deferred")
 """A deferred proposal waits for room in the inbox."""
@@ -213,7 +215,7 @@ class Lesson(Base):
     engine: Mapped[str]
     fingerprint: Mapped[str]
     moment: Mapped[str]
-    """A digest of the turn and those before it: equal where a fork or a copy repeats them in another transcript."""
+    """Stands for the turn. Equal where a fork or a copy repeats that turn in another transcript."""
     kind: Mapped[LessonKind]
     basis: Mapped[LessonBasis]
     statement: Mapped[str]

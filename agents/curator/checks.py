@@ -223,7 +223,7 @@ def _generalization_covers_cases(change: Change, view: View) -> Iterator[str]:
     if not rule & _common(texts):
         yield Doubt("It keeps nothing that most of its cases share.")
     if any(words.likeness(change.text, text) == 1 for text in texts) and len(set(map(terms, texts))) > 1:
-        yield "It is one of its cases, not a rule that covers the others."
+        yield Doubt("It is one of its cases, not a rule that covers the others.")
     for text in texts:
         if not terms(text) & (_common(texts) | rule):
             yield Doubt(f"{_named(text)} is not a case of this rule.")

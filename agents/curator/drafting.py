@@ -10,7 +10,7 @@ from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Imp
 from memcurator.storage.memory.entries import MARKER, Entry, Ref, parse, title
 from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.validation import skill_text
-from memcurator.storage.tables import Lesson
+from memcurator.storage.tables import TAUGHT, Lesson
 
 _SKILL_FOLDERS = {"claude-code": ".claude/skills", "codex": ".agents/skills"}
 _FEWEST_ENTRIES = {"add": 0, "replace": 1, "retire": 1, "merge": 2, "generalize": 2, "condense": 1}
@@ -37,7 +37,7 @@ def resolve(operation: Operation, view: View) -> Change:
         raise EditError("It has no text.")
     if len(entries) < _FEWEST_ENTRIES[operation.kind]:
         raise EditError(f"A {operation.kind} needs at least {_FEWEST_ENTRIES[operation.kind]} of the entries.")
-    if not lessons and operation.kind in ("add", "replace", "retire"):
+    if not lessons and operation.kind in TAUGHT:
         raise EditError("It cites no lesson.")
     if (operation.kind == "condense") != view.condenses:
         raise EditError(f"A {operation.kind} was not asked for.")

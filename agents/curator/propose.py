@@ -11,7 +11,7 @@ from memcurator.storage.approval import locked_memory
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError, Files
 from memcurator.storage.memory.rebase import rebase
-from memcurator.storage.tables import PENDING, Lesson, Proposal
+from memcurator.storage.tables import PENDING, TAUGHT, Lesson, Proposal
 
 _DROPPED = {
     "known": "the memory already says it",
@@ -49,7 +49,7 @@ def _withdraw(session: Session, verdict: Verdict) -> None:
         proposal = session.get_one(Proposal, shown.id)
         if proposal.status in PENDING:
             proposals.close(session, proposal, "withdrawn", f"Lesson {lesson.id} takes it back or changes it.")
-            for overruled in proposal.lessons:
+            for overruled in proposal.lessons if proposal.kind in TAUGHT else ():
                 overruled.status, overruled.why = "dropped", _DROPPED["overruled"]
 
 

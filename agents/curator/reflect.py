@@ -8,6 +8,7 @@ from memcurator.agents.curator.run import Run
 from memcurator.agents.models.errors import BadAnswer, LimitReached
 from memcurator.storage import lessons, proposals
 from memcurator.storage.conversations import store
+from memcurator.storage.conversations.readers import codex
 from memcurator.storage.conversations.turns import REMEMBER, Turn
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.redaction import redact
@@ -75,20 +76,22 @@ def _with_remembered(findings: list[Finding], turns: list[Turn], human: list[int
 
 def _lesson(run: Run, conversation: StoredConversation, turns: list[Turn], found: Finding) -> Lesson:
     turn = turns[found.position]
-    moment = [earlier.text for earlier in turns[: found.position + 1] if earlier.role != "injected"][-3:]
-    asked_now = conversation.name if conversation.format == store.REMEMBERED else ""
+    taught_at = turn.at or conversation.ended_at
+    # A fork repeats its parent's turns with their times. Codex stamps them anew, so there the replies must tell.
+    around = [near.text for near in turns[max(found.position - 2, 0) : found.position + 2] if near.role != "injected"]
+    moment = digest(around) if conversation.format == codex.FORMAT else digest(turn.text, taught_at.isoformat())
     return Lesson(
         agent_id=run.agent.id,
         conversation_id=conversation.id,
         position=found.position,
         engine=run.engine.name,
-        fingerprint=digest(moment, found.quote, found.statement, asked_now),
-        moment=digest(moment),
+        fingerprint=digest(moment, found.quote, found.statement),
+        moment=moment,
         kind=found.kind,
         basis=found.basis,
         statement=redact(found.statement),
         quote=redact(found.quote),
-        taught_at=turn.at or conversation.ended_at,
+        taught_at=taught_at,
         status="dropped" if found.fault else "waiting",
         why=found.fault,
     )

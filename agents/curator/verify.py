@@ -13,7 +13,7 @@ from memcurator.storage.memory.entries import Ref
 from memcurator.storage.memory.validation import new_problems
 from memcurator.storage.proposals import Draft
 from memcurator.storage.redaction import redact
-from memcurator.storage.tables import Lesson, Proposal
+from memcurator.storage.tables import TAUGHT, Lesson, Proposal
 from memcurator.storage.text import shorten
 
 NEEDS_SECOND = "waits for a second correction"
@@ -70,6 +70,8 @@ def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> lis
         verdict.dropped.update({lesson.id: f"proposal {rejections[0].id} was rejected" for lesson in change.lessons})
         return []
     checks.refuse_unsafe(change)
+    if change.operation.kind in TAUGHT:
+        _make_way(change, view, taken, verdict)
     if clash := taken.intersection(named_entries(change.edits)):
         raise EditError(
             f"{shorten(min(ref.text for ref in clash), 60)!r} is already changed by another operation or proposal."
@@ -99,6 +101,15 @@ def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> lis
     return faults
 
 
+def _make_way(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> None:
+    """A rule that has become untrue does not wait behind a proposal that only tidies it."""
+    for ref in named_entries(change.edits):
+        blocking = view.pending[view.claims[ref] - 1] if ref in view.claims else None
+        if blocking and blocking.kind not in TAUGHT and all(blocking != gone for gone, _ in verdict.withdrawn):
+            verdict.withdrawn.append((blocking, change.lessons[-1]))
+            taken.difference_update(named_entries(blocking.edits))
+
+
 def _has_enough_evidence(change: Change) -> bool:
     """What is only inferred needs a second correction, or a like entry in the memory."""
     if not change.lessons or any(lesson.basis != "inferred" for lesson in change.lessons):
@@ -116,8 +127,8 @@ def _is_same(change: Change, rejected: Proposal) -> bool:
     mine, theirs = set(named_entries(change.edits)), set(named_entries(rejected.edits))
     if change.operation.kind not in ("add", "replace"):
         return 2 * len(mine & theirs) > len(mine)
-    if {(lesson.moment, lesson.quote) for lesson in change.lessons} & {
-        (old.moment, old.quote) for old in rejected.lessons
+    if {(_turn(lesson), lesson.quote) for lesson in change.lessons} & {
+        (_turn(old), old.quote) for old in rejected.lessons
     }:
         return True
     old = wording(rejected.edits)
@@ -135,5 +146,10 @@ def _may_return(change: Change, rejections: list[Proposal]) -> bool:
     """Once, after the person has taught it anew; or whenever they ask for it."""
     if any(lesson.basis == "promoted" for lesson in change.lessons):
         return True
-    rejected_at = rejections[0].decided_at
-    return len(rejections) == 1 and any(rejected_at and lesson.taught_at > rejected_at for lesson in change.lessons)
+    rejected_at, known = rejections[0].decided_at, set(map(_turn, rejections[0].lessons))
+    taught = (lesson.taught_at for lesson in change.lessons if _turn(lesson) not in known)
+    return len(rejections) == 1 and any(rejected_at and moment > rejected_at for moment in taught)
+
+
+def _turn(lesson: Lesson) -> tuple[int, int]:
+    return lesson.conversation_id, lesson.position

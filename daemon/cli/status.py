@@ -50,11 +50,7 @@ def status(context: typer.Context, agent_name: AgentName = None, as_json: AsJson
     of_budget = f"of a budget of {agent.budget:,}" if agent.budget else "with no budget"
     say(f"Always loaded: {loaded:,} tokens, {of_budget}.", style="red" * (loaded > (agent.budget or loaded)))
     for limit in limits:
-        over = f"; past that {limit.beyond}" * (limit.size > limit.limit)
-        say(
-            f"  {limit.harness}: {limit.path} has {limit.size:,} of {limit.limit:,} {limit.unit}{over}.",
-            style="red" * bool(over),
-        )
+        say(f"  {limit}", style="red" * limit.is_passed)
     rows = [(file["path"], file["tokens"], "always" if file["always_loaded"] else "when needed") for file in files]
     if rows:
         print_table(("file", "tokens", "loaded"), rows)

@@ -12,6 +12,7 @@ from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.tables import (
     PENDING,
+    TAUGHT,
     Agent,
     Answer,
     Lesson,
@@ -57,7 +58,7 @@ def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.
     session.refresh(proposal, ["lessons"])
     proposal.reason, proposal.notes, proposal.first_wording = _FORGOTTEN, [], None
     proposal.replay = [replayed for replayed in proposal.replay if replayed.probe.kind != "moment"]
-    if proposal.lessons or proposal.kind not in ("add", "replace", "retire"):
+    if proposal.lessons or proposal.kind not in TAUGHT:
         proposal.reason = "Part of its evidence was forgotten."
         return None
     proposal.replay, proposal.faults = [], []

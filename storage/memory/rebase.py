@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import groupby
 
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, Remove, Replace
@@ -35,6 +36,7 @@ def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
         if now.get(path) != after[path]:
             edits = rebase(_inverse(was, became), after, now)
             result = apply(result, _sparing_headings(edits, was, parse(path, now.get(path, ""))))
+            result[path] = _with_old_spacing(parse(path, result[path]), was, became, parse(path, now.get(path, "")))
             if path not in before and not _has_content(parse(path, result[path])):
                 del result[path]
         elif path in before:
@@ -42,6 +44,20 @@ def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
         else:
             del result[path]
     return result
+
+
+def _with_old_spacing(undone: Document, was: Document, became: Document, now: Document) -> str:
+    """Undoing line by line also restores blank lines and indents. It is used where it gives the same entries."""
+    shifts: dict[int, int] = {}
+    for a, b, size in SequenceMatcher(None, became.lines, now.lines, autojunk=False).get_matching_blocks():
+        shifts.update(dict.fromkeys(range(a, a + size + 1), b - a))
+    lines = list(now.lines)
+    for tag, a0, a1, b0, b1 in reversed(SequenceMatcher(None, became.lines, was.lines, autojunk=False).get_opcodes()):
+        if tag != "equal" and a0 in shifts and now.lines[a0 + shifts[a0] : a1 + shifts[a0]] == became.lines[a0:a1]:
+            lines[a0 + shifts[a0] : a1 + shifts[a0]] = was.lines[b0:b1]
+    exact = parse(now.path, now.bom + "".join(lines))
+    ours, theirs = ([(e.kind, e.number, e.text) for e in document.entries] for document in (undone, exact))
+    return exact.text if ours == theirs else undone.text
 
 
 def _has_content(document: Document) -> bool:
@@ -123,7 +139,12 @@ def _inverse(was: Document, became: Document) -> Iterator[Edit]:
                 yield Replace(new[paired].ref, old[paired].text)
             previous = new[paired].ref
             paired += 1
-        yield from (Insert(was.path, previous, entry.text, entry.marker) for entry in old[paired:])
+        for _, group in groupby(old[paired:], key=lambda entry: entry.group):
+            gone = list(group)
+            if gone[0].kind == "table_head":
+                yield Insert(was.path, previous, "\n".join(entry.text for entry in gone), "")
+            else:
+                yield from (Insert(was.path, previous, entry.text, entry.marker) for entry in gone)
         yield from (Remove(entry.ref) for entry in new[paired:])
 
 

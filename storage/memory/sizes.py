@@ -17,6 +17,14 @@ class Limit:
     beyond: str
     """What happens past it."""
 
+    @property
+    def is_passed(self) -> bool:
+        return self.size > self.limit
+
+    def __str__(self) -> str:
+        size = f"{self.path} has {self.size:,} of the {self.limit:,} {self.unit} that {self.harness} allows"
+        return f"{size}; past that {self.beyond}." if self.is_passed else f"{size}."
+
 
 def loads(memory: Memory) -> list[list[str]]:
     """The sets of files that are loaded together. CLAUDE.md and AGENTS.md are not, unless one imports the other."""

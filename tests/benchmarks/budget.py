@@ -22,8 +22,8 @@ def lines(text):
 
 def faults(before, folder, name, budget, merged=()):
     """`merged` are the entries that a merge or a fold named."""
-    main = (folder / name).read_text()
-    everywhere = set().union(*(lines(path.read_text()) for path in folder.rglob("*.md")))
+    main = (folder / name).read_text("utf-8-sig")
+    everywhere = set().union(*(lines(path.read_text("utf-8-sig")) for path in folder.rglob("*.md")))
     lost = [line for line in lines(before) - everywhere if not any(text in line for text in merged)]
     strayed = [line for line in lines(before) - lines(main) if PROHIBITION.match(line)]
     over = [f"{tokens(main)} tokens"] * (tokens(main) > budget)

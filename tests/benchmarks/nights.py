@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memcurator.storage.text import tokens
 
-BUDGET = 400
+BUDGET = 250
 START = "# Studio assistant\n\n## Rules\n\n- Never share a client's address.\n"
 # Each rule is known in the files by its subject, a word that no other rule has.
 SUBJECTS = {

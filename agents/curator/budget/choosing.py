@@ -11,6 +11,8 @@ from memcurator.storage.memory.layout import Memory
 from memcurator.storage.text import tokens
 
 _SMALLEST_SAVING = 20
+# A pointer's length depends on what leaves.
+_POINTER_SLACK = 5
 
 
 def choose(memory: Memory, paths: list[str], excess: int, pinned: Set[Ref], whens: Mapping[str, str]) -> list[Move]:
@@ -89,7 +91,8 @@ def _in_part(move: Move, spare: int) -> Move:
     items = [entry for entry in move.leaving if entry.kind == "item" and entry.number is None]
     if 3 * spare < move.saving or any(entry.level or entry.number is not None for entry in move.body):
         return move
-    staying = set()
+    needed, staying = move.saving - spare, set()
+    spare -= _POINTER_SLACK
     for entry in sorted(
         move.leaving, key=lambda e: (e not in items, (1 + _directives(e)) / tokens(e.text)), reverse=True
     ):
@@ -97,4 +100,5 @@ def _in_part(move: Move, spare: int) -> Move:
         if entry.kind in ("item", "paragraph") and cost <= spare:
             staying.add(entry.ref)
             spare -= cost
-    return replace(move, pinned={*move.pinned, *staying}) if len(items) > len(move.leaving) // 2 else move
+    part = replace(move, pinned={*move.pinned, *staying})
+    return part if len(items) > len(move.leaving) // 2 and part.saving >= needed else move

@@ -3,6 +3,7 @@
 import math
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ from memcurator.storage.text import shorten, tokens
 
 _TOPICS_WIDTH = 90
 _FEWEST_STEPS = 3
+_INVOLVES = "when the task involves:"
 # A longer entry under a safety heading is an explanation. When room is short, only its prohibitions stay.
 _LONGEST_SAFETY_RULE = 300
 
@@ -67,26 +69,56 @@ class Move:
         return [entry for entry in self.body if self.staying.get(entry.ref) != entry.text]
 
     @cached_property
+    def old_pointer(self) -> Entry | None:
+        """Where an earlier move out of this section left one."""
+        is_there = self.destination in self.memory.files
+        return self.body[0] if is_there and _is_pointer(self.body[0], self.destination) else None
+
+    @cached_property
     def pointer(self) -> str:
         if self.when:
             return f"Read `{self.destination}` {self.when.rstrip('.')}."
-        topics = shorten(", ".join(section_name(entry) for entry in self.body if entry.level), _TOPICS_WIDTH)
+        if self.old_pointer and _INVOLVES not in self.old_pointer.text:
+            return self.old_pointer.text
+        topics = shorten(", ".join(self._topics()), _TOPICS_WIDTH)
         about = self.name + f" ({topics})" * (bool(topics) and not self.strict)
         if re.search(f"[{words.UNSPACED}]", self.name):
             return f"涉及{about}时，请先阅读 `{self.destination}`。"
-        return f"Read `{self.destination}` when the task involves: {about}."
+        return f"Read `{self.destination}` {_INVOLVES} {about}."
+
+    def _topics(self) -> list[str]:
+        """The subheadings. A heading such as "Notes" says nothing, so there each entry gives its rarest word."""
+        if (headings := [section_name(entry) for entry in self.body if entry.level]) or not cues.CATCH_ALLS.search(
+            self.name
+        ):
+            return headings
+        arrived = parse(self.destination, self.memory.files.get(self.destination, "")).entries
+        uses = Counter(
+            term for entry in (*self.body, *arrived) if entry != self.old_pointer for term in words.terms(entry.text)
+        )
+        found = []
+        for entry in (entry for entry in (*arrived, *self.leaving) if entry.is_content):
+            candidates = [word for word in re.findall(r"[A-Za-z]{4,}", entry.text) if words.terms(word)]
+            found += sorted(candidates, key=lambda word: uses[words.term_list(word)[0]])[:1]
+        return list(dict.fromkeys(found))
 
     @cached_property
     def saving(self) -> int:
         """In tokens, a little under the truth."""
         size = sum(len("".join(self.document.lines[e.start : e.end]).encode()) for e in self.leaving)
         kept = sum(len(self.staying.get(e.ref, "").encode()) + 8 * (e.ref in self.staying) for e in self.leaving)
-        return (size - kept) // 4 - (0 if self._has_pointer else tokens(self.pointer) + 2)
+        return (
+            (size - kept) // 4 - tokens(self.pointer) - 2 + (tokens(self.old_pointer.text) if self.old_pointer else 0)
+        )
 
     def edits(self) -> list[Edit]:
         """The destination first."""
         edits: list[Edit] = [self._arrival()]
-        if not self._has_pointer:
+        if self.old_pointer:
+            edits += [Replace(self.old_pointer.ref, self.pointer)] * (
+                self.pointer != self.old_pointer.text and self.old_pointer.ref not in self.pinned
+            )
+        else:
             above = self._top or next((e.ref for e in self.document.entries if e.kind == "front_matter"), None)
             edits.append(Insert(self.document.path, above, self.pointer, marker=""))
         for entry in self.leaving:
@@ -98,22 +130,17 @@ class Move:
     def _top(self) -> Ref | None:
         return self.heading.ref if self.heading else None
 
-    @property
-    def _has_pointer(self) -> bool:
-        return self.destination in self.memory.files
-
     def _is_fixed(self, entry: Entry) -> bool:
-        is_pointer = f"`{self.destination}`" in entry.text
         loads_file = "@" in entry.text and any(
             path in self.memory.files for path in imports(parse(entry.ref.path, entry.text))
         )
-        return entry.locked or entry.ref in self.pinned or is_pointer or loads_file
+        return entry.locked or entry.ref in self.pinned or entry == self.old_pointer or loads_file
 
     def _arrival(self) -> Edit:
         """The section's own bytes, but for its links. A bullet that stays whole is not doubled."""
         whole = [e for e in self.body if self._is_fixed(e) or (e.marker and e.number is None and e not in self.leaving)]
         left_out = {at for entry in whole if entry.is_content for at in range(entry.start, entry.end)}
-        start = self.heading.start if self.heading and not self._has_pointer else self.body[0].start
+        start = self.heading.start if self.heading and not self.old_pointer else self.body[0].start
         lines = [
             line
             for at, line in enumerate(self.document.lines)
@@ -123,14 +150,13 @@ class Move:
         text += "".join(f"{newline * 2}{line}" for line in links.definitions(self.document.text, text))
         anchors = {links.anchor(entry.text) for entry in (self.heading, *self.body) if entry and entry.level}
         text = links.relocated(text, self.document.path, self.destination, anchors)
-        if self._has_pointer:
+        if self.old_pointer:
             last = parse(self.destination, self.memory.files[self.destination]).entries[-1:]
-            return Insert(self.destination, last[0].ref if last else None, text.replace("\r\n", "\n"), marker="")
+            marker = None if all(entry.marker and entry.number is None for entry in self.leaving) else ""
+            return Insert(self.destination, last[0].ref if last else None, text.replace("\r\n", "\n"), marker)
         if role(self.destination) == "skill":
             name = posixpath.basename(posixpath.dirname(self.destination))
-            return Create(
-                self.destination, skill_text(name, f"Use {self.when or f'when the task involves: {self.name}'}.", text)
-            )
+            return Create(self.destination, skill_text(name, f"Use {self.when or f'{_INVOLVES} {self.name}'}.", text))
         return Create(self.destination, text + newline)
 
 
@@ -156,7 +182,9 @@ def destinations(memory: Memory, path: str, heading: Entry | None, body: tuple[E
 
 
 def _is_pointer(entry: Entry, path: str) -> bool:
-    return role(path) in ("knowledge", "skill") and entry.text.startswith((f"Read `{path}`", "涉及"))
+    return role(path) in ("knowledge", "skill") and (
+        entry.text.startswith(f"Read `{path}`") or entry.text.endswith(f"阅读 `{path}`。")
+    )
 
 
 def _is_procedure(body: tuple[Entry, ...], name: str) -> bool:

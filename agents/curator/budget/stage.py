@@ -23,7 +23,7 @@ from memcurator.storage.memory.edits import Append, EditError, Insert, named_ent
 from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.rebase import rebase
-from memcurator.storage.memory.sizes import loaded_tokens, loads, size_of
+from memcurator.storage.memory.sizes import harness_limits, loaded_tokens, loads, size_of
 from memcurator.storage.probes import Probe
 from memcurator.storage.proposals import Draft
 from memcurator.storage.redaction import redact
@@ -100,17 +100,21 @@ def view_to_condense(run: Run) -> View | None:
 
 
 def move_out(run: Run) -> None:
-    if not run.budget:
-        return
     standing = _standing(run)
-    for paths in loads(standing.memory):
+    for paths in loads(standing.memory) if run.budget else ():
         size = size_of(standing.projected, paths)
-        if size > run.budget:
+        if run.budget and size > run.budget:
             run.progress("Moving text out", 0, 0)
             drafts = _drafts(run, standing, paths, size - int(run.budget * _AIM))
             store_drafts(run, drafts, standing.memory.files)
             standing = _standing(run)
-    if (over := loaded_tokens(standing.projected) - run.budget) > 0:
+    if not run.budget:
+        run.report.warnings += [
+            f"{limit} A --budget moves reference material out."
+            for limit in harness_limits(standing.memory)
+            if limit.is_passed
+        ]
+    elif (over := loaded_tokens(standing.projected) - run.budget) > 0:
         run.report.over_budget = over
         run.report.warnings.append(_shortfall(standing, run.budget, over))
 
@@ -182,6 +186,9 @@ def _ask_pointers(prober: Prober, moves: list[Move], complaints: dict[str, list[
     for place, move in enumerate(asked, 1):
         outline = " ".join(shorten(entry.text, 120) for entry in move.leaving)
         shown += labelled(f"section {place}", f"{move.name}\n{shorten(outline, width)}")
+        shown += (
+            labelled("already in that file, and to be covered too", move.old_pointer.text) if move.old_pointer else ""
+        )
         shown += "".join(labelled("your last pointer failed", complaint) for complaint in complaints[move.destination])
     messages = [("system", instructions("point")), ("user", redact(shown, prober.secrets))]
     given = prober.model.ask(messages, Pointers).pointers

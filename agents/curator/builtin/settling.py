@@ -191,15 +191,10 @@ def _updated(earlier: Lesson, change: Lesson) -> Lesson:
 
 
 def _says(text: str, statement: str) -> bool:
-    same_sense = words.is_negative(text) == words.is_negative(statement)
+    if words.is_negative(text) != words.is_negative(statement) or coverage(terms(statement), terms(text)) < _SAME:
+        return False
     has_values = all(words.has_literal(text, value) for value in words.literals(statement))
-    return (
-        same_sense
-        and has_values
-        and coverage(terms(statement), terms(text)) >= _SAME
-        and not conflicts(text, statement)
-        and not are_siblings(text, statement)
-    )
+    return has_values and not (words.swap_a_word(text, statement) or are_siblings(text, statement))
 
 
 def _only_reports(rule: str, statement: str) -> bool:

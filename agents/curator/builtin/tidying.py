@@ -80,7 +80,9 @@ def _slots(text: str) -> Iterator[tuple[str, str, str]]:
         for _, end in spans[first : first + _WIDEST_SLOT]:
             before, slot, after = text[: spans[first][0]], text[spans[first][0] : end], text[end:]
             is_name = (
-                not re.search(r"[,;:，；：()|]|^\d+$|\.$", slot) and not words.is_negative(slot) and words.terms(slot)
+                not re.search(r"[,;:，；：()|]|(?<!\S)\d+(?!\S)|\.$", slot)
+                and not words.is_negative(slot)
+                and words.terms(slot)
             )
             if is_name and len(words.term_list(before + after)) >= max(2, len(words.term_list(slot)) - 1):
                 yield before, slot, after

@@ -57,8 +57,13 @@ def are_siblings(a: str, b: str) -> bool:
     """
     ours, theirs = _qualifiers(a), _qualifiers(b)
     pairs = {(ours[term], theirs[term]) for term in ours.keys() & theirs.keys()}
-    pairs -= set(zip(words.term_list(a)[:1], words.term_list(b)[:1], strict=False))
+    pairs -= set(zip(_opening(a), _opening(b), strict=False))
     return any(mine not in terms(b) and other not in terms(a) for mine, other in pairs)
+
+
+def _opening(text: str) -> tuple[str, ...]:
+    """The first word, where it is a term."""
+    return words.term_list(re.sub(r"^(?:always|never|we)\s+", "", text, flags=re.IGNORECASE).partition(" ")[0])
 
 
 def _qualifiers(text: str) -> dict[str, str]:
