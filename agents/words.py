@@ -19,6 +19,7 @@ _PATH = re.compile(
     r"(?<![\w/.-])(?:[\w.*~-]*/)*[\w*-]{2,}(?:\.[A-Za-z]\w{0,5})+\b|(?<![\w/])(?:[\w.~-]+/){2,}[\w.-]*\w|(?<!\S)(?:--|[#@])[a-z][\w-]+",
     re.ASCII,
 )
+_QUOTED = re.compile(r"""(?<!\w)['"‘“]([^'"‘’“”\s]*[^'"‘’“”\s.,])[.,]?['"’”](?!\w)""", re.ASCII)
 NUMBER = re.compile(r"(?<![A-Za-z\d])\d+(?:[.,:]\d+)*")
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)] ", re.MULTILINE)
 
@@ -86,7 +87,7 @@ def numbers(text: str) -> set[str]:
 
 def literals(text: str) -> set[str]:
     """Values that cannot be paraphrased."""
-    return addresses(text) | code_spans(text) | paths(text) | numbers(text)
+    return addresses(text) | code_spans(text) | paths(text) | numbers(text) | set(_QUOTED.findall(text))
 
 
 def gist(text: str) -> tuple[tuple[str, ...], bool, frozenset[str]]:

@@ -120,11 +120,10 @@ def _inside(change: Change, view: View) -> Iterator[str]:
 
 def _is_new(change: Change, view: View) -> Iterator[str]:
     loaded = {*view.memory.always_loaded(), change.edits[0].path}
-    same = words.term_list(change.text), words.is_negative(change.text)
-    for entry in (e for doc in view.memory.documents() if doc.path in loaded for e in doc.entries if e.is_content):
-        if same[0] and (words.term_list(entry.text), words.is_negative(entry.text)) == same:
-            yield f"The memory already says {_named(entry.text)}."
-            return
+    said = words.gist(change.text)
+    entries = (entry for document in view.memory.documents() if document.path in loaded for entry in document.entries)
+    if said[0] and (same := next((e for e in entries if e.is_content and words.gist(e.text) == said), None)):
+        yield f"The memory already says {_named(same.text)}."
 
 
 def _replacement_follows_lesson(change: Change, view: View) -> Iterator[str]:

@@ -57,10 +57,8 @@ def verify(plan: Plan, view: View, *, will_replay: bool) -> Verdict:
 
 def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> list[str]:
     """Add the change to the verdict, and return the faults that the engine might mend."""
-    freed = [proposal for proposal, _ in verdict.withdrawn]
-    same = (p for p in view.pending if p.kind == change.operation.kind and p not in freed and _is_same(change, p))
-    if change.operation.kind in ("add", "replace") and (supported := next(same, None)):
-        verdict.supported.append((supported, change.lessons))
+    if repeated := _repeated(change, view, verdict):
+        verdict.supported.append((repeated, change.lessons))
         return []
     if not _has_enough_evidence(change):
         verdict.waiting.update({lesson.id: NEEDS_SECOND for lesson in change.lessons})
@@ -99,6 +97,14 @@ def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> lis
     if not sibling:
         verdict.drafts.append(draft)
     return faults
+
+
+def _repeated(change: Change, view: View, verdict: Verdict) -> Proposal | None:
+    """The pending proposal that says exactly this. A looser match would swallow a new rule unseen."""
+    gone = [proposal for proposal, _ in verdict.withdrawn]
+    said = change.operation.kind, words.gist(change.text), named_entries(change.edits)
+    standing = (proposal for proposal in view.pending if proposal not in gone)
+    return next((p for p in standing if (p.kind, words.gist(wording(p.edits)), named_entries(p.edits)) == said), None)
 
 
 def _make_way(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> None:

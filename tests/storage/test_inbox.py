@@ -79,6 +79,13 @@ def test_a_model_that_repeats_a_pending_proposal_only_adds_evidence(project, mod
     assert [len(proposal["evidence"]) for proposal in project.inbox()] == [2]
 
 
+def test_a_rule_that_only_resembles_a_pending_one_is_proposed(project, model):
+    for rule in ("Tag branches with 'a'.", "Tag branches with 'i'.", "Tag release branches with 'a'."):
+        model.teaches(rule)
+        model.plans(lambda asked, rule=rule: [operation("add", rule, lessons=[1])])
+        assert project.propose(rule)["status"] == "open"
+
+
 def test_a_model_withdraws_what_a_later_lesson_changes(project, model):
     project.write(RULES)
     model.teaches("logs stay 30 days", "logs stay 60 days")

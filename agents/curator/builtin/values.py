@@ -38,9 +38,7 @@ def conflicts(rule: str, sentence: str) -> bool:
         return False
     if words.is_negative(rule) != words.is_negative(sentence):
         return words.likeness(rule, sentence) >= 0.75
-    values = [
-        words.literals(text) | set(re.findall(r"(?<!\w)['\"]([^'\"\s]+)['\"]", text)) for text in (rule, sentence)
-    ]
+    values = [words.literals(text) for text in (rule, sentence)]
     if not (values[0] - values[1] and values[1] - values[0]):
         return False
     frames = [
