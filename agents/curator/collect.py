@@ -11,7 +11,6 @@ from memcurator.storage.conversations.reading import Transcript, TranscriptError
 from memcurator.storage.conversations.turns import Conversation
 from memcurator.storage.text import digest
 
-_ELSEWHERE = "elsewhere"
 _RECORDS_TO_FIND_CWD = 50
 
 
@@ -43,18 +42,18 @@ def collect(run: Run) -> None:
 
 def _visit(run: Run, path: Path, stamp: str | None, project: Project | None) -> bool:
     """Read the file if it is ours, new and finished. True where it is still being written."""
-    elsewhere = f"{_ELSEWHERE} {digest(*map(str, project.roots))}" if project else _ELSEWHERE
-    if stamp == elsewhere:
-        return False
-    if stamp == _stamp(run, path):
+    current = _stamp(run, path)
+    if stamp == current:
         run.report.transcripts += 1
         return False
     if project:
-        cwd = _cwd(path)
-        if not project.holds(cwd):
-            if cwd:
-                with run.db.transaction() as session:
-                    store.mark_seen(session, run.agent, path, elsewhere)
+        # Another folder's conversation stays that. A file that names no folder yet may come to.
+        elsewhere, unplaced = digest(*map(str, project.roots)), digest("unplaced", current)
+        if stamp in (elsewhere, unplaced):
+            return False
+        if not project.holds(cwd := _cwd(path)):
+            with run.db.transaction() as session:
+                store.mark_seen(session, run.agent, path, elsewhere if cwd else unplaced)
             return False
     run.report.transcripts += 1
     if project and run.request.clock() - _modified(path) < run.request.idle:

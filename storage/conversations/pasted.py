@@ -7,7 +7,8 @@ _PASTED = re.compile(
       ^[ \t]*(?P<fence>```|~~~).*?(?:^[ \t]*(?P=fence)[ \t]*$|\Z)
     | \"\"\".*?\"\"\"
     | ^[ \t]*>[^\n]*
-    | <(?P<tag>e?mail|message|document|pasted[\w-]*|ticket|log|review|html|blockquote)(?:[ ][^>]*)?>.*?</(?P=tag)>
+    | ^[ \t]*<(?P<tag>e?mail|message|document|pasted[\w-]*|ticket|log|review|html|blockquote)
+      (?:[ ][^>\n]*)?>.*?(?:</(?P=tag)>|\Z)
     | (?:
           ^[-\s]{0,30}(?:begin[ ])?(?:forwarded[ ]message|original[ ]message|转发的?邮件|原始邮件)
         | ^(?:from|von|de|发件人|差出人)[:：][^\n]*\n

@@ -15,12 +15,17 @@ _SMALLEST_SAVING = 20
 _POINTER_SLACK = 5
 
 
-def choose(memory: Memory, paths: list[str], excess: int, pinned: Set[Ref], whens: Mapping[str, str]) -> list[Move]:
-    """Moves out of `paths` that save `excess` tokens, or as many as can be saved. `whens` is by destination."""
+def choose(
+    memory: Memory, paths: list[str], excess: int, pinned: Set[Ref], reserved: Set[str], whens: Mapping[str, str]
+) -> list[Move]:
+    """Moves out of `paths` that save `excess` tokens, or as many as can be saved.
+
+    `pinned` entries stay, `reserved` paths are not used, and `whens` words the pointers, by destination.
+    """
     aim = sum(tokens(memory.files[path]) for path in paths) - excess
     # From the gentlest way to the one that saves most. Many small moves must not fill the file with pointers.
     for largest, strict, least_spare in ((aim // 4, False, aim // 3), (None, False, 0), (None, True, 0)):
-        found = _candidates(memory, paths, pinned, largest, strict=strict)
+        found = _candidates(memory, paths, pinned, set(reserved), largest, strict=strict)
         moves = [replace(move, when=whens.get(move.destination)) for move in found]
         moves = [move for move in moves if move.saving >= _SMALLEST_SAVING]
         spare = sum(move.saving for move in moves) - excess
@@ -37,9 +42,8 @@ def choose(memory: Memory, paths: list[str], excess: int, pinned: Set[Ref], when
 
 
 def _candidates(
-    memory: Memory, paths: list[str], pinned: Set[Ref], largest: int | None, *, strict: bool
+    memory: Memory, paths: list[str], pinned: Set[Ref], taken: set[str], largest: int | None, *, strict: bool
 ) -> Iterator[Move]:
-    taken: set[str] = set()
     linked = {links.resolved(path, target) for path, text in memory.files.items() for target in links.targets(text)}
     for document in (parse(path, memory.files[path]) for path in paths):
         anchors = {anchor for path, anchor in linked if path == document.path and anchor}

@@ -3,19 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pydantic import BaseModel
-
 from memcurator.agents import cues
-from memcurator.agents.curator import checks, replay
+from memcurator.agents.curator import checks
 from memcurator.agents.curator.budget.choosing import choose
 from memcurator.agents.curator.budget.moves import Move
-from memcurator.agents.curator.prober import Prober
+from memcurator.agents.curator.budget.pointers import Planned, with_pointers
 from memcurator.agents.curator.propose import store_drafts
 from memcurator.agents.curator.run import Run
 from memcurator.agents.curator.view import CONDENSE, View
-from memcurator.agents.curator.windows import labelled
-from memcurator.agents.models.errors import BadAnswer, ContextOverflow
-from memcurator.skills import instructions
 from memcurator.storage import proposals, regression, revisions
 from memcurator.storage.approval import current_memory
 from memcurator.storage.memory.editor import apply
@@ -24,9 +19,7 @@ from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.rebase import rebase
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens, loads, size_of
-from memcurator.storage.probes import Probe
 from memcurator.storage.proposals import Draft
-from memcurator.storage.redaction import redact
 from memcurator.storage.tables import Proposal
 from memcurator.storage.text import counted, shorten, tokens
 
@@ -35,17 +28,6 @@ _AIM = 0.95
 # Past this share of the memory, no rewording closes the gap.
 _CONDENSABLE = 0.25
 _WORDY = 25
-_LONGEST_WHEN = 160
-
-
-class Pointer(BaseModel):
-    section: int
-    when: str
-    tasks: list[str]
-
-
-class Pointers(BaseModel):
-    pointers: list[Pointer]
 
 
 @dataclass(frozen=True)
@@ -101,20 +83,16 @@ def view_to_condense(run: Run) -> View | None:
 
 def move_out(run: Run) -> None:
     standing = _standing(run)
-    for paths in loads(standing.memory) if run.budget else ():
-        size = size_of(standing.projected, paths)
-        if run.budget and size > run.budget:
-            run.progress("Moving text out", 0, 0)
-            drafts = _drafts(run, standing, paths, size - int(run.budget * _AIM))
-            store_drafts(run, drafts, standing.memory.files)
-            standing = _standing(run)
     if not run.budget:
-        run.report.warnings += [
-            f"{limit} A --budget moves reference material out."
-            for limit in harness_limits(standing.memory)
-            if limit.is_passed
-        ]
-    elif (over := loaded_tokens(standing.projected) - run.budget) > 0:
+        passed = (limit for limit in harness_limits(standing.memory) if limit.is_passed)
+        run.report.warnings += [f"{limit} A --budget moves reference material out." for limit in passed]
+        return
+    for paths in loads(standing.memory):
+        if (size := size_of(standing.projected, paths)) > run.budget:
+            run.progress("Moving text out", 0, 0)
+            store_drafts(run, _drafts(run, standing, paths, size - int(run.budget * _AIM)), standing.memory.files)
+            standing = _standing(run)
+    if (over := loaded_tokens(standing.projected) - run.budget) > 0:
         run.report.over_budget = over
         run.report.warnings.append(_shortfall(standing, run.budget, over))
 
@@ -127,37 +105,15 @@ def _standing(run: Run) -> _Standing:
 
 
 def _drafts(run: Run, standing: _Standing, paths: list[str], excess: int) -> list[Draft]:
-    memory, prober = standing.memory, run.engine.prober
     # A held move still waits for the person. Proposing others in its place would empty the file, run by run.
     excess += sum(proposal.growth for proposal in standing.pending if proposal.kind == "move" and proposal.faults)
-    # Names that pending proposals will create are taken.
-    planned = replace(
-        memory,
-        aliases={**{e.path: e.path for p in standing.pending for e in p.edits if e.op == "create"}, **memory.aliases},
-    )
+    reserved = {edit.path for proposal in standing.pending for edit in proposal.edits if edit.op == "create"}
 
-    def plan(pointers: dict[str, Pointer]) -> list[tuple[Move, Draft]]:
-        whens = {path: pointer.when for path, pointer in pointers.items()}
-        moves = choose(planned, paths, excess, standing.pinned, whens) if excess > 0 else []
+    def plan(whens: dict[str, str]) -> Planned:
+        moves = choose(standing.memory, paths, excess, standing.pinned, reserved, whens) if excess > 0 else []
         return [(move, draft) for move in moves if (draft := _draft(move))]
 
-    found = plan({})
-    pointers: dict[str, Pointer] = {}
-    complaints: dict[str, list[str]] = {move.destination: [] for move, _ in found}
-    for _ in range(2 if prober else 0):  # A pointer that misleads goes back to the model once.
-        if not prober or not complaints:
-            break
-        try:
-            for path, pointer in _ask_pointers(prober, [move for move, _ in found], complaints).items():
-                pointers[path] = pointer.model_copy(update={"tasks": pointers.get(path, pointer).tasks})
-            found = plan(pointers)
-            if run.request.replay:
-                replay.answer(
-                    prober, memory, [draft for _, draft in found], [_probes(move, pointers) for move, _ in found]
-                )
-        except (BadAnswer, ContextOverflow):
-            break
-        complaints = {move.destination: said for move, draft in found if (said := replay.judge(draft))}
+    found = with_pointers(run.engine.prober, plan, replays=run.request.replay) if run.engine.prober else plan({})
     return [draft for _, draft in found]
 
 
@@ -177,31 +133,6 @@ def _draft(move: Move) -> Draft | None:
     if mentioned > 0:
         draft.notes.append(f"{counted(mentioned, 'phrase')} such as “never” in the middle of a sentence will move too.")
     return draft
-
-
-def _ask_pointers(prober: Prober, moves: list[Move], complaints: dict[str, list[str]]) -> dict[str, Pointer]:
-    asked = [move for move in moves if move.destination in complaints]
-    width = min(2000, prober.model.context * 2 // len(asked))
-    shown = ""
-    for place, move in enumerate(asked, 1):
-        outline = " ".join(shorten(entry.text, 120) for entry in move.leaving)
-        shown += labelled(f"section {place}", f"{move.name}\n{shorten(outline, width)}")
-        shown += (
-            labelled("already in that file, and to be covered too", move.old_pointer.text) if move.old_pointer else ""
-        )
-        shown += "".join(labelled("your last pointer failed", complaint) for complaint in complaints[move.destination])
-    messages = [("system", instructions("point")), ("user", redact(shown, prober.secrets))]
-    given = prober.model.ask(messages, Pointers).pointers
-    usable = (p for p in given if 1 <= p.section <= len(asked) and len(p.when) <= _LONGEST_WHEN)
-    return {asked[p.section - 1].destination: p for p in usable if checks.is_plain(p.when)}
-
-
-def _probes(move: Move, pointers: dict[str, Pointer]) -> list[Probe]:
-    tasks = pointers[move.destination].tasks[:2] if move.destination in pointers else []
-    return [
-        Probe("move", redact(f"{task}\nWhich file would you open for this?"), move.destination, move.pointer)
-        for task in tasks
-    ]
 
 
 def _shortfall(standing: _Standing, budget: int, over: int) -> str:

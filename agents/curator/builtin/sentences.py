@@ -9,11 +9,12 @@ from memcurator.storage.conversations.pasted import own_words
 from memcurator.storage.conversations.turns import REMEMBER
 from memcurator.storage.tables import LessonBasis, LessonKind
 
-_SENTENCE = re.compile(r"(?:`[^`\n]*`|\b(?:e\.g|i\.e|etc|vs)\.|[^.!?。！？\n]|[.!?](?=[^\s.!?]))+[.!?。！？]*")
+_SENTENCE = re.compile(r"(?:`[^`\n]*`|\b(?:e\.g|i\.e|etc|vs)\.|[^.!?。！？\n]|[.!?](?=[^\s.!?]))++[.!?。！？]*")
 _LONG_QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”|「[^」]{20,}」')
 _CLAUSE_END = re.compile(rf"(?:^|[;:；]|\b(?:and|but|also|so)|[{words.UNSPACED}][ ，])\s*$")
 _EDGE = " \t,;:，；：、-–—*•"
 _MOST_TERMS = 30
+_LONGEST_SENTENCE = 600
 
 
 def findings(turn: str, position: int) -> Iterator[Finding]:
@@ -28,11 +29,12 @@ def findings(turn: str, position: int) -> Iterator[Finding]:
         sentences = _sentences(line)
         announced = announced and (number < 2 or bool(re.match(r"\s*(?:[-*•]|\d+[.)]) ", line)))
         vouched = _vouched_for(sentences)
+        material = next((at for at, sentence in enumerate(sentences) if cues.MATERIAL.search(sentence)), len(sentences))
         for at, sentence in enumerate(sentences):
             if found := _read(sentence, vouched=announced or at in vouched):
                 kind, basis, statement = found
                 # "Write a notice. Never mention prices." is about the notice, unless it says that it lasts.
-                is_material = any(map(cues.MATERIAL.search, sentences[:at])) and not cues.LASTING.search(sentence)
+                is_material = at > material and not cues.LASTING.search(sentence)
                 is_reported = re.search("[:：]", sentence) and cues.MATERIAL.search(sentence)
                 if basis == "stated" and (not is_own or number > 3 or is_material or is_reported) and not announced:
                     basis = "suspected"
@@ -51,7 +53,7 @@ def _sentences(line: str) -> list[str]:
             found[-1] += match[0]
         elif match[0].strip():
             found.append(match[0].lstrip())
-    return [sentence.strip() for sentence in found]
+    return list(dict.fromkeys(sentence.strip() for sentence in found if len(sentence) <= _LONGEST_SENTENCE))
 
 
 def _vouched_for(sentences: list[str]) -> set[int]:

@@ -37,7 +37,8 @@ _ANSWERED = "User has answered your"
 
 
 def recognizes(record: Record) -> bool:
-    return "type" in record and ("sessionId" in record or "parentUuid" in record)
+    is_bookkeeping = record.get("type") in ("summary", "file-history-snapshot")
+    return is_bookkeeping or ("type" in record and ("sessionId" in record or "parentUuid" in record))
 
 
 def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:

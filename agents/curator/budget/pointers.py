@@ -1,0 +1,75 @@
+"""A chat model says when to read each moved section, and a replay asks which file the agent would open."""
+
+from collections.abc import Callable
+
+from pydantic import BaseModel
+
+from memcurator.agents.curator import checks, replay
+from memcurator.agents.curator.budget.moves import Move
+from memcurator.agents.curator.prober import Prober
+from memcurator.agents.curator.windows import labelled
+from memcurator.agents.models.errors import BadAnswer, ContextOverflow
+from memcurator.skills import instructions
+from memcurator.storage.probes import Probe
+from memcurator.storage.proposals import Draft
+from memcurator.storage.redaction import redact
+from memcurator.storage.text import shorten
+
+Planned = list[tuple[Move, Draft]]
+
+_LONGEST_WHEN = 160
+_TRIES = 2
+
+
+class Pointer(BaseModel):
+    section: int
+    when: str
+    tasks: list[str]
+
+
+class Pointers(BaseModel):
+    pointers: list[Pointer]
+
+
+def with_pointers(prober: Prober, plan: Callable[[dict[str, str]], Planned], *, replays: bool) -> Planned:
+    """`plan` takes the pointers' words by destination. Their length can change what has to move."""
+    found = plan({})
+    whens: dict[str, str] = {}
+    tasks: dict[str, list[str]] = {}
+    complaints: dict[str, list[str]] = {move.destination: [] for move, _ in found}
+    for _ in range(_TRIES):
+        if not complaints:
+            break
+        try:
+            for path, pointer in _ask(prober, [move for move, _ in found], complaints).items():
+                whens[path] = pointer.when
+                tasks.setdefault(path, pointer.tasks[:2])  # A mended pointer faces the tasks that it failed.
+            found = plan(whens)
+            if replays and found:
+                probes = [_probes(move, tasks.get(move.destination, [])) for move, _ in found]
+                replay.answer(prober, found[0][0].memory, [draft for _, draft in found], probes)
+        except (BadAnswer, ContextOverflow):
+            break
+        complaints = {move.destination: said for move, draft in found if (said := replay.judge(draft))}
+    return found
+
+
+def _ask(prober: Prober, moves: list[Move], complaints: dict[str, list[str]]) -> dict[str, Pointer]:
+    asked = [move for move in moves if move.destination in complaints]
+    width = min(2000, prober.model.context * 2 // len(asked))
+    shown = ""
+    for place, move in enumerate(asked, 1):
+        outline = " ".join(shorten(entry.text, 120) for entry in move.leaving)
+        shown += labelled(f"section {place}", f"{move.name}\n{shorten(outline, width)}")
+        if move.old_pointer:
+            shown += labelled("already in that file, and to be covered too", move.old_pointer.text)
+        shown += "".join(labelled("your last pointer failed", complaint) for complaint in complaints[move.destination])
+    messages = [("system", instructions("point")), ("user", redact(shown, prober.secrets))]
+    given = prober.model.ask(messages, Pointers).pointers
+    usable = (one for one in given if 1 <= one.section <= len(asked) and len(one.when) <= _LONGEST_WHEN)
+    return {asked[one.section - 1].destination: one for one in usable if checks.is_plain(one.when)}
+
+
+def _probes(move: Move, tasks: list[str]) -> list[Probe]:
+    questions = (redact(f"{task}\nWhich file would you open for this?") for task in tasks)
+    return [Probe("move", question, move.destination, move.pointer) for question in questions]
