@@ -114,8 +114,8 @@ class _Editor:
             if blocks[0].group is not None:
                 self.before[following.ref] += blocks
                 return
-        in_prose = anchor and following and anchor.kind == following.kind == "paragraph" and not _leads_in(anchor)
-        if in_prose and marker is None and not MARKER.match(text):
+        in_prose = anchor and following and following.kind == "paragraph" and anchor.kind in ("paragraph", "heading")
+        if in_prose and marker is None and not (anchor and _leads_in(anchor)) and not MARKER.match(text):
             marker = ""
         self.after[anchor.ref if anchor else None] += self._blocks(text, anchor, marker)
 

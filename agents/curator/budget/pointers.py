@@ -50,7 +50,8 @@ def with_pointers(prober: Prober, plan: Callable[[dict[str, str]], Planned], *, 
                 replay.answer(prober, found[0][0].memory, [draft for _, draft in found], probes)
         except (BadAnswer, ContextOverflow):
             break
-        complaints = {move.destination: said for move, draft in found if (said := replay.judge(draft))}
+        judged = {move.destination: replay.judge(draft) for move, draft in found}
+        complaints = {path: said for path, said in judged.items() if said or path not in whens}
     return found
 
 
