@@ -126,6 +126,12 @@ def _is_new(change: Change, view: View) -> Iterator[str]:
         yield f"The memory already says {_named(same.text)}."
 
 
+def _is_latest(change: Change, view: View) -> Iterator[str]:
+    for entry in change.entries:
+        if (taught_at := view.taught_at.get(entry.text)) and taught_at > change.lessons[-1].taught_at:
+            yield f"{_named(entry.text)} was taught later than this lesson."
+
+
 def _replacement_follows_lesson(change: Change, view: View) -> Iterator[str]:
     taught, new = _taught(change, view), terms(change.text)
     before = "".join(lead_up(view.turns[lesson.conversation_id], lesson.position) for lesson in change.lessons)
@@ -238,8 +244,8 @@ def _common(texts: list[str]) -> set[str]:
 
 _BY_KIND: dict[str, tuple[Callable[[Change, View], Iterator[str]], ...]] = {
     "add": (_is_new,),
-    "replace": (_replacement_follows_lesson,),
-    "retire": (_retirement_follows_lesson,),
+    "replace": (_is_latest, _replacement_follows_lesson),
+    "retire": (_is_latest, _retirement_follows_lesson),
     "merge": (_compacts, _merge_keeps_all),
     "condense": (_compacts, _condensing_keeps_all),
     "generalize": (_compacts, _generalization_covers_cases),

@@ -10,6 +10,7 @@ from memcurator.agents.search import Index
 from memcurator.storage import lessons, proposals, regression, revisions
 from memcurator.storage.approval import current_memory
 from memcurator.storage.conversations import store
+from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.tables import CHAT, Lesson, Proposal
@@ -40,6 +41,7 @@ def next_view(run: Run, seen: set[Ref], tried: set[int]) -> View | None:
         turns = {lesson.conversation_id: store.turns_of(session, lesson.conversation) for lesson in shown}
     rejected = _nearest([proposal for proposal in decided if proposal.status != "approved" and proposal.edits], new)
     reworded = [proposal for proposal in decided if proposal.first_wording][-_REWORDINGS:]
+    taught_at = {wording(p.edits): p.lessons[-1].taught_at for p in decided if p.status == "approved" and p.lessons}
     listed = pending[:PROPOSALS_SHOWN] + rejected[:PROPOSALS_SHOWN] + reworded
     room -= sum(map(_lesson_size, shown)) + sum(min(tokens(proposal.gist), 75) + 20 for proposal in listed)
     everything = [entry for document in documents for entry in document.entries]
@@ -48,7 +50,7 @@ def next_view(run: Run, seen: set[Ref], tried: set[int]) -> View | None:
     left = {entry.ref.path for entry in unseen if entry.ref not in covered}
     is_whole = len(entries) == len(everything)
     tidies = tuple(path for path in untidy if path not in left) if is_whole or not new else ()
-    return View(memory, entries, shown, turns, pending, rejected, reworded, tidies, is_whole, probes=probes)
+    return View(memory, entries, shown, turns, pending, rejected, reworded, tidies, is_whole, taught_at, probes=probes)
 
 
 def _waiting(session: Session, run: Run) -> list[Lesson]:

@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.run import Run
-from memcurator.agents.curator.verify import NEEDS_SECOND, Verdict
+from memcurator.agents.curator.verify import NEEDS_SECOND, OVERRULED, Verdict
 from memcurator.agents.curator.view import CONDENSE, View
 from memcurator.storage import proposals, revisions
 from memcurator.storage.approval import locked_memory
@@ -15,7 +15,7 @@ from memcurator.storage.tables import PENDING, TAUGHT, Lesson, Proposal
 
 _DROPPED = {
     "known": "the memory already says it",
-    "overruled": "taken back or replaced by a later lesson",
+    "overruled": OVERRULED,
     "not_lasting": "not lasting",
 }
 
@@ -50,7 +50,7 @@ def _withdraw(session: Session, verdict: Verdict) -> None:
         if proposal.status in PENDING:
             proposals.close(session, proposal, "withdrawn", f"Lesson {lesson.id} takes it back or changes it.")
             for overruled in proposal.lessons if proposal.kind in TAUGHT else ():
-                overruled.status, overruled.why = "dropped", _DROPPED["overruled"]
+                overruled.status, overruled.why = "dropped", OVERRULED
 
 
 def _settle_lessons(session: Session, view: View, plan: Plan, verdict: Verdict) -> None:

@@ -1,6 +1,7 @@
 """Verify: turn a plan into drafts, and find what is wrong with them."""
 
 from dataclasses import dataclass, field
+from typing import get_args
 
 from memcurator.agents import words
 from memcurator.agents.curator import checks
@@ -13,11 +14,14 @@ from memcurator.storage.memory.entries import Ref
 from memcurator.storage.memory.validation import new_problems
 from memcurator.storage.proposals import Draft
 from memcurator.storage.redaction import redact
-from memcurator.storage.tables import TAUGHT, Lesson, Proposal
+from memcurator.storage.tables import TAUGHT, Lesson, Proposal, ProposalKind
 from memcurator.storage.text import shorten
 
 NEEDS_SECOND = "waits for a second correction"
+OVERRULED = "taken back or replaced by a later lesson"
 _SAME_RULE = 0.6
+# Proposals that can say the same thing. A rejected move says nothing about a merge in that section.
+_FAMILY = {"add": "rule", "replace": "rule", "merge": "tidy", "generalize": "tidy"}
 
 
 @dataclass
@@ -35,12 +39,7 @@ class Verdict:
 def verify(plan: Plan, view: View, *, will_replay: bool) -> Verdict:
     """Doubts are left to the replay, where there will be one."""
     verdict = Verdict()
-    for withdrawal in plan.withdraw:
-        if 1 <= withdrawal.proposal <= len(view.pending) and 1 <= withdrawal.lesson <= len(view.lessons):
-            verdict.withdrawn.append((view.pending[withdrawal.proposal - 1], view.lessons[withdrawal.lesson - 1]))
-    for aside in (aside for aside in plan.set_aside if aside.outcome == "pending"):
-        if aside.proposal and 1 <= aside.proposal <= len(view.pending) and 1 <= aside.lesson <= len(view.lessons):
-            verdict.supported.append((view.pending[aside.proposal - 1], [view.lessons[aside.lesson - 1]]))
+    _weigh_pending(plan, view, verdict)
     freed = [proposal for proposal, _ in verdict.withdrawn]
     taken = {ref for ref, place in view.claims.items() if view.pending[place - 1] not in freed}
     for place, operation in enumerate(plan.operations, 1):
@@ -55,8 +54,24 @@ def verify(plan: Plan, view: View, *, will_replay: bool) -> Verdict:
     return verdict
 
 
+def _weigh_pending(plan: Plan, view: View, verdict: Verdict) -> None:
+    """Later beats earlier also where an old conversation is read after a newer one."""
+    pending, lessons = (dict(enumerate(view.pending, 1)), dict(enumerate(view.lessons, 1)))
+    for withdrawal in plan.withdraw:
+        if (proposal := pending.get(withdrawal.proposal)) and (lesson := lessons.get(withdrawal.lesson)):
+            if proposal.kind in TAUGHT and any(newer.taught_at > lesson.taught_at for newer in proposal.lessons):
+                verdict.dropped[lesson.id] = OVERRULED
+            else:
+                verdict.withdrawn.append((proposal, lesson))
+    for aside in (aside for aside in plan.set_aside if aside.outcome == "pending"):
+        if (proposal := pending.get(aside.proposal or 0)) and (lesson := lessons.get(aside.lesson)):
+            verdict.supported.append((proposal, [lesson]))
+
+
 def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> list[str]:
     """Add the change to the verdict, and return the faults that the engine might mend."""
+    if change.lessons and all(verdict.dropped.get(lesson.id) == OVERRULED for lesson in change.lessons):
+        return []
     if repeated := _repeated(change, view, verdict):
         verdict.supported.append((repeated, change.lessons))
         return []
@@ -89,6 +104,8 @@ def _admit(change: Change, view: View, taken: set[Ref], verdict: Verdict) -> lis
         or f"{change.operation.kind.capitalize()}: {shorten(change.text, 80)}"
     )
     draft = sibling or Draft(change.operation.kind, reason, edits)
+    # The kind decides how it is replayed and whether it is approved unasked, so the more drastic one stands.
+    draft.kind = max(draft.kind, change.operation.kind, key=get_args(ProposalKind).index)
     draft.edits, draft.lessons = edits, list(dict.fromkeys(draft.lessons + change.lessons))
     draft.faults += faults + ([change.operation.doubt] if isinstance(change.operation, Suspicion) else [])
     draft.notes += checks.notes(change, view)
@@ -130,6 +147,8 @@ def _rejections(change: Change, view: View) -> list[Proposal]:
 
 
 def _is_same(change: Change, rejected: Proposal) -> bool:
+    if _FAMILY.get(change.operation.kind, change.operation.kind) != _FAMILY.get(rejected.kind, rejected.kind):
+        return False
     mine, theirs = set(named_entries(change.edits)), set(named_entries(rejected.edits))
     if change.operation.kind not in ("add", "replace"):
         return 2 * len(mine & theirs) > len(mine)

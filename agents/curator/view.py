@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
@@ -32,6 +33,8 @@ class View:
     tidies: tuple[str, ...] = ()
     """The files that count as tidied once this view is done."""
     is_whole: bool = True
+    taught_at: dict[str, datetime] = field(default_factory=dict)
+    """When the person last taught each approved entry, by its text."""
     condenses: bool = False
     probes: list[Probe] = field(default_factory=list)
     """The memory's regression set."""

@@ -182,6 +182,13 @@ def test_one_lesson_that_changes_two_files_is_one_proposal(project, model):
     assert len(project.propose("logs stay 30 days")["entries"]) == 2
 
 
+def test_a_proposal_that_also_removes_is_not_called_an_addition(project, model):
+    project.write(RULES)
+    model.teaches("do not be brief, be thorough")
+    model.plans(lambda asked: [operation("add", "Be thorough.", lessons=[1]), operation("retire", None, [3], [1])])
+    assert project.propose("do not be brief, be thorough")["kind"] == "retire"
+
+
 def test_an_edit_made_while_the_model_works_is_kept(project, model):
     project.write(RULES)
     adds(model, "Sort imports.")

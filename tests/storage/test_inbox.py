@@ -70,6 +70,15 @@ def test_a_changed_rule_does_not_wait_behind_a_proposal_that_tidies_it(project):
     assert [proposal["kind"] for proposal in project.inbox()] == ["replace"]
 
 
+@pytest.mark.parametrize("flags", [[], ["--yes"]])
+def test_an_old_conversation_that_is_read_late_does_not_beat_a_newer_one(project, flags):
+    project.talk("Always keep logs for 30 days.")
+    project.curate(*flags)
+    project.talk("Always keep logs for 7 days.", ended_at=1_600_000_000)
+    project.curate("--yes")
+    assert project.read().endswith("\n\n- Always keep logs for 30 days.\n")
+
+
 def test_a_model_that_repeats_a_pending_proposal_only_adds_evidence(project, model):
     model.teaches("Sort imports.")
     model.plans(lambda asked: [operation("add", "Sort imports.", lessons=[1])])
