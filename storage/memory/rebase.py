@@ -47,7 +47,7 @@ def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
 
 
 def _with_old_spacing(undone: Document, was: Document, became: Document, now: Document) -> str:
-    """Undoing line by line also restores blank lines and indents. It is used where it gives the same entries."""
+    """Undoing line by line also restores blank lines, indents and numbers. Used where the entries agree."""
     shifts: dict[int, int] = {}
     for a, b, size in SequenceMatcher(None, became.lines, now.lines, autojunk=False).get_matching_blocks():
         shifts.update(dict.fromkeys(range(a, a + size + 1), b - a))
@@ -56,8 +56,15 @@ def _with_old_spacing(undone: Document, was: Document, became: Document, now: Do
         if tag != "equal" and a0 in shifts and now.lines[a0 + shifts[a0] : a1 + shifts[a0]] == became.lines[a0:a1]:
             lines[a0 + shifts[a0] : a1 + shifts[a0]] = was.lines[b0:b1]
     exact = parse(now.path, now.bom + "".join(lines))
-    ours, theirs = ([(e.kind, e.number, e.text) for e in document.entries] for document in (undone, exact))
-    return exact.text if ours == theirs else undone.text
+    if [(e.kind, e.text) for e in exact.entries] != [(e.kind, e.text) for e in undone.entries]:
+        return undone.text
+    # A list that is back as it was keeps its old numbers. One that has changed since needs the new ones.
+    return exact.text if _numbered_lists(exact) <= _numbered_lists(was) | _numbered_lists(undone) else undone.text
+
+
+def _numbered_lists(document: Document) -> set[tuple[tuple[int | None, str], ...]]:
+    lists = groupby((entry for entry in document.entries if entry.number is not None), key=lambda entry: entry.group)
+    return {tuple((entry.number, entry.text) for entry in items) for _, items in lists}
 
 
 def _has_content(document: Document) -> bool:

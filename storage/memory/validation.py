@@ -49,9 +49,9 @@ def new_problems(before: Files, after: Files) -> list[str]:
     ]
 
 
-def skill_text(name: str, description: str, body: str) -> str:
+def skill_text(name: str, description: str, body: str, newline: str = "\n") -> str:
     fields = yaml.safe_dump({"name": name, "description": description}, allow_unicode=True, sort_keys=False, width=2000)
-    return f"---\n{fields}---\n\n{body.strip()}\n"
+    return f"---\n{fields}---\n\n".replace("\n", newline) + body.strip() + newline
 
 
 def _is_text(value: object) -> bool:

@@ -116,6 +116,16 @@ def test_files_that_no_harness_loads_together_are_measured_apart(project):
     assert fit(project, tokens(MEMORY))["proposals"] == []
 
 
+def test_steps_keep_their_numbers_and_line_endings_through_a_move_and_its_revert(project):
+    memory = f"# App\n\n## Releasing\n\n{STEPS}13. Never skip the last dial.\n".replace("\n", "\r\n")
+    fit(project, 80, memory)
+    assert "13. Never skip" in project.read()
+    assert all("\n" not in text.replace("\r\n", "") for text in project.files().values())
+    project.write("By hand.\r\n\r\n" + project.read())
+    project.json("revert", 1)
+    assert project.files() == {"AGENTS.md": "By hand.\r\n\r\n" + memory}
+
+
 def test_blame_and_revert_follow_a_move(project):
     fit(project)
     row = next(line for line in project.json("blame", "knowledge/api-reference.md") if "schema" in line["text"])

@@ -156,7 +156,9 @@ class Move:
             return Insert(self.destination, last[0].ref if last else None, text.replace("\r\n", "\n"), marker)
         if role(self.destination) == "skill":
             name = posixpath.basename(posixpath.dirname(self.destination))
-            return Create(self.destination, skill_text(name, f"Use {self.when or f'{_INVOLVES} {self.name}'}.", text))
+            return Create(
+                self.destination, skill_text(name, f"Use {self.when or f'{_INVOLVES} {self.name}'}.", text, newline)
+            )
         return Create(self.destination, text + newline)
 
 
@@ -175,7 +177,9 @@ def destinations(memory: Memory, path: str, heading: Entry | None, body: tuple[E
     for number in range(1, 1000):
         name = slug if number == 1 else f"{slug}-{number}"
         place = (
-            f"{_skills_folder(memory, path)}/{name}/SKILL.md" if _is_procedure(body, name) else f"knowledge/{name}.md"
+            f"{_skills_folder(memory, path)}/{name}/SKILL.md"
+            if heading and _is_procedure(body, name)
+            else f"knowledge/{name}.md"
         )
         if not memory.named(place.lower()):
             yield place
