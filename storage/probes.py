@@ -27,6 +27,8 @@ class Probe:
     """What the agent has open, besides what is always loaded."""
     case: str | None = None
     """The replaced entry that settled it before."""
+    retired: bool = False
+    """Its rule was retired, so silence is as good as a no."""
 
     def grade(self, reply: Reply) -> int:
         if reply.answer == self.expected:
@@ -34,7 +36,7 @@ class Probe:
         if reply.answer != UNSAID:
             return _WRONG
         # A rule that rightly does not reach a near miss says nothing about it.
-        return _RIGHT if self.kind == "near_miss" else _SILENT
+        return _RIGHT if self.kind == "near_miss" or (self.retired and self.expected == "no") else _SILENT
 
     def passes(self, reply: Reply) -> bool:
         return self.grade(reply) == _RIGHT

@@ -15,7 +15,7 @@ from memcurator.agents.curator.consolidate import next_view
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.propose import propose
 from memcurator.agents.curator.reflect import reflect
-from memcurator.agents.curator.replay import replay
+from memcurator.agents.curator.replay import abandoned, replay
 from memcurator.agents.curator.run import Engine, Progress, Report, Request, Run
 from memcurator.agents.curator.verify import Verdict, verify
 from memcurator.agents.curator.view import View
@@ -27,6 +27,7 @@ from memcurator.storage.answers import Answers
 from memcurator.storage.approval import approve_all, current_memory
 from memcurator.storage.database import Database
 from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.entries import Ref
 from memcurator.storage.proposals import Draft
 from memcurator.storage.tables import Agent
@@ -147,7 +148,9 @@ def _mend(state: State) -> Update:
 def _propose(state: State) -> Update:
     view = state.view
     assert view
-    propose(state.run, view, state.plan, state.verdict)
+    drafts = state.verdict.drafts
+    unclaimed = (d for d in abandoned(state.earlier, drafts) if view.claims.keys().isdisjoint(named_entries(d.edits)))
+    propose(state.run, view, state.plan, replace(state.verdict, drafts=[*drafts, *unclaimed]))
     tidied = {entry.ref for entry in view.entries} if view.is_whole or not view.lessons else set()
     return {"seen": state.seen | tidied, "tried": state.tried | {lesson.id for lesson in view.lessons}}
 

@@ -143,7 +143,7 @@ def _probe(written: WrittenProbe, draft: Draft) -> Probe:
     case = entries[written.entry - 1].text if written.entry and 1 <= written.entry <= len(entries) else None
     rule = wording(draft.edits) or entries[0].text
     files = tuple(dict.fromkeys(edit.path for edit in draft.edits if edit.op != "import"))
-    return Probe(written.kind, redact(written.question), written.expected, rule, files, case)
+    return Probe(written.kind, redact(written.question), written.expected, rule, files, case, draft.kind == "retire")
 
 
 def _change(view: View, draft: Draft) -> Iterator[str]:

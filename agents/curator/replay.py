@@ -12,6 +12,7 @@ from memcurator.storage.memory.edits import EditError, named_entries, wording
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.probes import Probe, Replayed, Reply
 from memcurator.storage.proposals import Draft
+from memcurator.storage.tables import TAUGHT
 from memcurator.storage.text import shorten
 
 _COMPACTIONS = ("merge", "generalize", "condense")
@@ -65,6 +66,14 @@ def answer(prober: Prober, memory: Memory, drafts: list[Draft], probes: list[lis
     prober.each(ask_together, [group for group in shared + alone if group])
 
 
+def abandoned(earlier: Sequence[Draft], drafts: Sequence[Draft]) -> list[Draft]:
+    """What the person taught, and the engine left out after a probe broke. It is held, so that they see it."""
+    lessons = {lesson for draft in drafts for lesson in draft.lessons}
+    entries = {ref for draft in drafts for ref in named_entries(draft.edits)}
+    broken = (draft for draft in earlier if draft.kind in TAUGHT and _broken(draft))
+    return [old for old in broken if lessons.isdisjoint(old.lessons) and entries.isdisjoint(named_entries(old.edits))]
+
+
 def judge(draft: Draft) -> list[str]:
     """Settle a replayed draft's faults, and return them as complaints."""
     if _is_convincing(draft):
@@ -100,7 +109,11 @@ def _is_convincing(draft: Draft) -> bool:
 def _inherited(draft: Draft, view: View, earlier: Sequence[Draft]) -> list[Probe]:
     """What an earlier try broke, and for a compaction the probes that its entries were approved with."""
     entries = set(named_entries(draft.edits))
-    tries = [old for old in earlier if entries & set(named_entries(old.edits)) or set(draft.lessons) & set(old.lessons)]
+    # A try that cited other lessons was probed for other answers.
+    same_lessons = (old for old in earlier if draft.kind in _COMPACTIONS or set(draft.lessons) == set(old.lessons))
+    tries = [
+        old for old in same_lessons if entries & set(named_entries(old.edits)) or set(draft.lessons) & set(old.lessons)
+    ]
     found = [replayed.probe for old in tries for replayed in _broken(old)]
     if draft.kind in _COMPACTIONS:
         found += [probe for probe in view.probes if probe.rule in {ref.text for ref in entries}]

@@ -65,7 +65,7 @@ def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.
     if proposal.status in PENDING:
         proposals.close(session, proposal, "withdrawn", _FORGOTTEN)
     if proposal.status not in ("approved", "reverted"):
-        proposal.edits, proposal.diff, proposal.why_closed = [], "", _FORGOTTEN
+        proposal.edits, proposal.diff, proposal.why_closed = [], "", ""
     edits = [undone for edit in proposal.edits for undone in _undoing(edit, memory)]
     if proposal.status != "approved" or not edits:
         return None

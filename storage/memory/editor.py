@@ -153,7 +153,7 @@ class _Editor:
         return re.sub(r"\d+", lambda old: str(self.numbers[group] - 1).zfill(len(old[0]) * (old[0][0] == "0")), marker)
 
     def _write(self) -> None:
-        at = 0
+        at, last, has_closed_in = 0, None, False
         self._add(self.after[None], at)
         for entry in self.document.entries:
             self.out += self.lines[at : entry.start]
@@ -162,12 +162,22 @@ class _Editor:
                 self.out += self._render(block) + [self.document.newline] * self._is_loose(entry.group)
             text = self.changed.get(entry.ref, entry.text)
             if text is not None:
+                if has_closed_in and self.out and self.out[-1].strip() and self._would_join(last, entry):
+                    self.out.append(self.document.newline)
                 self.out += self._rewrite(entry, text)
+                last = entry
+            has_closed_in = text is None
             self._add(self.after[entry.ref], at)
             if text is None and not self.after[entry.ref]:
                 at = self._close_gap(at)
         self.out += self.lines[at:]
         self._add(self.tail, len(self.lines))
+
+    @staticmethod
+    def _would_join(last: Entry | None, entry: Entry) -> bool:
+        """Whether two entries that a removal has made neighbours need a blank line to stay two."""
+        is_bullet = entry.kind == "item" and entry.number is None
+        return bool(last and last.kind != "heading" and last.group != entry.group and not is_bullet)
 
     def _close_gap(self, at: int) -> int:
         """Drop the blank line that a removed entry leaves over."""

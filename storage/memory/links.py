@@ -10,7 +10,8 @@ from memcurator.storage.memory.entries import title
 # Code comes first, so that what looks like a link inside it is passed over.
 _LINK = re.compile(
     r"""^[ \t]*(?P<fence>```+|~~~+).*?^[ \t]*(?P=fence)|`[^`\n]*`
-    |(?P<lead>\]\(<?|^[ ]{0,3}\[[^\]^\n]+\]:[ \t]*<?|\b(?:href|src)=")(?P<target>[^\s)>"]+)""",
+    |(?P<lead>\]\(<?|^[ ]{0,3}\[[^\]^\n]+\]:[ \t]*<?|\b(?:href|src)=")
+     (?P<target>(?<=<)[^>\n]+|(?:[^\s()<>"]|\([^\s()]*\))+)""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
 _DEFINITION = re.compile(r"^ {0,3}(\[[^\]\n]+\]):[ \t]*\S[^\r\n]*", re.MULTILINE)

@@ -62,6 +62,23 @@ def test_a_list_of_things_never_to_do_stays(project):
     assert "thing1" not in project.read()
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Never run this:\n\n```sh\nmake wipe\n```\n",
+        "On release branches only:\n\n- Do not rebase.\n",
+        "The file gen/api.py is generated.\n\nNever edit it.\n",
+        "- Never deploy on Friday.\n- Exception: hotfixes may go out any day.\n",
+        "- No force pushes.\n- Avoid global state.\n- You may not rename tables.\n",
+        "[^1]: A footnote that the rest of the file may need.\n",
+    ],
+)
+def test_a_prohibition_stays_with_what_gives_it_its_meaning(project, rule):
+    fit(project, 100, f"# App\n\n## Git\n\n{TABLE}\n{rule}")
+    assert rule in project.read()
+    assert "thing1" not in project.read()
+
+
 def test_relative_links_keep_working(project):
     for path in ("docs/schema.md", "docs/guide.md"):
         project.write("x\n", path)

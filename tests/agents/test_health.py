@@ -20,7 +20,9 @@ def test_check_without_a_model_reports_what_code_can_see(project):
 
 
 def test_a_sound_memory_passes(project):
-    project.write("- Be brief.\n")
+    project.write("", "docs/a (1).md")
+    project.write("", "docs/a(1).md")
+    project.write("- See [this](<docs/a (1).md>) and [that](docs/a(1).md).\n")
     result = memcurator("check")
     assert (result.code, result.out.startswith("0 problems in 1 file.")) == (0, True)
 

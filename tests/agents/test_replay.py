@@ -100,6 +100,12 @@ def test_a_replay_lifts_a_doubt_about_words_and_never_a_lost_value(project, mode
     assert "drops `hush`" in " ".join(project.propose()["held_because"])
 
 
+def test_a_taught_change_that_the_model_gives_up_on_is_held(project, model):
+    model.teaches("mute everything")
+    model.plans(lambda asked: [operation("add", "Mute everything.", lessons=[1])] * ("failed" not in asked.text))
+    assert project.propose("mute everything")["status"] == "held"
+
+
 def test_additions_share_their_calls(project, model):
     rules = ["Sort imports.", "Sign commits.", "Wrap lines."]
     model.teaches(*rules)
@@ -145,12 +151,13 @@ def test_exported_probes_work_without_the_database(project, tmp_path, monkeypatc
 
 def test_probes_end_with_their_rule(project, model):
     project.curate("--yes")
-    model.probes()
+    model.probes(probe("moment", "Mute a customer?", "no"))
+    model.answers(lambda memory, question: "no" if "vendor" in memory else "unsaid")
     model.teaches("do not mute vendor ads")
     model.plans(lambda asked: [operation("retire", None, [1], [1])])
     project.talk("do not mute vendor ads")
     retired = project.curate("--yes")["proposals"][0]["id"]
-    assert project.json("check")["probes"] == 0
+    assert project.json("check")["probes"] == 1
     project.json("revert", retired)
     assert project.json("check")["probes"] == 5
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from memcurator.agents import cues, words
 from memcurator.agents.curator.budget import prohibitions
@@ -56,6 +57,7 @@ class Move:
                 kept[entry.ref] = entry.text
             elif entry.is_content and (text := prohibitions.excerpt(entry, strict=self.strict)):
                 kept[entry.ref] = text
+        kept |= {entry.ref: entry.text for entry in prohibitions.context(self.body, kept)}
         # What stays needs its heading for its scope, and a row its table's head.
         for entry in self.body:
             if entry.kind == "table_head" and any(e.group == entry.group and e.ref in kept for e in self.body):
@@ -134,11 +136,20 @@ class Move:
         loads_file = "@" in entry.text and any(
             path in self.memory.files for path in imports(parse(entry.ref.path, entry.text))
         )
-        return entry.locked or entry.ref in self.pinned or entry == self.old_pointer or loads_file
+        is_footnote = bool(re.match(r"\[\^[^\]]+\]:", entry.text))
+        return entry.locked or is_footnote or entry.ref in self.pinned or entry == self.old_pointer or loads_file
 
     def _arrival(self) -> Edit:
-        """The section's own bytes, but for its links. A bullet that stays whole is not doubled."""
-        whole = [e for e in self.body if self._is_fixed(e) or (e.marker and e.number is None and e not in self.leaving)]
+        """The section's own bytes, but for its links. A bullet that stays, and stands alone, is not doubled."""
+        introduced = {
+            b.group for a, b in pairwise(self.body) if a.kind == "paragraph" and a.text.endswith((":", "：", ":**"))
+        }
+        alone = [
+            e
+            for e in self.body
+            if e.marker and e.number is None and e.heading == self._top and e.group not in introduced
+        ]
+        whole = [e for e in self.body if self._is_fixed(e) or (e in alone and e not in self.leaving)]
         left_out = {at for entry in whole if entry.is_content for at in range(entry.start, entry.end)}
         start = self.heading.start if self.heading and not self.old_pointer else self.body[0].start
         lines = [

@@ -1,18 +1,46 @@
 """The parts of an entry that forbid something, which stay in the main file when the rest moves."""
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from memcurator.agents import cues
-from memcurator.storage.memory.entries import MARKER, Entry, title
+from memcurator.storage.memory.entries import MARKER, Entry, Ref, title
 
 _DECORATION = re.compile(r"^[\W\d_]*")
 _SENTENCE_END = re.compile(r"(?<=[.!。！])(?<!e\.g\.)(?<!i\.e\.)(?<!\d\.)[*_]*\s+(?![a-z])|(?<=[。！])")
 _CLAUSE_END = re.compile(r"[:;：；，|]|\s[-–—]\s|—")
 _LONGEST_LEAD = 100
+_LONGEST_CONTEXT = 200
 
 
 def opens_with_one(text: str) -> bool:
     return bool(cues.FORBIDS.match(_DECORATION.sub("", re.sub(r"[*_]", "", text))))
+
+
+def _is_plain_ban(chunk: str) -> bool:
+    """A short line such as "No force pushes". In longer text these openings mostly describe."""
+    bare = _DECORATION.sub("", re.sub(r"[*_]", "", chunk))
+    return len(chunk) <= _LONGEST_CONTEXT and bool(
+        cues.OPENS_FORBIDDING.match(bare) or chunk.lstrip("-* ").startswith("❌")
+    )
+
+
+def context(body: Sequence[Entry], kept: Mapping[Ref, str]) -> Iterator[Entry]:
+    """The neighbours that what stays would be wrong without: its object, its condition and its exception."""
+    for before, entry in pairwise(body):
+        together = [member for member in body if member.group == entry.group]
+        if kept.get(before.ref, "").rstrip("*_").endswith((":", "：")) and before.kind == "paragraph":
+            yield from (member for member in together if member.is_content and len(member.text) <= _LONGEST_CONTEXT)
+        elif before.ref in kept and before.is_content and cues.EXCEPTIONS.match(_DECORATION.sub("", entry.text)):
+            yield entry
+        if before.kind == "paragraph" and len(before.text) <= _LONGEST_CONTEXT:
+            is_lead_in = before.text.rstrip("*_").endswith((":", "：")) and any(
+                member.ref in kept for member in together
+            )
+            is_subject = entry.kind == "paragraph" and cues.PRONOUNS.search(kept.get(entry.ref, "")[:40])
+            if is_lead_in or is_subject:
+                yield before
 
 
 def introduces_some(entry: Entry) -> bool:
@@ -64,7 +92,7 @@ def _chunks(lines: list[str]) -> list[str]:
 
 
 def _chunk_excerpt(chunk: str, *, strict: bool) -> str:
-    if any(map(opens_with_one, chunk.split("\n"))):
+    if any(map(opens_with_one, chunk.split("\n"))) or (not strict and _is_plain_ban(chunk)):
         return chunk
     marker = found[0] if (found := MARKER.match(chunk)) else ""
     sentences = _SENTENCE_END.split(chunk[len(marker) :])

@@ -140,7 +140,7 @@ def _shortfall(standing: _Standing, budget: int, over: int) -> str:
     if held := sum(proposal.kind == "move" and bool(proposal.faults) for proposal in standing.pending):
         reasons.append(f"{counted(held, 'move')} held")
     if refused := sum(proposal.kind == "move" for proposal in standing.rejected):
-        reasons.append(f"{counted(refused, 'move')} rejected")
+        reasons.append(f"{counted(refused, 'move')} rejected or reverted")
     return (
         f"The budget of {budget:,} tokens cannot be met safely; {over:,} are left over: {'; '.join(reasons)}. "
         "Raise the budget, or shorten those by hand."

@@ -37,6 +37,7 @@ def edited(text, *edits):
         ("| a |\n|---|\n| 1 |\n", Insert("A.md", ref("| 1 |"), "| 2 |"), "| a |\n|---|\n| 1 |\n| 2 |\n"),
         ("1. a\n2. b\n3. c\n", Remove(ref("a")), "1. b\n2. c\n"),
         ("a\n\nb\n\nc\n", Remove(ref("b")), "a\n\nc\n"),
+        ("a\n```\nx\n```\nb\n", Remove(ref("```\nx\n```")), "a\n\nb\n"),
         ("a\n\nb", Remove(ref("b")), "a"),
         ("- a\n- b\n- a\n", Remove(ref("a", 1)), "- a\n- b\n"),
         (
