@@ -28,7 +28,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 _ATTEMPTS = 4
 _SMALLEST_CONTEXT = 3000
-_BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, jitter=0.25)
+_BACKOFF = tenacity.wait_exponential(multiplier=0.5) + tenacity.wait_random(0, 0.25)
 # Tried in this order; a server's refusal moves the whole run on to the next.
 _METHODS = ("json_schema", "tool_call", "text")
 
