@@ -1,16 +1,20 @@
 """Settings: flags, then the environment, then a named `.env` file, then the config file."""
 
 import os
+import re
 import tomllib
+from datetime import timedelta
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, DotEnvSettingsSource, EnvSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, DotEnvSettingsSource, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from memcurator.agents.models.endpoint import DEFAULT_BASE_URL, Endpoint
+from memcurator.daemon import cron
+from memcurator.storage.conversations.remembering import REMEMBER_PHRASES
 from memcurator.storage.database import Database
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.redaction import environment_secrets
@@ -32,6 +36,29 @@ class Settings(BaseSettings):
     token_limit: int = Field(500_000, gt=0)
     replay: bool = True
     idle_minutes: float = Field(30, ge=0, le=10**6)
+    remember_phrases: Annotated[list[str], NoDecode] = list(REMEMBER_PHRASES)
+    requests_per_minute: int = Field(300, ge=1, le=10**6)
+    daily_tokens: int = Field(2_000_000, gt=0)
+    workers: int = Field(4, ge=1, le=64)
+    retry_seconds: float = Field(60, gt=0, le=86_400)
+    timezone: str | None = None
+    retention_days: int | None = Field(None, ge=1, le=36_500)
+    host: str = "127.0.0.1"
+    port: int = Field(8642, ge=0, le=65_535)
+    token: SecretStr | None = Field(None, min_length=16)
+
+    @field_validator("remember_phrases", mode="before")
+    @classmethod
+    def _listed(cls, phrases: object) -> object:
+        return re.split("[,，]", phrases) if isinstance(phrases, str) else phrases
+
+    @field_validator("timezone")
+    @classmethod
+    def _known(cls, name: str | None) -> str | None:
+        try:
+            return name and cron.zone(name).key
+        except CuratorError:
+            raise ValueError("it must name a zone, such as Europe/Berlin") from None
 
     @field_validator("home")
     @classmethod
@@ -78,19 +105,26 @@ class Settings(BaseSettings):
     @property
     def secrets(self) -> frozenset[str]:
         """Values to redact wherever they turn up. A short key is a local server's placeholder."""
-        key = self.openai_api_key.get_secret_value().strip() if self.openai_api_key else ""
-        return frozenset(environment_secrets() | ({key} if len(key) >= 12 else set()))
+        keys = (key.get_secret_value().strip() for key in (self.openai_api_key, self.token) if key)
+        return frozenset(environment_secrets() | {key for key in keys if len(key) >= 12})
 
-    def database(self) -> Database:
+    @property
+    def idle(self) -> timedelta:
+        return timedelta(minutes=self.idle_minutes)
+
+    def database(self, client: str = "memcurator") -> Database:
         if self.database_url:
-            return Database(self.database_url.get_secret_value())
+            return Database(self.database_url.get_secret_value(), client)
+        return Database.in_file(self.state_folder() / "memcurator.db")
+
+    def state_folder(self) -> Path:
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise CuratorError(
                 f"Cannot make the state folder {self.home}: {error.strerror}. Set MEMCURATOR_HOME."
             ) from error
-        return Database.in_file(self.home / "memcurator.db")
+        return self.home
 
     def check_apart_from(self, folder: Path) -> None:
         if not self.database_url and self.home.is_relative_to(folder.resolve()):

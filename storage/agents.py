@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import select, update
 
 from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.errors import CuratorError, NotFound
 from memcurator.storage.tables import Agent
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -52,7 +52,7 @@ def agent_named(db: Database, name: str) -> Agent:
     with db.transaction() as session:
         if agent := session.scalar(select(Agent).where(Agent.name == name)):
             return agent
-    raise CuratorError(f"There is no agent {name!r}. `memcurator agents list` shows them.")
+    raise NotFound(f"There is no agent {name!r}. `memcurator agents list` shows them.")
 
 
 def agent_around(db: Database, folder: Path, *, above: bool = True) -> Agent | None:

@@ -22,6 +22,7 @@ from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.rebase import undo
 from memcurator.storage.memory.validation import new_problems
 from memcurator.storage.redaction import find_secrets, redact
+from memcurator.storage.spans import span
 from memcurator.storage.tables import Agent, Intent, Proposal, TidiedFile
 
 
@@ -30,7 +31,8 @@ def locked_memory(db: Database, agent: Agent) -> Iterator[Memory]:
     """The memory as it is now, with the history and the inbox caught up, under the agent's lock."""
     with db.lock(f"memory-{agent.id}"):
         _recover(db, agent)
-        memory = read_memory(Path(agent.folder))
+        with span("memory.read"):
+            memory = read_memory(Path(agent.folder))
         with db.transaction() as session:
             latest = revisions.latest(session, agent)
             if latest is None:
@@ -47,7 +49,9 @@ def current_memory(db: Database, agent: Agent) -> Memory:
         return memory
 
 
-def approve(db: Database, agent: Agent, proposal_id: int, *, text: str | None = None, seen: str | None = None) -> None:
+def approve(
+    db: Database, agent: Agent, proposal_id: int, *, by: str, text: str | None = None, seen: str | None = None
+) -> None:
     """`text` rewords the proposal. With `seen`, the diff that was shown, nothing else is approved."""
     with locked_memory(db, agent) as memory:
         with db.transaction() as session:
@@ -59,11 +63,13 @@ def approve(db: Database, agent: Agent, proposal_id: int, *, text: str | None = 
         if text is not None and proposal.kind == "move":
             raise CuratorError("A move keeps its text as it is. Approve it, then edit the files.")
         edits = proposal.edits if text is None else reworded(proposal.edits, text)
-        intent = Intent(agent_id=agent.id, proposal_id=proposal_id, cause="approval", edits=edits)
+        intent = Intent(agent_id=agent.id, proposal_id=proposal_id, cause="approval", edits=edits, by=by)
         _change(db, agent, intent, memory.files, apply(memory.files, edits))
 
 
-def approve_all(db: Database, agent: Agent, chosen: Callable[[Proposal], bool] = lambda _: True) -> list[int]:
+def approve_all(
+    db: Database, agent: Agent, chosen: Callable[[Proposal], bool] = lambda _: True, *, by: str
+) -> list[int]:
     """Approve all that is chosen and not held. A read-only file stops this before anything is written."""
     approved: list[int] = []
     while True:
@@ -80,23 +86,23 @@ def approve_all(db: Database, agent: Agent, chosen: Callable[[Proposal], bool] =
                 with db.transaction() as session:
                     proposals.close(session, session.get_one(Proposal, ready[0].id), "withdrawn", str(error))
                 continue
-            intent = Intent(agent_id=agent.id, proposal_id=ready[0].id, cause="approval", edits=ready[0].edits)
+            intent = Intent(agent_id=agent.id, proposal_id=ready[0].id, cause="approval", edits=ready[0].edits, by=by)
             _change(db, agent, intent, memory.files, after, {proposal.id for proposal in ready})
             approved.append(ready[0].id)
 
 
-def reject(db: Database, agent: Agent, proposal_id: int, reason: str = "") -> None:
+def reject(db: Database, agent: Agent, proposal_id: int, reason: str = "", *, by: str) -> None:
     with locked_memory(db, agent), db.transaction() as session:
-        proposals.close(session, proposals.find_pending(session, agent, proposal_id), "rejected", redact(reason))
+        proposals.close(session, proposals.find_pending(session, agent, proposal_id), "rejected", redact(reason), by)
         proposals.order_inbox(session, agent)
 
 
-def revert(db: Database, agent: Agent, proposal_id: int) -> None:
+def revert(db: Database, agent: Agent, proposal_id: int, *, by: str) -> None:
     with locked_memory(db, agent) as memory:
         with db.transaction() as session:
             proposal = proposals.find(session, agent, proposal_id)
             after = _undone(session, agent, proposal, memory.files)
-        intent = Intent(agent_id=agent.id, proposal_id=proposal_id, cause="revert", edits=proposal.edits)
+        intent = Intent(agent_id=agent.id, proposal_id=proposal_id, cause="revert", edits=proposal.edits, by=by)
         _change(db, agent, intent, memory.files, after)
 
 
@@ -140,7 +146,8 @@ def _change(
         intent.digests = revisions.keep_contents(session, after)
         session.add(intent)
     try:
-        _write(folder, before, after)
+        with span("memory.write", proposal=intent.proposal_id):
+            _write(folder, before, after)
     except OSError as error:
         _write(folder, after, before)
         _drop_intent(db, agent)
@@ -192,8 +199,8 @@ def _commit(db: Database, agent: Agent, before: Files, after: Files, next_in_lin
             proposal.first_wording = wording(proposal.edits)
         if intent.cause == "approval":
             proposals.set_edits(proposal, intent.edits, before)
-        revisions.append(session, agent, after, intent.cause, proposal.id)
-        proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted")
+        revisions.append(session, agent, after, intent.cause, proposal.id, intent.by)
+        proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted", by=intent.by)
         proposals.rebase_pending(session, agent, before, after, next_in_line)
         proposals.order_inbox(session, agent)
         _keep_tidy(session, agent, proposal.engine, before, after)

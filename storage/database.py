@@ -1,19 +1,21 @@
 """The connection to SQLite or PostgreSQL: transactions, locks and migration."""
 
+import copy
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import filelock
 from sqlalchemy import URL, Connection, create_engine, event, func, inspect, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.orm import Session
 
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.errors import Busy, CuratorError, PassingError
 from memcurator.storage.tables import Base
 from memcurator.storage.text import digest
 
@@ -21,10 +23,13 @@ SCHEMA = "0001"
 """The newest migration. Comparing it spares most commands the import of Alembic."""
 _PATIENCE_S = 60
 _BUSY = "Another memcurator process is working on this agent. Try again when it has finished."
+_LOCK_SESSIONS: ContextVar[tuple[Any, ...]] = ContextVar("lock_sessions", default=())
 
 
 class Database:
-    def __init__(self, url: str | URL) -> None:
+    def __init__(self, url: str | URL, client: str = "memcurator") -> None:
+        """PostgreSQL knows this process's sessions by the name `client`."""
+        self._guard: Callable[[Session], None] = lambda _: None
         try:
             self.url = make_url(url)
         except (ArgumentError, ValueError):
@@ -33,15 +38,17 @@ class Database:
             ) from None
         backend = self.url.get_backend_name()
         self.file = Path(self.url.database) if backend == "sqlite" and self.url.database else None
+        # Workers bound the number of connections. A bounded pool would let those who hold locks starve each other.
+        shared: dict[str, Any] = {"hide_parameters": True, "max_overflow": -1}
         if self.file:
-            self.engine = create_engine(self.url, connect_args={"timeout": _PATIENCE_S}, hide_parameters=True)
+            self.engine = create_engine(self.url, connect_args={"timeout": _PATIENCE_S}, **shared)
             event.listen(self.engine, "connect", _prepare_sqlite)
             # A transaction that starts as a reader cannot wait for the write lock later; it fails at once.
             event.listen(self.engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
         elif backend in ("postgresql", "postgres"):
-            url_with_driver = self.url.set(drivername="postgresql+psycopg")
-            options = {"connect_timeout": 10, "client_encoding": "utf8"}
-            self.engine = create_engine(url_with_driver, connect_args=options, pool_pre_ping=True, hide_parameters=True)
+            options = {"connect_timeout": "10", "client_encoding": "utf8", "application_name": client}
+            self.url = self.url.set(drivername="postgresql+psycopg").update_query_dict(options)
+            self.engine = create_engine(self.url, pool_pre_ping=True, **shared)
         else:
             raise CuratorError(f"MEMCURATOR_DATABASE_URL names {self}. Use PostgreSQL or a SQLite file.")
 
@@ -50,13 +57,15 @@ class Database:
         return cls(URL.create("sqlite", database=str(path)))
 
     def __str__(self) -> str:
-        return str(self.file) if self.file else self.url.set(query={}).render_as_string(hide_password=True)
+        return (
+            str(self.file)
+            if self.file
+            else self.url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        )
 
     def __enter__(self) -> Self:
         with self._explained():
             if self._schema() != SCHEMA:
-                if self.file:
-                    self.file.chmod(0o600)
                 with self.lock("schema"):
                     self._migrate()
         return self
@@ -68,6 +77,19 @@ class Database:
     def transaction(self) -> Iterator[Session]:
         with self._explained(), Session(self.engine, expire_on_commit=False) as session, session.begin():
             yield session
+            self._guard(session)
+            _check_locks()
+
+    def guarded(self, guard: Callable[[Session], None]) -> Self:
+        """The same database, in which a transaction commits only if `guard` does not raise."""
+        twin = copy.copy(self)
+        twin._guard = guard
+        return twin
+
+    def scrub(self) -> None:
+        """Deleted text stays in SQLite's write-ahead log until that is emptied."""
+        if self.file:
+            self._pragma("wal_checkpoint(TRUNCATE)")
 
     def lock(self, name: str, *, wait: float = _PATIENCE_S) -> AbstractContextManager[None]:
         """Excludes every process on this database. A dead holder's lock is released by the system."""
@@ -78,21 +100,24 @@ class Database:
         try:
             held = filelock.FileLock(f"{self.file}.{name}.lock").acquire(timeout=wait)
         except filelock.Timeout:
-            raise CuratorError(_BUSY) from None
+            raise Busy(_BUSY) from None
         with held:
             yield
 
     @contextmanager
     def _advisory_lock(self, name: str, wait: float) -> Iterator[None]:
-        key, deadline = int(digest(name)[:15], 16), time.monotonic() + wait
+        key, deadline = _lock_key(name), time.monotonic() + wait
         with self._explained(), self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            before = _LOCK_SESSIONS.get()
             try:
                 while not connection.scalar(select(func.pg_try_advisory_lock(key))):
                     if time.monotonic() >= deadline:
-                        raise CuratorError(_BUSY)
+                        raise Busy(_BUSY)
                     time.sleep(0.05)
+                _LOCK_SESSIONS.set((*before, connection.connection.driver_connection))
                 yield
             finally:
+                _LOCK_SESSIONS.set(before)
                 connection.invalidate()  # Ending the session frees its lock, also where the server has gone away.
 
     def _schema(self) -> str | None:
@@ -104,8 +129,16 @@ class Database:
     def _migrate(self) -> None:
         if (self._schema() or "") > SCHEMA:
             raise CuratorError(f"The database {self} was written by a newer memcurator. Upgrade this one.")
+        if self.file:
+            self.file.chmod(0o600)
+            self._pragma("journal_mode = WAL")
         with self.engine.begin() as connection:
             upgrade(connection)
+
+    def _pragma(self, pragma: str) -> None:
+        """Outside any transaction, as some need."""
+        with closing(self.engine.raw_connection()) as connection:
+            connection.cursor().execute(f"PRAGMA {pragma}")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -118,7 +151,14 @@ class Database:
             raise
         except DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
-            raise CuratorError(f"Cannot use the database {self}: {cause}. {advice}") from error
+            kind = PassingError if isinstance(error, OperationalError) else CuratorError
+            raise kind(f"Cannot use the database {self}: {cause}. {advice}") from error
+
+
+def serialize(session: Session, name: str) -> None:
+    """Transactions that give the same name run one after another. On SQLite all do."""
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(select(func.pg_advisory_xact_lock(_lock_key(name))))
 
 
 def insert_missing(session: Session, table: type[Base], rows: Sequence[Mapping[str, object]]) -> None:
@@ -134,6 +174,19 @@ def upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     command.upgrade(config, "head")
+
+
+def _lock_key(name: str) -> int:
+    return int(digest(name)[:15], 16)
+
+
+def _check_locks() -> None:
+    """A lock goes with its session, as in a restart of the server. Its holder must then commit nothing."""
+    for session in _LOCK_SESSIONS.get():
+        try:
+            session.execute("SELECT 1")
+        except session.Error as error:
+            raise PassingError("The connection to the database broke while a lock was held. Try again.") from error
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -3,3 +3,15 @@
 
 class CuratorError(Exception):
     """Its message names the cause and the next step, and is shown without a traceback."""
+
+
+class NotFound(CuratorError):
+    """What was named does not exist."""
+
+
+class PassingError(CuratorError):
+    """The same work may succeed later, with nothing changed."""
+
+
+class Busy(PassingError):
+    """Another process holds the lock."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.errors import CuratorError, NotFound
 from memcurator.storage.tables import Agent, Lesson, LessonStatus
 
 
@@ -32,7 +32,7 @@ def promote(session: Session, agent: Agent, lesson_id: int) -> Lesson:
     """The person vouches for a lesson, so it needs no more evidence and no rejection keeps it away."""
     lesson = session.get(Lesson, lesson_id) if 0 < lesson_id < 2**31 else None
     if lesson is None or lesson.agent_id != agent.id:
-        raise CuratorError(f"The agent {agent.name!r} has no lesson {lesson_id}. See `memcurator lessons list`.")
+        raise NotFound(f"The agent {agent.name!r} has no lesson {lesson_id}. See `memcurator lessons list`.")
     if lesson.status in ("proposed", "learned"):
         raise CuratorError(
             f"Lesson {lesson_id} is already in proposal {lesson.proposal_id}. See `memcurator proposals show`."

@@ -7,7 +7,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage import lessons
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.errors import CuratorError, NotFound
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, named_entries
@@ -49,7 +49,7 @@ def with_status(session: Session, agent: Agent, statuses: Iterable[ProposalStatu
 def find(session: Session, agent: Agent, proposal_id: int) -> Proposal:
     proposal = session.get(Proposal, proposal_id) if 0 < proposal_id < 2**31 else None
     if proposal is None or proposal.agent_id != agent.id:
-        raise CuratorError(
+        raise NotFound(
             f"The agent {agent.name!r} has no proposal {proposal_id}. See `memcurator proposals list --all`."
         )
     return proposal
@@ -99,9 +99,9 @@ def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
     proposal.growth = sum(tokens(after[path]) - tokens(files.get(path, "")) for path in paths)
 
 
-def close(session: Session, proposal: Proposal, status: ProposalStatus, why: str = "") -> None:
+def close(session: Session, proposal: Proposal, status: ProposalStatus, why: str = "", by: str | None = None) -> None:
     """End a proposal and settle its lessons. Those of a withdrawn one wait again."""
-    proposal.status, proposal.why_closed, proposal.decided_at = status, why, now()
+    proposal.status, proposal.why_closed, proposal.decided_at, proposal.decided_by = status, why, now(), by
     session.execute(delete(Claim).where(Claim.proposal_id == proposal.id))
     for lesson in proposal.lessons:
         if status == "approved":

@@ -41,11 +41,20 @@ def history(session: Session, agent: Agent) -> list[Revision]:
     return list(session.scalars(select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number)))
 
 
-def append(session: Session, agent: Agent, files: Files, cause: RevisionCause, proposal_id: int | None = None) -> None:
+def append(
+    session: Session,
+    agent: Agent,
+    files: Files,
+    cause: RevisionCause,
+    proposal_id: int | None = None,
+    by: str | None = None,
+) -> None:
     previous = latest(session, agent)
     number = previous.number + 1 if previous else 1
     digests = keep_contents(session, files)
-    session.add(Revision(agent_id=agent.id, number=number, cause=cause, proposal_id=proposal_id, digests=digests))
+    session.add(
+        Revision(agent_id=agent.id, number=number, cause=cause, proposal_id=proposal_id, digests=digests, by=by)
+    )
 
 
 def untidy(session: Session, agent: Agent, engines: Collection[str], files: Files) -> list[str]:

@@ -60,7 +60,8 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
             engine = _engine(db, agent, request, endpoint)
             run = Run(db, agent, request, engine, Report(engine.name, usage=engine.usage), progress)
             _invoke(run)
-            run.report.approved_ids = approve_all(db, agent, lambda proposal: proposal.kind in agent.auto_approve)
+            if kinds := agent.auto_approve:
+                run.report.approved_ids = approve_all(db, agent, lambda p: p.kind in kinds, by="auto-approval")
         except CuratorError as error:
             change_agent(db, agent, failure=str(error))
             raise

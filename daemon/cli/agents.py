@@ -7,12 +7,13 @@ import typer
 
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.terminal import print_json, print_table, say, when
+from memcurator.daemon.records import AgentRecord
 from memcurator.storage.agents import add_agent, all_agents, change_agent
 from memcurator.storage.approval import current_memory, locked_memory
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.folder import write_file
 from memcurator.storage.proposals import order_inbox
-from memcurator.storage.tables import Agent, ProposalKind
+from memcurator.storage.tables import ProposalKind
 from memcurator.storage.text import counted
 
 app = typer.Typer(name="agents", help="Register, list, set up and export agents.")
@@ -32,7 +33,7 @@ def add(
         agent = add_agent(db, folder, name)
         memory = current_memory(db, agent)
     if as_json:
-        print_json(_as_record(agent))
+        print_json(AgentRecord.of(agent))
     else:
         say(f"Linked {agent.name} to {agent.folder}, with {counted(len(memory.files), 'memory file')}.")
 
@@ -43,7 +44,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     with settings_of(context).database() as db:
         found = all_agents(db)
     if as_json:
-        print_json([_as_record(agent) for agent in found])
+        print_json([AgentRecord.of(agent) for agent in found])
     elif found:
         print_table(("name", "folder", "last curated"), ((a.name, a.folder, when(a.curated_at)) for a in found))
     else:
@@ -79,7 +80,7 @@ def set_(
         with locked_memory(db, agent), db.transaction() as session:
             order_inbox(session, agent)
     if as_json:
-        print_json(_as_record(agent))
+        print_json(AgentRecord.of(agent))
     else:
         kinds = ", ".join(agent.auto_approve) or "none"
         say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")
@@ -117,8 +118,3 @@ def export(
         print_json({"folder": str(folder.resolve()), "files": sorted(files)})
     else:
         say(f"Wrote {counted(len(files), 'file')} to {folder}.")
-
-
-def _as_record(agent: Agent) -> dict[str, object]:
-    settings = {"budget": agent.budget, "inbox": agent.inbox_limit, "auto_approve": agent.auto_approve}
-    return {"name": agent.name, "folder": agent.folder, **settings, "curated_at": agent.curated_at}

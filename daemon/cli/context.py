@@ -1,5 +1,7 @@
 """What most commands share: two options, the settings, and the way to their agent."""
 
+import getpass
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,6 +37,14 @@ class SettingsFiles:
 def settings_of(context: typer.Context, **flags: object) -> Settings:
     named: SettingsFiles = context.obj
     return Settings.load(named.config, named.env_file, **flags)
+
+
+def person() -> str:
+    """Who is typing, for the record of a decision."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return f"uid {os.getuid()}"
 
 
 def find_agent(db: Database, name: str | None) -> Agent:

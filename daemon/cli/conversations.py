@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
-from memcurator.daemon.cli.proposals import as_record, load, print_proposal
+from memcurator.daemon.cli.proposals import load, print_proposal
 from memcurator.daemon.cli.terminal import note, plain, print_json, print_table, say, when
+from memcurator.daemon.records import ProposalRecord
 from memcurator.storage.conversations import forgetting, store
 from memcurator.storage.conversations.reading import Transcript, TranscriptError, transcript_files
 from memcurator.storage.conversations.turns import Conversation
@@ -79,7 +80,7 @@ def forget(
     with opened(context, agent_name) as (db, agent):
         made = [load(db, agent, key) for key in forgetting.forget(db, agent, name)]
     if as_json:
-        print_json({"forgotten": name, "proposals": [as_record(proposal) for proposal in made]})
+        print_json({"forgotten": name, "proposals": [ProposalRecord.of(proposal) for proposal in made]})
         return
     for proposal in made:
         print_proposal(proposal)

@@ -8,10 +8,11 @@ from typing import Annotated, Literal
 import typer
 
 from memcurator.agents.curator.run import Report, Request
-from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, settings_of
-from memcurator.daemon.cli.proposals import as_record, print_proposal
+from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, person, settings_of
+from memcurator.daemon.cli.proposals import print_proposal
 from memcurator.daemon.cli.review import walk
 from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say
+from memcurator.daemon.records import ProposalRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage import approval, proposals
 from memcurator.storage.agents import add_agent, agent_around, agent_named
@@ -89,7 +90,9 @@ def run_curator(
         report = graph.curate(db, agent, request, settings.endpoint, progress)
     approved = report.approved_ids
     if approving != "nothing":
-        approved += approval.approve_all(db, agent, lambda p: approving == "all" or _is_asked_for(p, report))
+        approved += approval.approve_all(
+            db, agent, lambda p: approving == "all" or _is_asked_for(p, report), by=person()
+        )
     with db.transaction() as session:
         listed = [proposals.find(session, agent, key) for key in sorted({*report.proposal_ids, *approved})]
         inbox = len(proposals.with_status(session, agent, INBOX))
@@ -129,7 +132,7 @@ def _as_record(agent: Agent, report: Report, listed: list[Proposal]) -> dict[str
     return {
         "agent": agent.name,
         "engine": report.engine,
-        "proposals": [as_record(proposal) for proposal in listed],
+        "proposals": [ProposalRecord.of(proposal) for proposal in listed],
         "usage": asdict(report.usage),
         "read": {name: getattr(report, name) for name in ("transcripts", "active", "conversations", "human_turns")},
         "unproposed_lessons": dict(report.lessons),

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened
-from memcurator.daemon.cli.proposals import evidence_record, load, print_decision, print_evidence
+from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
+from memcurator.daemon.cli.proposals import load, print_decision, print_evidence
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, when
+from memcurator.daemon.records import ChangeRecord, Evidence, RevisionRecord
 from memcurator.storage import approval, revisions
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.lineage import Lineage, Origin
@@ -28,10 +29,13 @@ def history(context: typer.Context, agent_name: AgentName = None, as_json: AsJso
         ::-1
     ]
     if as_json:
-        print_json([{**_revision_record(revision), "files": paths} for revision, paths in changes])
+        print_json([ChangeRecord.of(revision, files=paths) for revision, paths in changes])
     else:
-        rows = ((r.number, when(r.created_at), _described(r), shorten(", ".join(paths), 60)) for r, paths in changes)
-        print_table(("revision", "when", "cause", "files"), rows)
+        rows = (
+            (r.number, when(r.created_at), r.by or "", _described(r), shorten(", ".join(paths), 60))
+            for r, paths in changes
+        )
+        print_table(("revision", "when", "by", "cause", "files"), rows)
 
 
 def blame(
@@ -59,7 +63,7 @@ def revert(
 ) -> None:
     """Undo one approved proposal, and keep the changes made since."""
     with opened(context, agent_name) as (db, agent):
-        approval.revert(db, agent, proposal_id)
+        approval.revert(db, agent, proposal_id, by=person())
         print_decision(load(db, agent, proposal_id), as_json)
 
 
@@ -75,21 +79,11 @@ def _described(revision: Revision) -> str:
     return revisions.describe(revision) + reason
 
 
-def _revision_record(revision: Revision) -> dict[str, object]:
-    return {
-        "revision": revision.number,
-        "cause": revision.cause,
-        "proposal": str(revision.proposal_id) if revision.proposal_id else None,
-        "reason": revision.proposal.reason if revision.proposal else None,
-        "created_at": revision.created_at,
-    }
-
-
 def _origin_record(origin: Origin) -> dict[str, object]:
     return {
         "text": origin.text,
-        **_revision_record(origin.revision),
-        "evidence": [evidence_record(lesson) for lesson in origin.lessons],
+        **dict(RevisionRecord.of(origin.revision)),
+        "evidence": [Evidence.of(lesson) for lesson in origin.lessons],
         "sources": [_origin_record(source) for source in origin.sources],
     }
 

@@ -7,8 +7,9 @@ import typer
 from memcurator.agents.curator.run import Request
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.curate import run_curator
-from memcurator.daemon.cli.proposals import evidence_record, print_evidence
+from memcurator.daemon.cli.proposals import print_evidence
 from memcurator.daemon.cli.terminal import plain, print_json, say
+from memcurator.daemon.records import Evidence
 from memcurator.storage import lessons
 from memcurator.storage.tables import Lesson, LessonStatus
 
@@ -55,4 +56,4 @@ def promote(
 def _as_record(lesson: Lesson) -> dict[str, object]:
     fields = {name: getattr(lesson, name) for name in ("statement", "kind", "basis", "status", "why", "engine")}
     proposal = str(lesson.proposal_id) if lesson.proposal_id else None
-    return {"id": str(lesson.id), **fields, **evidence_record(lesson), "proposal": proposal}
+    return {"id": str(lesson.id), **fields, **dict(Evidence.of(lesson)), "proposal": proposal}

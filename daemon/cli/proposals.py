@@ -1,16 +1,16 @@
 """`proposals`: the inbox, for scripts. Also how a proposal is shown everywhere."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened
+from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
 from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, when
+from memcurator.daemon.records import ProposalRecord
 from memcurator.storage import approval, proposals
 from memcurator.storage.database import Database
 from memcurator.storage.memory.edits import Worded, named_entries
-from memcurator.storage.probes import Replayed, summary
+from memcurator.storage.probes import summary
 from memcurator.storage.tables import STATUSES, Agent, Lesson, Proposal
 from memcurator.storage.text import counted, shorten
 
@@ -30,7 +30,7 @@ def list_(
     with opened(context, agent_name) as (db, agent), db.transaction() as session:
         found = proposals.with_status(session, agent, STATUSES) if every else proposals.order_inbox(session, agent)
     if as_json:
-        print_json([as_record(proposal) for proposal in found])
+        print_json([ProposalRecord.of(proposal) for proposal in found])
     elif found:
         rows = ((p.id, p.kind, p.status, f"{p.growth:+}", paths(p), shorten(p.gist, 80)) for p in found)
         print_table(("id", "kind", "status", "tokens", "files", "text"), rows)
@@ -46,7 +46,7 @@ def show(
     with opened(context, agent_name) as (db, agent):
         proposal = load(db, agent, proposal_id)
     if as_json:
-        print_json(as_record(proposal))
+        print_json(ProposalRecord.of(proposal))
     else:
         print_proposal(proposal, in_full=True)
 
@@ -61,7 +61,7 @@ def approve(
 ) -> None:
     """Approve a proposal, even a held one, and write it to the files."""
     with opened(context, agent_name) as (db, agent):
-        approval.approve(db, agent, proposal_id, text=text)
+        approval.approve(db, agent, proposal_id, by=person(), text=text)
         print_decision(load(db, agent, proposal_id), as_json)
 
 
@@ -75,7 +75,7 @@ def reject(
 ) -> None:
     """Reject a proposal."""
     with opened(context, agent_name) as (db, agent):
-        approval.reject(db, agent, proposal_id, reason)
+        approval.reject(db, agent, proposal_id, reason, by=person())
         print_decision(load(db, agent, proposal_id), as_json)
 
 
@@ -86,36 +86,6 @@ def load(db: Database, agent: Agent, proposal_id: int) -> Proposal:
 
 def paths(proposal: Proposal) -> str:
     return ", ".join(dict.fromkeys(edit.path for edit in proposal.edits))
-
-
-def evidence_record(lesson: Lesson) -> dict[str, object]:
-    return {"quote": lesson.quote, "conversation": lesson.conversation.name, "taught_at": lesson.taught_at}
-
-
-def _probe_record(one: Replayed) -> dict[str, object]:
-    asked = {"kind": one.probe.kind, "question": one.probe.question, "expected": one.probe.expected}
-    return {**asked, "old": asdict(one.old), "new": asdict(one.new), "outcome": one.outcome}
-
-
-def as_record(proposal: Proposal) -> dict[str, object]:
-    return {
-        "id": str(proposal.id),
-        "kind": proposal.kind,
-        "status": proposal.status,
-        "reason": proposal.reason,
-        "diff": proposal.diff,
-        "evidence": [evidence_record(lesson) for lesson in proposal.lessons],
-        "entries": [{"file": ref.path, "text": ref.text} for ref in named_entries(proposal.edits)],
-        "held_because": proposal.faults,
-        "notes": proposal.notes,
-        "replay": summary(proposal.replay),
-        "probes": [_probe_record(replayed) for replayed in proposal.replay],
-        "token_change": proposal.growth,
-        "engine": proposal.engine,
-        "closed_because": proposal.why_closed or None,
-        "created_at": proposal.created_at,
-        "decided_at": proposal.decided_at,
-    }
 
 
 def print_evidence(lesson: Lesson, indent: str = "  ") -> None:
@@ -134,6 +104,8 @@ def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
         say(f"  Held: {fault}", style="yellow")
     for remark in proposal.notes:
         say(f"  Note: {remark}")
+    if proposal.decided_by:
+        say(f"  {proposal.status.capitalize()} by {proposal.decided_by}, {when(proposal.decided_at)}.")
     if proposal.why_closed:
         say(f"  {proposal.status.capitalize()}: {proposal.why_closed}")
     say(
@@ -166,7 +138,7 @@ def _main_file_additions(proposal: Proposal) -> str:
 
 def print_decision(proposal: Proposal, as_json: bool = False) -> None:
     if as_json:
-        print_json(as_record(proposal))
+        print_json(ProposalRecord.of(proposal))
     elif proposal.status == "approved":
         say(
             f"Approved proposal {proposal.id} and wrote {paths(proposal)}. `memcurator revert {proposal.id}` undoes it."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from memcurator.daemon.cli.context import AgentName, opened
+from memcurator.daemon.cli.context import AgentName, opened, person
 from memcurator.daemon.cli.proposals import load, print_decision, print_proposal
 from memcurator.daemon.cli.terminal import is_interactive, note, say
 from memcurator.storage import approval, proposals
@@ -64,10 +64,12 @@ def _ask() -> str:
 
 def _decide(db: Database, agent: Agent, proposal: Proposal, choice: str) -> None:
     if choice == "reject":
-        approval.reject(db, agent, proposal.id, typer.prompt("Why? (optional)", default="", show_default=False))
+        approval.reject(
+            db, agent, proposal.id, typer.prompt("Why? (optional)", default="", show_default=False), by=person()
+        )
     else:
         text = _edited("" if proposal.kind == "move" else wording(proposal.edits)) if choice == "edit" else None
-        approval.approve(db, agent, proposal.id, text=text, seen=proposal.diff)
+        approval.approve(db, agent, proposal.id, by=person(), text=text, seen=proposal.diff)
     print_decision(load(db, agent, proposal.id))
 
 

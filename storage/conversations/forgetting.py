@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from memcurator.storage import proposals
 from memcurator.storage.approval import locked_memory
 from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.errors import NotFound
 from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, named_entries
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory
@@ -43,6 +43,7 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
                     proposals.close(session, other, "withdrawn", "It changes a rule whose conversation was forgotten.")
         made = [proposals.store(session, agent, "forget", draft, memory.files).id for draft in drafts]
         proposals.order_inbox(session, agent)
+    db.scrub()
     return made
 
 
@@ -50,7 +51,7 @@ def _find(session: Session, agent: Agent, name: str) -> StoredConversation:
     same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name, ~StoredConversation.forgotten)
     if conversation := session.scalar(select(StoredConversation).where(*same)):
         return conversation
-    raise CuratorError(f"The agent {agent.name!r} has no conversation {name!r}. See `memcurator conversations list`.")
+    raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}. See `memcurator conversations list`.")
 
 
 def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.Draft | None:

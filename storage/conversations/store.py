@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, insert, or_, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage import proposals
 from memcurator.storage.conversations.turns import REMEMBER, Conversation, Turn
+from memcurator.storage.database import serialize
 from memcurator.storage.tables import (
     CHAT,
     PENDING,
@@ -18,6 +19,7 @@ from memcurator.storage.tables import (
     SeenTranscript,
     StoredConversation,
     StoredTurn,
+    now,
 )
 from memcurator.storage.text import digest, shorten
 
@@ -45,6 +47,7 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
     # Ids such as "1" recur across files, so the opening words are part of the identity.
     identity = digest(conversation.format, conversation.id, next(turn.text for turn in turns if turn.role == "human"))
     same = (StoredConversation.agent_id == agent.id, StoredConversation.identity == identity)
+    serialize(session, f"conversations-{agent.id}")
     stored = session.scalar(select(StoredConversation).where(*same))
     if stored is None:
         name, cwd = (
@@ -59,7 +62,7 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
     elif stored.forgotten:
         return
     else:
-        pairs = enumerate(zip(turns_of(session, stored), turns, strict=False))
+        pairs = list(enumerate(zip(turns_of(session, stored), turns, strict=False)))[stored.kept_from :]
         differing = (at for at, (old, new) in pairs if (old.role, old.text) != (new.role, new.text))
         shared = next(differing, min(stored.length, len(turns)))
         if shared == len(turns) and (shared == stored.length or stored.path != _storable(path)):
@@ -103,6 +106,7 @@ def unread(session: Session, agent: Agent, engine: str) -> list[StoredConversati
     """Oldest first."""
     read = StoredConversation.chat_cursor if engine == CHAT else StoredConversation.builtin_cursor
     query = select(StoredConversation).where(StoredConversation.agent_id == agent.id, read < StoredConversation.length)
+    query = query.where(or_(StoredConversation.open_until.is_(None), StoredConversation.open_until <= now()))
     return list(session.scalars(query.order_by(StoredConversation.ended_at, StoredConversation.id)))
 
 
@@ -115,6 +119,7 @@ def listed(session: Session, agent: Agent) -> list[StoredConversation]:
 def _take_back(session: Session, stored: StoredConversation, position: int, turns: Iterable[Turn]) -> None:
     """The transcript was rewound to this position. What the lost turns taught is no longer the person's word."""
     session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == stored.id, StoredTurn.position >= position))
+    stored.kept_from = min(stored.kept_from, position)
     stored.builtin_cursor, stored.chat_cursor = min(stored.builtin_cursor, position), min(stored.chat_cursor, position)
     said = [(at, turn.text) for at, turn in enumerate(turns) if turn.role == "human"]
     why = "the person took the turn back"

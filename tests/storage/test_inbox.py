@@ -158,7 +158,7 @@ def test_tools_json_is_never_approved_in_bulk(project, database):
         with db.transaction() as session:
             draft = proposals.Draft("add", "Why.", [Create("tools.json", '{"mcpServers": {}}')])
             proposals.store(session, agent, "chat", draft, {})
-        assert approve_all(db, agent) == []
+        assert approve_all(db, agent, by="test") == []
 
 
 def test_blame_follows_a_rule_through_a_merge_and_a_generalization(project):

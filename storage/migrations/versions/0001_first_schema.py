@@ -16,6 +16,11 @@ def upgrade() -> None:
         sa.Column("budget", sa.Integer(), nullable=True),
         sa.Column("inbox_limit", sa.Integer(), nullable=False),
         sa.Column("auto_approve", sa.JSON(), nullable=False),
+        sa.Column("sources", sa.JSON(), nullable=False),
+        sa.Column("teachers", sa.JSON(), nullable=False),
+        sa.Column("schedule", sa.Text(), nullable=True),
+        sa.Column("timezone", sa.Text(), nullable=True),
+        sa.Column("scheduled_until", sa.DateTime(), nullable=False),
         sa.Column("curated_at", sa.DateTime(), nullable=True),
         sa.Column("failure", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_agents")),
@@ -29,10 +34,36 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_contents")),
     )
     op.create_table(
+        "hosts",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_hosts")),
+    )
+    op.create_table(
+        "idempotency_keys",
+        sa.Column("key_digest", sa.Text(), nullable=False),
+        sa.Column("request_digest", sa.Text(), nullable=False),
+        sa.Column("resource", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("key_digest", name=op.f("pk_idempotency_keys")),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("agents", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_tokens")),
+        sa.UniqueConstraint("digest", name=op.f("uq_tokens_digest")),
+    )
+    op.create_table(
         "answers",
         sa.Column("agent_id", sa.Integer(), nullable=False),
         sa.Column("request_digest", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_answers_agent_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("agent_id", "request_digest", name=op.f("pk_answers")),
     )
@@ -50,6 +81,9 @@ def upgrade() -> None:
         sa.Column("builtin_cursor", sa.Integer(), nullable=False),
         sa.Column("chat_cursor", sa.Integer(), nullable=False),
         sa.Column("forgotten", sa.Boolean(), nullable=False),
+        sa.Column("open_until", sa.DateTime(), nullable=True),
+        sa.Column("user", sa.Text(), nullable=True),
+        sa.Column("kept_from", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_conversations_agent_id"), ondelete="CASCADE"
         ),
@@ -57,6 +91,61 @@ def upgrade() -> None:
         sa.UniqueConstraint("agent_id", "identity", name=op.f("uq_conversations_agent_id_identity")),
         sa.UniqueConstraint("agent_id", "name", name=op.f("uq_conversations_agent_id_name")),
     )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("trigger", sa.Text(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("ticket", sa.Integer(), nullable=False),
+        sa.Column("dispatched_at", sa.DateTime(), nullable=True),
+        sa.Column("due_at", sa.DateTime(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("crashes", sa.Integer(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=True),
+        sa.Column("passed_by", sa.JSON(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.CheckConstraint("status <> 'running' OR host IS NOT NULL", name=op.f("ck_jobs_running")),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_jobs_agent_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
+    )
+    op.create_index(op.f("ix_jobs_agent_id"), "jobs", ["agent_id"], unique=False)
+    op.create_index(op.f("ix_jobs_status_agent_id_lane"), "jobs", ["status", "agent_id", "lane"], unique=False)
+    op.create_index(
+        "uq_jobs_next",
+        "jobs",
+        ["agent_id"],
+        unique=True,
+        sqlite_where=sa.text("kind = 'curation' AND status = 'queued' AND started_at IS NULL"),
+        postgresql_where=sa.text("kind = 'curation' AND status = 'queued' AND started_at IS NULL"),
+    )
+    op.create_index(
+        "uq_jobs_running",
+        "jobs",
+        ["agent_id", "lane"],
+        unique=True,
+        sqlite_where=sa.text("status = 'running'"),
+        postgresql_where=sa.text("status = 'running'"),
+    )
+    op.create_table(
+        "model_calls",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("agent_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("tokens", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_model_calls_agent_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_model_calls")),
+    )
+    op.create_index(op.f("ix_model_calls_agent_id_at"), "model_calls", ["agent_id", "at"], unique=False)
+    op.create_index(op.f("ix_model_calls_at"), "model_calls", ["at"], unique=False)
     op.create_table(
         "proposals",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -75,6 +164,7 @@ def upgrade() -> None:
         sa.Column("why_closed", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("decided_at", sa.DateTime(), nullable=True),
+        sa.Column("decided_by", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_proposals_agent_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_proposals")),
     )
@@ -115,6 +205,7 @@ def upgrade() -> None:
         sa.Column("cause", sa.Text(), nullable=False),
         sa.Column("digests", sa.JSON(), nullable=False),
         sa.Column("edits", sa.JSON(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_intents_agent_id"), ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["proposal_id"], ["proposals.id"], name=op.f("fk_intents_proposal_id")),
         sa.PrimaryKeyConstraint("agent_id", name=op.f("pk_intents")),
@@ -156,6 +247,7 @@ def upgrade() -> None:
         sa.Column("cause", sa.Text(), nullable=False),
         sa.Column("proposal_id", sa.Integer(), nullable=True),
         sa.Column("digests", sa.JSON(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.CheckConstraint(
             "(proposal_id IS NOT NULL) = (cause IN ('approval', 'revert'))", name=op.f("ck_revisions_cause")

@@ -1,25 +1,19 @@
-"""The database schema. A change here needs a migration; a test holds the two together."""
+"""Agents, their memory's history, their conversations, and what is learnt from those."""
 
-from datetime import UTC, datetime
-from typing import Any, ClassVar, Literal, get_args
+from datetime import datetime
+from typing import Literal, get_args
 
-from pydantic import TypeAdapter
 from sqlalchemy import (
-    JSON,
     CheckConstraint,
-    DateTime,
-    Dialect,
     ForeignKey,
-    MetaData,
-    Text,
-    TypeDecorator,
     UniqueConstraint,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from memcurator.storage.conversations.turns import Role
 from memcurator.storage.memory.edits import Edit, named_entries, wording
 from memcurator.storage.probes import Replayed
+from memcurator.storage.tables.base import Base, Records, now, owner
 
 ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense"]
 ProposalStatus = Literal["open", "held", "deferred", "approved", "rejected", "withdrawn", "reverted"]
@@ -30,70 +24,13 @@ RevisionCause = Literal["first", "outside", "approval", "revert"]
 
 BUILTIN = "builtin"
 CHAT = "chat"
+NIGHTLY = "0 3 * * *"
 STATUSES: tuple[ProposalStatus, ...] = get_args(ProposalStatus)
 TAUGHT: tuple[ProposalKind, ...] = ("add", "replace", "retire")
 """The kinds that change what the agent does, and so need a lesson. The others only compact."""
 INBOX: tuple[ProposalStatus, ...] = ("open", "held")
 PENDING: tuple[ProposalStatus, ...] = (*INBOX, "deferred")
 """A deferred proposal waits for room in the inbox."""
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
-class Instant(TypeDecorator[datetime]):
-    """A time in UTC. SQLite would forget the zone."""
-
-    impl = DateTime
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
-
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
-
-
-class Records(TypeDecorator[Any]):
-    """Typed records, kept as JSON."""
-
-    impl = JSON
-    cache_ok = True
-
-    def __init__(self, shape: Any) -> None:
-        super().__init__()
-        self.shape = shape
-        self._adapter: TypeAdapter[Any] = TypeAdapter(shape)
-
-    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
-        return self._adapter.dump_python(value, mode="json")
-
-    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return None if value is None else self._adapter.validate_python(value)
-
-
-class Base(DeclarativeBase):
-    metadata = MetaData(
-        naming_convention={
-            "pk": "pk_%(table_name)s",
-            "fk": "fk_%(table_name)s_%(column_0_name)s",
-            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
-            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
-            "ck": "ck_%(table_name)s_%(constraint_name)s",
-        }
-    )
-    type_annotation_map: ClassVar[dict[Any, Any]] = {
-        str: Text,
-        Literal: Text,
-        datetime: Instant,
-        list[str]: JSON,
-        dict[str, str]: JSON,
-    }
-
-
-def _owner(table: str) -> ForeignKey:
-    return ForeignKey(f"{table}.id", ondelete="CASCADE")
 
 
 class Agent(Base):
@@ -106,6 +43,14 @@ class Agent(Base):
     inbox_limit: Mapped[int] = mapped_column(default=10)
     auto_approve: Mapped[list[str]] = mapped_column(default=list)
     """Kinds of proposal."""
+    sources: Mapped[list[str]] = mapped_column(default=list)
+    """Transcripts and folders of them, beside those that are found for the agent's folder."""
+    teachers: Mapped[list[str]] = mapped_column(default=list)
+    """Where given, only these speakers teach in the sources and in posted conversations."""
+    schedule: Mapped[str | None] = mapped_column(default=NIGHTLY)
+    timezone: Mapped[str | None]
+    scheduled_until: Mapped[datetime] = mapped_column(default=now)
+    """No slot up to this time is still to fire."""
     curated_at: Mapped[datetime | None]
     failure: Mapped[str | None]
     """Why the last curation failed, if it did."""
@@ -129,11 +74,13 @@ class Revision(Base):
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    agent_id: Mapped[int] = mapped_column(_owner("agents"))
+    agent_id: Mapped[int] = mapped_column(owner("agents"))
     number: Mapped[int]
     cause: Mapped[RevisionCause]
     proposal_id: Mapped[int | None] = mapped_column(ForeignKey("proposals.id"))
     digests: Mapped[dict[str, str]]
+    by: Mapped[str | None]
+    """Who approved or reverted."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     proposal: Mapped["Proposal | None"] = relationship(lazy="selectin")
@@ -144,11 +91,12 @@ class Intent(Base):
 
     __tablename__ = "intents"
 
-    agent_id: Mapped[int] = mapped_column(_owner("agents"), primary_key=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"), primary_key=True)
     proposal_id: Mapped[int] = mapped_column(ForeignKey("proposals.id"))
     cause: Mapped[RevisionCause]
     digests: Mapped[dict[str, str]]
     edits: Mapped[list[Edit]] = mapped_column(Records(list[Edit]))
+    by: Mapped[str]
 
 
 class TidiedFile(Base):
@@ -156,7 +104,7 @@ class TidiedFile(Base):
 
     __tablename__ = "tidied_files"
 
-    agent_id: Mapped[int] = mapped_column(_owner("agents"), primary_key=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"), primary_key=True)
     engine: Mapped[str] = mapped_column(primary_key=True)
     path: Mapped[str] = mapped_column(primary_key=True)
     digest: Mapped[str]
@@ -167,7 +115,7 @@ class SeenTranscript(Base):
 
     __tablename__ = "transcripts"
 
-    agent_id: Mapped[int] = mapped_column(_owner("agents"), primary_key=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"), primary_key=True)
     path_digest: Mapped[str] = mapped_column(primary_key=True)
     stamp: Mapped[str]
 
@@ -177,7 +125,7 @@ class StoredConversation(Base):
     __table_args__ = (UniqueConstraint("agent_id", "identity"), UniqueConstraint("agent_id", "name"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    agent_id: Mapped[int] = mapped_column(_owner("agents"))
+    agent_id: Mapped[int] = mapped_column(owner("agents"))
     identity: Mapped[str]
     name: Mapped[str]
     """The id that its transcript gives it, numbered where another has the same."""
@@ -189,12 +137,18 @@ class StoredConversation(Base):
     builtin_cursor: Mapped[int] = mapped_column(default=0)
     chat_cursor: Mapped[int] = mapped_column(default=0)
     forgotten: Mapped[bool] = mapped_column(default=False)
+    open_until: Mapped[datetime | None]
+    """It may still grow, and is not read before this time."""
+    user: Mapped[str | None]
+    """Whose it is, where an agent has several users."""
+    kept_from: Mapped[int] = mapped_column(default=0)
+    """Retention has emptied the turns before this position."""
 
 
 class StoredTurn(Base):
     __tablename__ = "turns"
 
-    conversation_id: Mapped[int] = mapped_column(_owner("conversations"), primary_key=True)
+    conversation_id: Mapped[int] = mapped_column(owner("conversations"), primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
     role: Mapped[Role]
     text: Mapped[str]
@@ -209,8 +163,8 @@ class Lesson(Base):
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    agent_id: Mapped[int] = mapped_column(_owner("agents"))
-    conversation_id: Mapped[int] = mapped_column(_owner("conversations"), index=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"))
+    conversation_id: Mapped[int] = mapped_column(owner("conversations"), index=True)
     position: Mapped[int]
     engine: Mapped[str]
     fingerprint: Mapped[str]
@@ -233,7 +187,7 @@ class Proposal(Base):
     __tablename__ = "proposals"
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    agent_id: Mapped[int] = mapped_column(_owner("agents"), index=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"), index=True)
     engine: Mapped[str]
     kind: Mapped[ProposalKind]
     status: Mapped[ProposalStatus]
@@ -251,6 +205,7 @@ class Proposal(Base):
     why_closed: Mapped[str] = mapped_column(default="")
     created_at: Mapped[datetime] = mapped_column(default=now)
     decided_at: Mapped[datetime | None]
+    decided_by: Mapped[str | None]
 
     lessons: Mapped[list[Lesson]] = relationship(lazy="selectin", order_by=(Lesson.taught_at, Lesson.id))
 
@@ -267,9 +222,9 @@ class Claim(Base):
 
     __tablename__ = "claims"
 
-    agent_id: Mapped[int] = mapped_column(_owner("agents"), primary_key=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"), primary_key=True)
     entry_digest: Mapped[str] = mapped_column(primary_key=True)
-    proposal_id: Mapped[int] = mapped_column(_owner("proposals"), index=True)
+    proposal_id: Mapped[int] = mapped_column(owner("proposals"), index=True)
 
 
 class Answer(Base):
@@ -277,6 +232,7 @@ class Answer(Base):
 
     __tablename__ = "answers"
 
-    agent_id: Mapped[int] = mapped_column(_owner("agents"), primary_key=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"), primary_key=True)
     request_digest: Mapped[str] = mapped_column(primary_key=True)
     text: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)

@@ -1,0 +1,39 @@
+"""Cron expressions, with cron's own meaning of weekdays and clock changes."""
+
+from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo, available_timezones
+
+import tzlocal
+from cronsim import CronSim, CronSimError
+
+from memcurator.storage.errors import CuratorError
+
+_ALIASES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
+
+
+def checked(expression: str) -> str:
+    """The expression in its five fields."""
+    fields = _ALIASES.get(expression.strip().lower(), expression).split()
+    try:
+        if len(fields) != 5:
+            raise CronSimError("It needs five fields")
+        next(CronSim(" ".join(fields), datetime.now(UTC)))
+    except (CronSimError, StopIteration) as error:
+        cause = str(error) or "It never fires"
+        raise CuratorError(f"{expression!r} is no schedule. {cause}. Write it like '0 3 * * *', in quotes.") from None
+    return " ".join(fields)
+
+
+def zone(name: str) -> ZoneInfo:
+    known = next((key for key in available_timezones() if key.lower() == name.strip().lower()), None)
+    if known is None:
+        raise CuratorError(f"There is no time zone {name!r}. Write it like Europe/Berlin or UTC.")
+    return ZoneInfo(known)
+
+
+def next_slot(expression: str, zone_name: str | None, after: datetime) -> datetime:
+    """Without a zone, in this machine's."""
+    local: tzinfo = ZoneInfo(zone_name) if zone_name else tzlocal.get_localzone()
+    # Started inside a repeated hour, cronsim may answer with an instant that has passed.
+    slots = (slot.astimezone(UTC) for slot in CronSim(expression, after.astimezone(local)))
+    return next(slot for slot in slots if slot > after)

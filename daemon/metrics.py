@@ -1,0 +1,76 @@
+"""Prometheus metrics. Counters are this process's own; gauges are read from the database, and equal on every host."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from memcurator.storage import revisions
+from memcurator.storage.database import Database
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.sizes import loaded_tokens
+from memcurator.storage.tables import INBOX, UNFINISHED, Agent, Host, Job, Proposal, Revision, now
+
+_OWN = CollectorRegistry()
+ProcessCollector(registry=_OWN)
+OUTCOMES = Counter("memcurator_job_outcomes", "Tries of jobs, by how they ended.", ["kind", "outcome"], registry=_OWN)
+TOKENS = Counter("memcurator_model_tokens", "Tokens of chat models.", ["agent", "direction"], registry=_OWN)
+DURATIONS = Histogram(
+    "memcurator_job_seconds", "How long tries took.", ["kind"], buckets=(1, 5, 15, 60, 300, 900, 3600), registry=_OWN
+)
+
+
+def exposition(db: Database) -> bytes:
+    return generate_latest(_OWN) + generate_latest(_Stored(db))
+
+
+@dataclass
+class _Stored:
+    db: Database
+
+    def collect(self) -> Iterator[Metric]:
+        with self.db.transaction() as session:
+            gauges = list(_queue(session)) + list(_agents(session))
+            latest = select(func.max(Revision.id)).group_by(Revision.agent_id)
+            memories = select(Agent.name, Revision.digests).join(Revision).where(Revision.id.in_(latest))
+            digests = {name: tuple(files.items()) for name, files in session.execute(memories)}
+        sizes = {name: _size(self.db, files) for name, files in digests.items()}
+        yield from gauges
+        yield _gauge("memory_tokens", "The size of what is always loaded.", "agent", sizes)
+
+
+def _queue(session: Session) -> Iterator[Metric]:
+    counts = select(Job.status, func.count()).where(Job.status.in_(UNFINISHED)).group_by(Job.status)
+    depth = dict.fromkeys(UNFINISHED, 0) | {status: count for status, count in session.execute(counts)}  # noqa: C416
+    yield _gauge("jobs", "Unfinished jobs.", "status", {str(status): count for status, count in depth.items()})
+    oldest = session.scalar(select(func.min(Job.due_at)).where(Job.status == "queued"))
+    age = max((now() - oldest).total_seconds(), 0) if oldest else 0
+    yield GaugeMetricFamily("memcurator_queue_age_seconds", "How long the oldest queued job has been due.", age)
+    yield GaugeMetricFamily("memcurator_hosts", "Running daemons.", session.scalar(select(func.count(Host.id))))
+
+
+def _agents(session: Session) -> Iterator[Metric]:
+    agents = session.execute(select(Agent.name, Agent.curated_at)).all()
+    counts = select(Agent.name, func.count()).join(Proposal).where(Proposal.status.in_(INBOX)).group_by(Agent.name)
+    inbox = {name: 0 for name, _ in agents} | {name: count for name, count in session.execute(counts)}  # noqa: C416
+    yield _gauge("open_proposals", "Proposals in the inbox.", "agent", inbox)
+    curated = {name: at.timestamp() for name, at in agents if at}
+    yield _gauge("last_curation_timestamp_seconds", "When the last good curation ended.", "agent", curated)
+
+
+@lru_cache(maxsize=4096)
+def _size(db: Database, digests: tuple[tuple[str, str], ...]) -> int:
+    with db.transaction() as session:
+        files = revisions.files_of(session, dict(digests))
+    return loaded_tokens(Memory(files))
+
+
+def _gauge(name: str, meaning: str, label: str, values: dict[str, int] | dict[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"memcurator_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

@@ -1,0 +1,91 @@
+"""Jobs as people see them: asked for, listed, cancelled and retried. `dispatch` moves them through the queue."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from memcurator.storage.database import serialize
+from memcurator.storage.errors import CuratorError, NotFound
+from memcurator.storage.tables import UNFINISHED, Agent, Job, JobStatus, Trigger, now
+
+CURATING = "curation"
+"""The lane of an agent's curations."""
+PRIORITIES: dict[Trigger, int] = {"remember": 1, "request": 2, "finished": 3, "schedule": 4}
+
+
+def request_curation(session: Session, agent: Agent, trigger: Trigger, by: str | None = None) -> Job:
+    """Triggers fold into the curation that is queued already, which takes the most urgent of them."""
+    serialize(session, f"jobs-{agent.id}")
+    waiting = select(Job).where(Job.agent_id == agent.id, Job.lane == CURATING, Job.status == "queued")
+    queued, priority = list(session.scalars(waiting.order_by(Job.id).with_for_update())), PRIORITIES[trigger]
+    for job in queued:
+        if priority < job.priority:
+            job.priority, job.trigger, job.by = priority, trigger, by
+            reissue(job)
+        if trigger in ("remember", "request"):
+            job.due_at = min(job.due_at, now())
+    if queued:
+        return queued[0]
+    job = Job(agent_id=agent.id, kind="curation", lane=CURATING, trigger=trigger, by=by, priority=priority)
+    session.add(job)
+    session.flush()
+    session.refresh(job)
+    return job
+
+
+def reissue(job: Job) -> None:
+    """Put a job in the queue under a new ticket, which voids the old one wherever it is."""
+    job.status, job.ticket, job.dispatched_at, job.ended_at = "queued", job.ticket + 1, None, None
+
+
+def find(session: Session, job_id: int, agent: Agent | None = None, *, to_change: bool = False) -> Job:
+    job = session.get(Job, job_id, with_for_update=to_change or None) if 0 < job_id < 2**31 else None
+    if job is None or (agent and job.agent_id != agent.id):
+        raise NotFound(f"There is no job {job_id}. See `memcurator jobs list`.")
+    return job
+
+
+def listed(
+    session: Session,
+    agent: Agent | None = None,
+    statuses: Iterable[JobStatus] = (),
+    *,
+    before: int | None = None,
+    limit: int,
+) -> list[Job]:
+    """Newest first."""
+    query = select(Job).order_by(Job.id.desc()).limit(limit)
+    if agent:
+        query = query.where(Job.agent_id == agent.id)
+    if statuses:
+        query = query.where(Job.status.in_(statuses))
+    return list(session.scalars(query.where(Job.id < before) if before else query))
+
+
+def cancel(session: Session, job_id: int, agent: Agent | None = None) -> Job:
+    """A running job commits nothing more, and stops at its next step."""
+    job = find(session, job_id, agent, to_change=True)
+    if job.status not in UNFINISHED:
+        raise CuratorError(f"Job {job_id} has already ended as {job.status}, so there is nothing to cancel.")
+    job.status, job.ended_at = "cancelled", now()
+    return job
+
+
+def retry(session: Session, job_id: int, agent: Agent | None = None) -> Job:
+    """Returns the job that will do the work, which for a curation may be one that is queued already."""
+    serialize(session, f"jobs-{find(session, job_id, agent).agent_id}")
+    job = find(session, job_id, agent, to_change=True)
+    session.refresh(job)
+    if job.status == "queued":
+        job.due_at = min(job.due_at, now())
+        return job
+    if job.status not in ("failed", "cancelled"):
+        raise CuratorError(f"Job {job_id} is {job.status}. Only a failed or cancelled job can be retried.")
+    if job.kind == "curation" and any(
+        other.kind == "curation" for other in listed(session, job.agent, ["queued"], limit=10**6)
+    ):
+        return request_curation(session, job.agent, "request")
+    job.failures, job.crashes, job.passed_by, job.failure, job.due_at = 0, 0, [], None, now()
+    reissue(job)
+    return job
