@@ -18,6 +18,7 @@ from memcurator.daemon.cli import (
     lessons,
     proposals,
     review,
+    setup,
     status,
 )
 from memcurator.daemon.cli.context import SettingsFiles
@@ -31,7 +32,7 @@ for command in (curate.curate, review.review, curate.remember, status.status):
     app.command()(command)
 for other in (history.history, history.blame, history.revert, check.check, doctor.doctor):
     app.command()(other)
-for noun in (proposals, lessons, conversations, agents):
+for noun in (proposals, lessons, conversations, agents, setup):
     app.add_typer(noun.app, no_args_is_help=True)
 
 

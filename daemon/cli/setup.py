@@ -1,0 +1,81 @@
+"""`setup`: put the skill and the hook into a harness, or the daemon under systemd."""
+
+import shlex
+import shutil
+from typing import Annotated
+
+import typer
+
+from memcurator.daemon.cli.context import SettingsFiles, settings_of
+from memcurator.daemon.cli.terminal import note, print_diff, say
+from memcurator.daemon.harnesses import plans, systemd
+from memcurator.daemon.harnesses.changes import Change, apply
+from memcurator.daemon.harnesses.known import harnesses
+from memcurator.daemon.harnesses.programs import program
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.text import counted
+
+app = typer.Typer(name="setup", help="Connect a harness, or run the daemon under systemd.")
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Make the change without asking.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Take out what this command put in.")]
+
+
+def _set_up_harness(context: typer.Context, yes: Yes = False, undo: Undo = False) -> None:
+    harness, state = harnesses()[str(context.info_name)], settings_of(context).home
+    changes = plans.undo(harness, state) if undo else plans.install(harness, state)
+    if _offer(changes, yes=yes, undo=undo) and not undo:
+        say(harness.next_step)
+        if not shutil.which("memcurator"):
+            folder = program("memcurator").parent
+            note(f"Warning: the skill runs `memcurator`, which is not on PATH. Add {folder} to it.", "yellow")
+
+
+for _harness in harnesses().values():
+    app.command(_harness.name, help=f"Install the remember skill and a session-end hook in {_harness.title}.")(
+        _set_up_harness
+    )
+
+
+@app.command("systemd")
+def set_up_systemd(context: typer.Context, yes: Yes = False, undo: Undo = False) -> None:
+    """Install a user unit that keeps `memcurator serve` running."""
+    named: SettingsFiles = context.obj
+    changes = systemd.undo() if undo else systemd.install(settings_of(context).home, named.config, named.env_file)
+    if not _offer(changes, yes=yes, undo=undo):
+        return
+    if undo:
+        say("To stop the daemon, run:\n  systemctl --user stop memcurator")
+        if (link := systemd.enabling_link()).is_symlink():
+            say(f"  rm {shlex.quote(str(link))}")
+        say("  systemctl --user daemon-reload")
+        return
+    say("To start the daemon, now and at every login, run:")
+    say("  systemctl --user daemon-reload\n  systemctl --user enable memcurator\n  systemctl --user restart memcurator")
+    say("To keep it running while you are logged out, also run:\n  loginctl enable-linger")
+    if names := systemd.left_out():
+        note(
+            f"Warning: the daemon will not see this shell's {', '.join(names)}. Put what it needs in "
+            f"{systemd.config_home() / 'memcurator' / 'env'} as NAME=value lines, readable by you alone.",
+            "yellow",
+        )
+
+
+def _offer(planned: list[Change], *, yes: bool, undo: bool) -> bool:
+    """Show the changes, ask, and make them. True where there is a next step to tell."""
+    changes = [change for change in planned if change.before != change.after]
+    if not changes:
+        say("There is nothing to undo." if undo else "This is already set up.")
+        return not undo
+    for change in changes:
+        print_diff(change.diff())
+        say()
+    count = counted(len(changes), "file")
+    try:
+        agreed = yes or typer.confirm(f"Change {count}?", err=True)
+    except typer.Abort:
+        raise CuratorError("No answer came, so nothing was changed. Pass --yes to go ahead unasked.") from None
+    if agreed:
+        apply(changes)
+    say(f"Changed {count}." if agreed else "Nothing was changed.")
+    return agreed

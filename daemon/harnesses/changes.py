@@ -1,0 +1,57 @@
+"""Changes to files that belong to the person: planned first, shown, and only then written."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.diff import diff
+from memcurator.storage.memory.folder import destination, read_text, write_file
+from memcurator.storage.redaction import find_secrets, without
+
+
+@dataclass(frozen=True)
+class Change:
+    """A text of None is a file that does not exist."""
+
+    path: Path
+    before: str | None
+    after: str | None
+    own_folders: int = 0
+    """How many of the folders above a deleted file go with it, if that leaves them empty."""
+
+    def diff(self) -> str:
+        name = str(self.path.absolute()).lstrip("/")
+        before, after = ({} if text is None else {name: text} for text in (self.before, self.after))
+        # Settings files hold keys, and an agent may be the one who reads this.
+        return without(diff(before, after), find_secrets(self.before or ""))
+
+
+def current(path: Path) -> str | None:
+    return read_text(path) if os.path.exists(path) else None  # noqa: PTH110 (Path.exists raises where we may not look)
+
+
+def apply(changes: Sequence[Change]) -> None:
+    """Every file is checked before the first is written."""
+    targets = {change: Path(os.path.realpath(change.path)) for change in changes}
+    try:
+        for change, real in targets.items():
+            if current(change.path) != change.before:
+                raise CuratorError(f"{change.path} changed meanwhile, so nothing was written. Run this again.")
+            destination(real.parent, real.name)
+        for change, real in targets.items():
+            if change.after is None:
+                _delete(change)
+            else:
+                write_file(real.parent, real.name, change.after)
+    except OSError as error:
+        raise CuratorError(f"Cannot write {change.path}: {error.strerror}. Mend that, and run this again.") from error
+
+
+def _delete(change: Change) -> None:
+    change.path.unlink()
+    with suppress(OSError):
+        for folder in change.path.parents[: change.own_folders]:
+            folder.rmdir()

@@ -1,0 +1,112 @@
+"""Our hooks in a harness's settings: `{"hooks": {EVENT: [{"hooks": [{"type", "command", "timeout"}]}]}}`."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from memcurator.daemon.harnesses import json_text
+from memcurator.daemon.harnesses.json_text import Place
+from memcurator.daemon.harnesses.known import Harness, Hook
+from memcurator.storage.conversations.turns import mapping
+from memcurator.storage.errors import CuratorError
+
+PROGRAM = "memcurator-hook"
+_OURS = re.compile(rf"(?:^|/){PROGRAM}'? \w+ ")
+
+Empties = dict[str, str]
+"""The text of each container that was empty before a hook went in, by its dotted place. The file's place is ""."""
+
+
+def check(harness: Harness, text: str) -> None:
+    try:
+        document = _load(text)
+    except (ValueError, RecursionError) as error:
+        raise CuratorError(
+            f"{harness.settings} is not valid JSON ({error}), so nothing was changed. Mend it, and run this again."
+        ) from error
+    for place in _containers(harness):
+        kind, shape = (list, "a list") if len(place) == 2 else (dict, "an object")
+        if _has(document, place) and not isinstance(_at(document, place), kind):
+            raise CuratorError(
+                f"In {harness.settings}, {_dotted(place) or 'the whole file'} is not {shape}, so nothing was changed. "
+                'Write hooks as {"hooks": {"EVENT": [...]}}, and run this again.'
+            )
+
+
+def is_installed(text: str) -> bool:
+    return PROGRAM in text
+
+
+def empties(harness: Harness, text: str) -> Empties:
+    document = _load(text)
+    if not document:
+        return {"": text}
+    places = [place for place in _containers(harness) if _has(document, place) and not _at(document, place)]
+    return {_dotted(place): json_text.source(text, place) for place in places}
+
+
+def with_hook(text: str, hook: Hook, program: Path, state: Path) -> str:
+    # Once the program is uninstalled, `cat` takes the event in its place and the harness sees success.
+    command = f"{shlex.join([str(program), hook.verb, str(state)])} 2>/dev/null || cat >/dev/null"
+    text = text if text.strip("\ufeff \t\r\n") else "{}\n"
+    document = _load(text)
+    if place := next((place for place in _ours(document) if place[1] == hook.event), None):
+        if _at(document, place)["command"] == command:
+            return text
+        return json_text.replace(text, (*place, "command"), json.dumps(command, ensure_ascii=False))
+    group = {"hooks": [{"type": "command", "command": command, "timeout": hook.timeout}]}
+    if "hooks" not in document:
+        return json_text.append(text, (), "hooks", {hook.event: [group]})
+    if hook.event not in document["hooks"]:
+        return json_text.append(text, ("hooks",), hook.event, [group])
+    return json_text.append(text, ("hooks", hook.event), None, group)
+
+
+def without_hooks(text: str, were_empty: Empties) -> str | None:
+    """None where the file held nothing else, and was not there before."""
+    while place := next(_ours(_load(text)), None):
+        text = json_text.remove(text, place)
+        # Upwards, through the containers that this leaves empty.
+        while not _at(_load(text), place := place[:-1]):
+            if not place:
+                return were_empty.get("")
+            if _dotted(place) in were_empty:
+                text = json_text.replace(text, place, were_empty[_dotted(place)])
+                break
+            text = json_text.remove(text, place)
+    return text
+
+
+def _ours(document: Any) -> Iterator[Place]:
+    for event, groups in document.get("hooks", {}).items():
+        for number, group in _items(groups):
+            for at, handler in _items(mapping(group).get("hooks")):
+                if _OURS.search(str(mapping(handler).get("command"))):
+                    yield "hooks", event, number, "hooks", at
+
+
+def _items(value: object) -> Iterator[tuple[int, object]]:
+    return enumerate(value if isinstance(value, list) else ())
+
+
+def _containers(harness: Harness) -> list[Place]:
+    return [(), ("hooks",), *(("hooks", hook.event) for hook in harness.hooks)]
+
+
+def _load(text: str) -> Any:
+    return json.loads(text.removeprefix("\ufeff").rstrip(" \t\r\n") or "{}")
+
+
+def _has(document: Any, place: Place) -> bool:
+    return not place or (_has(document, place[:-1]) and place[-1] in _at(document, place[:-1]))
+
+
+def _at(document: Any, place: Place) -> Any:
+    return _at(document[place[0]], place[1:]) if place else document
+
+
+def _dotted(place: Place) -> str:
+    return ".".join(map(str, place))

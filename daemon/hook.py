@@ -1,0 +1,54 @@
+"""`memcurator-hook VERB STATE_FOLDER`: what a harness runs, with the event as JSON on stdin.
+
+A harness waits about a second and shows every failure to the person. So this imports the standard library alone,
+reads no settings, and always exits 0. A lost note costs little: the conversation still finishes by being idle.
+"""
+
+import hashlib
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+ENDED = "ended"
+"""The verb, and the folder of its notes in the state folder. Only a whole note ends in `.json`."""
+
+Event = dict[str, object]
+
+
+def _note_the_end(state: Path, event: Event) -> None:
+    cwd = Path(_text(event, "cwd") or ".").absolute()
+    transcript = _text(event, "transcript_path")
+    note = {
+        "transcript": transcript and str(cwd / Path(transcript).expanduser()),
+        "cwd": str(cwd),
+        "session": _text(event, "session_id"),
+    }
+    content, folder = json.dumps(note).encode(), state / ENDED
+    for private in (state, folder):
+        private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, temporary = tempfile.mkstemp(suffix=".tmp", dir=folder)
+    try:
+        with os.fdopen(descriptor, "wb") as out:
+            out.write(content)
+        # Named by content, so that a session which ends twice leaves one note.
+        Path(temporary).replace(folder / f"{hashlib.sha256(content).hexdigest()}.json")
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+
+
+def _text(event: Event, key: str) -> str | None:
+    value = event.get(key)
+    return value if isinstance(value, str) and value and "\0" not in value else None
+
+
+_VERBS: dict[str, Callable[[Path, Event], None]] = {ENDED: _note_the_end}
+
+
+def main() -> None:
+    with suppress(Exception, KeyboardInterrupt):
+        verb, state = sys.argv[1:]
+        _VERBS[verb](Path(state), json.load(sys.stdin.buffer))
