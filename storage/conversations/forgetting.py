@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage import proposals
 from memcurator.storage.approval import locked_memory
-from memcurator.storage.database import Database
+from memcurator.storage.database import Database, serialize
 from memcurator.storage.errors import NotFound
 from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, named_entries
 from memcurator.storage.memory.entries import parse
@@ -28,7 +28,9 @@ _FORGOTTEN = "Its conversation was forgotten."
 def forget(db: Database, agent: Agent, name: str) -> list[int]:
     """Returns the new proposals. A row with no text stays, so that the transcript is not read again."""
     with locked_memory(db, agent) as memory, db.transaction() as session:
+        serialize(session, f"conversations-{agent.id}")
         conversation = _find(session, agent, name)
+        conversation.user = None
         taught = select(Lesson.proposal_id).where(Lesson.conversation_id == conversation.id)
         touched = list(session.scalars(select(Proposal).where(Proposal.id.in_(taught)).order_by(Proposal.id)))
         session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))

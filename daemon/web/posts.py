@@ -1,0 +1,41 @@
+"""What posts share: a strict body, text that both databases can keep, and the idempotency key."""
+
+import hashlib
+from typing import Annotated
+
+from fastapi import Depends, Header, Request
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from memcurator.daemon.web.callers import TheCaller
+from memcurator.storage.idempotency import Key
+
+
+class Body(BaseModel):
+    """A misspelt field is refused, since ignoring `seen` or `finished` would do something else than was meant."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def _storable(value: object) -> object:
+    return value.replace("\0", "").encode(errors="replace").decode() if isinstance(value, str) else value
+
+
+Label = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_storable)]
+Text = Annotated[str, Field(max_length=100_000), BeforeValidator(_storable)]
+Words = Annotated[str, Field(max_length=100_000, pattern=r"\S"), BeforeValidator(_storable)]
+
+
+async def _key(
+    request: Request,
+    caller: TheCaller,
+    idempotency_key: Annotated[
+        str | None, Header(min_length=1, max_length=255, description="Makes it safe to send the request again.")
+    ] = None,
+) -> Key | None:
+    if idempotency_key is None:
+        return None
+    body = hashlib.sha256(await request.body()).hexdigest()
+    return Key.of(caller.identity, idempotency_key, request.scope["path"], str(request.query_params), body)
+
+
+TheKey = Annotated[Key | None, Depends(_key)]

@@ -1,0 +1,28 @@
+"""What the daemon hands to every route."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from memcurator.daemon.settings import Settings
+from memcurator.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    db: Database
+    secrets: frozenset[str] = field(repr=False)
+    """Values to redact from all that is posted."""
+    is_ready: Callable[[], bool]
+    wake: Callable[[], None]
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]

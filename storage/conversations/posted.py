@@ -1,0 +1,139 @@
+"""Conversations that a client sends, whole or turn by turn. Text is read and redacted before a transaction begins."""
+
+import codecs
+import hashlib
+import io
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from sqlalchemy import Select, insert, select
+from sqlalchemy.orm import Session
+
+from memcurator.storage import jobs
+from memcurator.storage.conversations.readers import openai_chat
+from memcurator.storage.conversations.reading import Transcript, TranscriptError
+from memcurator.storage.conversations.remembering import asked_to_remember
+from memcurator.storage.conversations.turns import Conversation, Record, Turn
+from memcurator.storage.database import serialize
+from memcurator.storage.errors import CuratorError, NotFound
+from memcurator.storage.tables import UNFINISHED, Agent, StoredConversation, StoredTurn, now
+from memcurator.storage.text import digest
+
+_EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
+
+
+class PostedTranscript(Transcript):
+    """Read from memory, so that no unredacted text reaches the disk. It is never decompressed."""
+
+    def __init__(self, data: bytes, secrets: Iterable[str]) -> None:
+        # A conversation without an id is named after its file, and must not be taken for another that opens alike.
+        super().__init__(Path(f"posted-{hashlib.sha256(data).hexdigest()[:16]}"), secrets)
+        self._data = data
+
+    def _lines(self) -> Iterator[bytes]:
+        return (line.removeprefix(codecs.BOM_UTF8) for line in io.BytesIO(self._data))
+
+    def _error(self, cause: str) -> TranscriptError:
+        return TranscriptError(f"Cannot read the transcript: {cause}. Send the file as it is, uncompressed.")
+
+
+def turns_from(messages: list[Record], agent: Agent, secrets: Iterable[str]) -> list[Turn]:
+    """Each gets a time, since a lesson is known by its turn's, and the conversation's end still moves."""
+    (conversation,) = openai_chat.read([{"messages": messages}], "")
+    conversation.redact(set(secrets))
+    received = now()
+    return [replace(turn, at=turn.at or received) for turn in vetted(conversation, agent).turns]
+
+
+def vetted(conversation: Conversation, agent: Agent) -> Conversation:
+    """Only the agent's teachers teach. Later beats earlier, so no time may lie in the future."""
+
+    def vet(turn: Turn) -> Turn:
+        is_bystander = turn.role == "human" and agent.teachers and turn.speaker not in agent.teachers
+        return replace(turn, role="injected" if is_bystander else turn.role, at=_plausible(turn.at))
+
+    return replace(conversation, turns=list(map(vet, conversation.turns)), ended_at=_plausible(conversation.ended_at))
+
+
+def start(session: Session, agent: Agent, name: str | None, user: str | None) -> StoredConversation:
+    name = name or str(uuid.uuid4())
+    if _named(session, agent, name):
+        raise CuratorError(f"The id {name!r} is taken. Post more turns to that conversation, or choose another id.")
+    stored = StoredConversation(agent_id=agent.id, identity=_identity(name), name=name, user=user)
+    stored.format, stored.path, stored.ended_at, stored.length = openai_chat.FORMAT, "", now(), 0
+    session.add(stored)
+    session.flush()
+    return stored
+
+
+def find(session: Session, agent: Agent, name: str) -> StoredConversation:
+    """One that `start` made. Nothing else changes it until the transaction ends."""
+    stored = _named(session, agent, name)
+    if stored is None or stored.forgotten:
+        raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}. Post the conversation first.")
+    if stored.identity != _identity(name):
+        raise CuratorError(f"Conversation {name!r} was read from a transcript. Send the longer transcript instead.")
+    return stored
+
+
+def latest_unfinished(session: Session, agent: Agent) -> StoredConversation | None:
+    serialize(session, f"conversations-{agent.id}")
+    query = _kept(agent).where(StoredConversation.open_until.is_not(None))
+    return session.scalar(query.order_by(StoredConversation.ended_at.desc(), StoredConversation.id.desc()).limit(1))
+
+
+def extend(session: Session, agent: Agent, stored: StoredConversation, turns: Sequence[Turn], idle: timedelta) -> None:
+    # The reply to "remember this" must not hide the conversation from the curation that is on its way to read it.
+    is_awaited = (
+        stored.builtin_cursor < stored.length
+        and (stored.open_until is None or stored.open_until <= now())
+        and any(job.trigger == "remember" for job in jobs.listed(session, agent, UNFINISHED, limit=10**6))
+    )
+    rows = [
+        {"conversation_id": stored.id, "position": at, "role": turn.role, "text": turn.text, "at": turn.at}
+        for at, turn in enumerate(turns, stored.length)
+    ]
+    if rows:
+        session.execute(insert(StoredTurn), rows)
+        stored.length, stored.ended_at = stored.length + len(rows), turns[-1].at or now()
+    stored.open_until = now() if is_awaited else now() + idle
+
+
+def make_readable(stored: StoredConversation) -> None:
+    """The next curation reads it, though it may go on."""
+    stored.open_until = stored.open_until and now()
+
+
+def finish(stored: StoredConversation) -> None:
+    stored.open_until = None
+
+
+def asks_to_remember(turns: Iterable[Turn], phrases: Collection[str]) -> bool:
+    return any(turn.role == "human" and asked_to_remember(turn.text, phrases) is not None for turn in turns)
+
+
+def listed(session: Session, agent: Agent, *, before: int | None, limit: int) -> list[StoredConversation]:
+    """The last to be stored comes first, an order that new turns do not change."""
+    query = _kept(agent).order_by(StoredConversation.id.desc()).limit(limit)
+    return list(session.scalars(query.where(StoredConversation.id < before) if before else query))
+
+
+def _kept(agent: Agent) -> Select[StoredConversation]:
+    return select(StoredConversation).where(StoredConversation.agent_id == agent.id, ~StoredConversation.forgotten)
+
+
+def _named(session: Session, agent: Agent, name: str) -> StoredConversation | None:
+    serialize(session, f"conversations-{agent.id}")
+    same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name)
+    return session.scalar(select(StoredConversation).where(*same))
+
+
+def _identity(name: str) -> str:
+    return digest("posted", name)
+
+
+def _plausible(at: datetime | None) -> datetime | None:
+    return min(at, now()) if at and at > _EPOCH else None
