@@ -7,6 +7,7 @@ import tzlocal
 from cronsim import CronSim, CronSimError
 
 from memcurator.storage.errors import CuratorError
+from memcurator.storage.tables import Agent
 
 _ALIASES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 
@@ -37,3 +38,8 @@ def next_slot(expression: str, zone_name: str | None, after: datetime) -> dateti
     # Started inside a repeated hour, cronsim may answer with an instant that has passed.
     slots = (slot.astimezone(UTC) for slot in CronSim(expression, after.astimezone(local)))
     return next(slot for slot in slots if slot > after)
+
+
+def next_run(agent: Agent, default_zone: str | None) -> datetime | None:
+    """It lies in the past where a slot was missed."""
+    return next_slot(agent.schedule, agent.timezone or default_zone, agent.scheduled_until) if agent.schedule else None

@@ -9,16 +9,15 @@ from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from memcurator.storage import revisions
+from memcurator.storage import proposals, revisions, spending
 from memcurator.storage.database import Database
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.sizes import loaded_tokens
-from memcurator.storage.tables import INBOX, UNFINISHED, Agent, Host, Job, Proposal, Revision, now
+from memcurator.storage.tables import UNFINISHED, Agent, Host, Job, Revision, now
 
 _OWN = CollectorRegistry()
 ProcessCollector(registry=_OWN)
 OUTCOMES = Counter("memcurator_job_outcomes", "Tries of jobs, by how they ended.", ["kind", "outcome"], registry=_OWN)
-TOKENS = Counter("memcurator_model_tokens", "Tokens of chat models.", ["agent", "direction"], registry=_OWN)
 DURATIONS = Histogram(
     "memcurator_job_seconds", "How long tries took.", ["kind"], buckets=(1, 5, 15, 60, 300, 900, 3600), registry=_OWN
 )
@@ -54,11 +53,12 @@ def _queue(session: Session) -> Iterator[Metric]:
 
 
 def _agents(session: Session) -> Iterator[Metric]:
-    agents = session.execute(select(Agent.name, Agent.curated_at)).all()
-    counts = select(Agent.name, func.count()).join(Proposal).where(Proposal.status.in_(INBOX)).group_by(Agent.name)
-    inbox = {name: 0 for name, _ in agents} | {name: count for name, count in session.execute(counts)}  # noqa: C416
+    agents, sizes = session.scalars(select(Agent)).all(), proposals.inbox_sizes(session)
+    inbox = {agent.name: sizes.get(agent.id, 0) for agent in agents}
     yield _gauge("open_proposals", "Proposals in the inbox.", "agent", inbox)
-    curated = {name: at.timestamp() for name, at in agents if at}
+    spent = dict.fromkeys(inbox, 0) | spending.tokens_today(session, now())
+    yield _gauge("model_tokens_today", "Tokens of chat models since midnight UTC.", "agent", spent)
+    curated = {agent.name: agent.curated_at.timestamp() for agent in agents if agent.curated_at}
     yield _gauge("last_curation_timestamp_seconds", "When the last good curation ended.", "agent", curated)
 
 

@@ -100,7 +100,7 @@ class Settings(BaseSettings):
         if key and not (key.isascii() and key.isprintable()):
             raise CuratorError("OPENAI_API_KEY holds a character that no key has. Copy it again.")
         limits = self.model_timeout, self.model_context, self.model_concurrency, self.token_limit
-        return Endpoint(self.model, url, key or None, *limits)
+        return Endpoint(self.model, url, key or None, *limits, self.requests_per_minute, self.daily_tokens)
 
     @property
     def secrets(self) -> frozenset[str]:

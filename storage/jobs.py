@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database import serialize
@@ -61,6 +61,21 @@ def listed(
     if statuses:
         query = query.where(Job.status.in_(statuses))
     return list(session.scalars(query.where(Job.id < before) if before else query))
+
+
+def failing(session: Session, agent: Agent | None = None) -> list[Job]:
+    """Each agent's last failed job of a kind, unless that work has gone well since."""
+    ended = select(func.max(Job.id)).where(Job.status.in_(("done", "failed"))).group_by(Job.agent_id, Job.kind)
+    query = select(Job).where(
+        Job.status == "failed", Job.id.in_(ended.where(Job.agent_id == agent.id) if agent else ended)
+    )
+    return [job for job in session.scalars(query.order_by(Job.id)) if not _was_made_good(job)]
+
+
+def _was_made_good(job: Job) -> bool:
+    return job.kind == "curation" and bool(
+        job.agent.curated_at and job.ended_at and job.agent.curated_at > job.ended_at
+    )
 
 
 def cancel(session: Session, job_id: int, agent: Agent | None = None) -> Job:

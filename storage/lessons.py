@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.errors import CuratorError, NotFound
-from memcurator.storage.tables import Agent, Lesson, LessonStatus
+from memcurator.storage.tables import Agent, Lesson, LessonStatus, StoredConversation
 
 
 def with_status(session: Session, agent: Agent, statuses: Iterable[LessonStatus]) -> list[Lesson]:
@@ -26,6 +26,13 @@ def add(session: Session, lesson: Lesson) -> bool:
         return False
     session.add(lesson)
     return True
+
+
+def confirm(session: Session, conversation: StoredConversation, position: int) -> None:
+    """A bare `/remember` stands for the second correction that the conversation's lessons so far wait for."""
+    earlier = select(Lesson).where(Lesson.conversation_id == conversation.id, Lesson.position <= position)
+    for lesson in session.scalars(earlier.where(Lesson.status == "waiting", Lesson.basis == "inferred")):
+        lesson.basis, lesson.considered = "stated", False
 
 
 def promote(session: Session, agent: Agent, lesson_id: int) -> Lesson:

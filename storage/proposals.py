@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import astuple, dataclass, field
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage import lessons
@@ -16,6 +16,7 @@ from memcurator.storage.memory.rebase import rebase
 from memcurator.storage.probes import Replayed
 from memcurator.storage.tables import (
     BUILTIN,
+    INBOX,
     PENDING,
     Agent,
     Claim,
@@ -44,6 +45,12 @@ class Draft:
 def with_status(session: Session, agent: Agent, statuses: Iterable[ProposalStatus] = PENDING) -> list[Proposal]:
     query = select(Proposal).where(Proposal.agent_id == agent.id, Proposal.status.in_(statuses))
     return list(session.scalars(query.order_by(Proposal.id)))
+
+
+def inbox_sizes(session: Session) -> dict[int, int]:
+    """By agent."""
+    query = select(Proposal.agent_id, func.count()).where(Proposal.status.in_(INBOX)).group_by(Proposal.agent_id)
+    return {agent_id: count for agent_id, count in session.execute(query)}  # noqa: C416
 
 
 def find(session: Session, agent: Agent, proposal_id: int) -> Proposal:

@@ -1,6 +1,6 @@
 """The curator: collect → reflect → consolidate → verify → propose, then moves to meet the budget."""
 
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -21,6 +21,7 @@ from memcurator.agents.curator.verify import Verdict, verify
 from memcurator.agents.curator.view import View
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached
+from memcurator.agents.models.meter import Meter
 from memcurator.storage import proposals
 from memcurator.storage.agents import change_agent
 from memcurator.storage.answers import Answers
@@ -30,6 +31,7 @@ from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.entries import Ref
 from memcurator.storage.proposals import Draft
+from memcurator.storage.spans import span
 from memcurator.storage.tables import Agent
 
 Update = dict[str, Any]
@@ -53,12 +55,12 @@ class State:
 
 def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | None, progress: Progress) -> Report:
     """One curation. A failed one keeps what it has stored, and the next goes on from there."""
-    # Transcripts go to the chosen model and nowhere else, whatever tracing variables lie in the environment.
-    with db.lock(f"curation-{agent.id}", wait=0), tracing_context(enabled=False):
+    # LangGraph's own tracing would send the whole state away, with its secrets, wherever LangSmith's variables are set.
+    with db.lock(f"curation-{agent.id}", wait=request.patience), tracing_context(enabled=False), ExitStack() as stack:
         try:
             current_memory(db, agent)
-            engine = _engine(db, agent, request, endpoint)
-            run = Run(db, agent, request, engine, Report(engine.name, usage=engine.usage), progress)
+            engine = _engine(db, agent, request, endpoint, stack)
+            run = Run(db, agent, request, Report(engine.name, usage=engine.usage), progress, engine)
             _invoke(run)
             if kinds := agent.auto_approve:
                 run.report.approved_ids = approve_all(db, agent, lambda p: p.kind in kinds, by="auto-approval")
@@ -84,7 +86,8 @@ def _invoke(run: Run) -> None:
 def _graph() -> Any:
     graph = StateGraph(State)
     for node in (_collect, _reflect, _consolidate, _verify, _replay, _mend, _propose, _move):
-        graph.add_node(node.__name__.lstrip("_"), node)
+        name = node.__name__.lstrip("_")
+        graph.add_node(name, span(name)(node))
     graph.add_edge(START, "collect")
     graph.add_edge("collect", "reflect")
     graph.add_edge("reflect", "consolidate")
@@ -161,11 +164,12 @@ def _move(state: State) -> Update:
     return {}
 
 
-def _engine(db: Database, agent: Agent, request: Request, endpoint: Endpoint | None) -> Engine:
+def _engine(db: Database, agent: Agent, request: Request, endpoint: Endpoint | None, stack: ExitStack) -> Engine:
     if endpoint is None:
         return BuiltinEngine()
     # The client takes a second to import.
     from memcurator.agents.curator.chat_engine import ChatEngine
     from memcurator.agents.models.chat import ChatModel
 
-    return ChatEngine(ChatModel(endpoint, Answers(db, agent)), request.secrets)
+    model = ChatModel(endpoint, Answers(db, agent), Meter(db, agent, endpoint))
+    return ChatEngine(stack.enter_context(closing(model)), request.secrets)

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Literal, TypeVar
 
+from langsmith.utils import ContextThreadPoolExecutor
 from pydantic import BaseModel, TypeAdapter
 
 from memcurator.agents.curator.view import View
@@ -58,7 +58,7 @@ class Prober:
         self.secrets = secrets
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        with ThreadPoolExecutor(self.model.endpoint.concurrency) as pool:
+        with ContextThreadPoolExecutor(self.model.endpoint.concurrency) as pool:
             return list(pool.map(work, items))
 
     def write(self, view: View, drafts: list[Draft]) -> list[list[Probe]]:

@@ -1,7 +1,8 @@
 """Reflect: find the lessons in what this engine has not read yet."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+
+from langsmith.utils import ContextThreadPoolExecutor
 
 from memcurator.agents.curator.plan import Finding
 from memcurator.agents.curator.run import Run
@@ -9,7 +10,8 @@ from memcurator.agents.models.errors import BadAnswer, LimitReached
 from memcurator.storage import lessons, proposals
 from memcurator.storage.conversations import store
 from memcurator.storage.conversations.readers import codex
-from memcurator.storage.conversations.turns import REMEMBER, Turn
+from memcurator.storage.conversations.remembering import asked_to_remember
+from memcurator.storage.conversations.turns import Turn
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.redaction import redact
 from memcurator.storage.tables import CHAT, Lesson, StoredConversation
@@ -20,7 +22,7 @@ def reflect(run: Run) -> None:
     with run.db.transaction() as session:
         unread = store.unread(session, run.agent, run.engine.name)
     failures: list[CuratorError] = []
-    pool = ThreadPoolExecutor(run.engine.concurrency)
+    pool = ContextThreadPoolExecutor(run.engine.concurrency)
     try:
         for done, future in enumerate([pool.submit(partial(_read, run, conversation)) for conversation in unread]):
             run.progress("Looking for lessons", done, len(unread))
@@ -52,25 +54,26 @@ def _read(run: Run, conversation: StoredConversation) -> tuple[int, list[str]]:
         turns = store.turns_of(session, conversation)
     start = store.cursor(conversation, run.engine.name)
     human = [at for at in range(start, len(turns)) if turns[at].role == "human"]
-    findings = _with_remembered(run.engine.reflect(turns, start), turns, human) if human else []
+    requests = {at: asked_to_remember(turns[at].text, run.request.remember_phrases) for at in human}
+    asked = {at: said for at, said in requests.items() if said is not None}
+    findings = _with_remembered(run.engine.reflect(turns, start), asked) if human else []
     # Lessons and cursor move together, so a conversation is either read or will be.
     with run.db.transaction() as session:
         new = [found for found in findings if lessons.add(session, _lesson(run, conversation, turns, found))]
+        if bare := [at for at, said in asked.items() if not said]:
+            lessons.confirm(session, conversation, bare[-1])
         store.advance(session, conversation, run.engine.name)
     return len(human), [found.fault for found in new if found.fault]
 
 
-def _with_remembered(findings: list[Finding], turns: list[Turn], human: list[int]) -> list[Finding]:
+def _with_remembered(findings: list[Finding], asked: dict[int, str]) -> list[Finding]:
     """What follows `/remember` is a stated lesson, whatever the engine made of it."""
-    for at in human:
-        command, *said = turns[at].text.split(maxsplit=1)
-        if command != REMEMBER or not said:
-            continue
+    for at, said in asked.items():
         own = [found for found in findings if found.position == at and not found.fault]
-        for found in own:
+        for found in own if said else ():
             found.basis = "stated"
-        if not own:
-            findings.append(Finding(position=at, quote=said[0], statement=said[0], kind="rule", basis="stated"))
+        if said and not own:
+            findings.append(Finding(position=at, quote=said, statement=said, kind="rule", basis="stated"))
     return findings
 
 

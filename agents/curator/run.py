@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from memcurator.agents.curator.plan import Finding, Plan
 from memcurator.agents.curator.view import View
 from memcurator.agents.models.endpoint import Usage
+from memcurator.storage.conversations.remembering import REMEMBER_PHRASES
 from memcurator.storage.conversations.turns import Turn
 from memcurator.storage.database import Database
 from memcurator.storage.tables import Agent, now
@@ -24,7 +25,7 @@ Progress = Callable[[str, int, int], None]
 @dataclass(frozen=True)
 class Request:
     sources: tuple[Path, ...] | None = None
-    """Transcripts, taken as finished. None finds those of the agent's folder."""
+    """Transcripts, taken as finished. None reads the agent's own sources, and finds those of its folder."""
     teachers: tuple[str, ...] = ()
     """Where given, only turns by these speakers teach."""
     idle: timedelta = timedelta(minutes=30)
@@ -33,6 +34,9 @@ class Request:
     """In place of the agent's own."""
     replay: bool = True
     latest_is_finished: bool = False
+    remember_phrases: tuple[str, ...] = REMEMBER_PHRASES
+    patience: float = 0
+    """How many seconds to wait for another curation of the same agent."""
     clock: Callable[[], datetime] = now
 
 
@@ -73,13 +77,19 @@ class Engine(Protocol):
 
 
 @dataclass(frozen=True)
-class Run:
+class Intake:
+    """All that collecting needs."""
+
     db: Database
     agent: Agent
     request: Request
-    engine: Engine
     report: Report
     progress: Progress
+
+
+@dataclass(frozen=True)
+class Run(Intake):
+    engine: Engine
 
     @property
     def budget(self) -> int | None:

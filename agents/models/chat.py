@@ -18,8 +18,10 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from memcurator.agents.models import failures
 from memcurator.agents.models.endpoint import DEFAULT_BASE_URL, Endpoint, Usage
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached, ModelError
+from memcurator.agents.models.meter import Meter
 from memcurator.storage.answers import Answers
 from memcurator.storage.redaction import redact
+from memcurator.storage.spans import span
 from memcurator.storage.text import digest, shorten, tokens
 
 Message = tuple[str, str]
@@ -34,9 +36,10 @@ _METHODS = ("json_schema", "tool_call", "text")
 
 
 class ChatModel:
-    def __init__(self, endpoint: Endpoint, answers: Answers | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, answers: Answers | None = None, meter: Meter | None = None) -> None:
         self.endpoint = endpoint
         self.answers = answers
+        self.meter = meter
         self.usage = Usage()
         self.context = endpoint.context
         self._method = 0
@@ -78,6 +81,9 @@ class ChatModel:
             self.answers.put({key: answer.model_dump_json()})
         return answer
 
+    def close(self) -> None:
+        self._client.root_client.close()
+
     def narrow(self, tried: int) -> None:
         """After a request sized for `tried` tokens overflowed, size the next ones for half."""
         if tried // 2 < _SMALLEST_CONTEXT:
@@ -104,7 +110,7 @@ class ChatModel:
             self._reserved += size
         try:
             with self._slots:
-                reply = self._negotiate(messages, shape)
+                reply = self._negotiate(messages, shape, size, share)
         finally:
             with self._lock:
                 self._reserved -= size
@@ -117,15 +123,14 @@ class ChatModel:
             self.usage.output_tokens += (counted and counted["output_tokens"]) or tokens(text)
         return text
 
-    def _negotiate(self, messages: Sequence[Message], shape: type[BaseModel]) -> AIMessage:
+    def _negotiate(self, messages: Sequence[Message], shape: type[BaseModel], size: int, share: float) -> AIMessage:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(failures.may_pass), wait=_wait, stop=_enough, reraise=True
         )
         while True:
             method = self._method
             try:
-                with tracing_context(enabled=False):
-                    return retrying(self._client.invoke, list(messages), **_options(_METHODS[method], shape))
+                return retrying(self._send, list(messages), _options(_METHODS[method], shape), size, share)
             # A reply that is no chat completion surfaces as whatever it breaks first.
             except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError) as error:
                 if failures.is_overflow(error):
@@ -134,6 +139,17 @@ class ChatModel:
                     self._failure = failures.explain(error, self.endpoint)
                     raise self._failure from error
                 self._method = max(self._method, method + 1)
+
+    def _send(self, messages: list[Message], options: dict[str, Any], size: int, share: float) -> AIMessage:
+        booking, spent = self.meter and self.meter.admit(size, share), 0
+        try:
+            with span("model.call", model=self.endpoint.model, tokens=size), tracing_context(enabled=False):
+                reply = self._client.invoke(messages, **options)
+            spent = (reply.usage_metadata and reply.usage_metadata["total_tokens"]) or size + tokens(str(reply.text))
+            return reply
+        finally:
+            if self.meter and booking:
+                self.meter.settle(booking, spent)
 
 
 def _client(endpoint: Endpoint) -> ChatOpenAI:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from memcurator.storage.text import counted
+
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 
 
@@ -15,6 +17,8 @@ class Endpoint:
     context: int
     concurrency: int
     token_limit: int
+    requests_per_minute: int
+    daily_tokens: int
 
     @property
     def address(self) -> str:
@@ -28,3 +32,6 @@ class Usage:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+
+    def __str__(self) -> str:
+        return f"{counted(self.calls, 'model call')}: {self.input_tokens:,} tokens in, {self.output_tokens:,} out"

@@ -1,10 +1,14 @@
 """The ways in which asking a model can fail."""
 
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.errors import CuratorError, PassingError
 
 
 class ModelError(CuratorError):
     """The endpoint cannot be used."""
+
+
+class ModelOutage(ModelError, PassingError):
+    """The endpoint is down or overloaded for now."""
 
 
 class BadAnswer(CuratorError):

@@ -10,7 +10,7 @@ from urllib.request import proxy_bypass
 import openai
 
 from memcurator.agents.models.endpoint import Endpoint
-from memcurator.agents.models.errors import ModelError
+from memcurator.agents.models.errors import ModelError, ModelOutage
 from memcurator.storage.redaction import redact
 from memcurator.storage.text import shorten
 
@@ -36,10 +36,14 @@ def refuses_format(error: BaseException) -> bool:
 
 
 def may_pass(error: BaseException) -> bool:
+    """Soon enough to wait for it."""
+    return _is_outage(error) and retry_after(error) <= LONGEST_WAIT_S
+
+
+def _is_outage(error: BaseException) -> bool:
     if is_overflow(error) or refuses_format(error) or _QUOTA.search(str(error)):
         return False
-    passing = isinstance(error, openai.APIConnectionError) or _status(error) in (408, 409, 429) or _status(error) >= 500
-    return passing and retry_after(error) <= LONGEST_WAIT_S
+    return isinstance(error, openai.APIConnectionError) or _status(error) in (408, 409, 429) or _status(error) >= 500
 
 
 def retry_after(error: BaseException | None) -> float:
@@ -60,7 +64,8 @@ def proxy_variable(endpoint: Endpoint) -> str | None:
 
 
 def explain(error: BaseException, endpoint: Endpoint) -> ModelError:
-    return ModelError(redact(_explanation(error, endpoint), filter(None, [endpoint.api_key])))
+    kind = ModelOutage if _is_outage(error) else ModelError
+    return kind(redact(_explanation(error, endpoint), filter(None, [endpoint.api_key])))
 
 
 def _explanation(error: BaseException, endpoint: Endpoint) -> str:

@@ -1,10 +1,12 @@
 """`agents`: register a memory, and take it out as plain files."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, get_args
 
 import typer
 
+from memcurator.daemon import cron
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.terminal import print_json, print_table, say, when
 from memcurator.daemon.records import AgentRecord
@@ -13,7 +15,7 @@ from memcurator.storage.approval import current_memory, locked_memory
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.folder import write_file
 from memcurator.storage.proposals import order_inbox
-from memcurator.storage.tables import ProposalKind
+from memcurator.storage.tables import Agent, ProposalKind, now
 from memcurator.storage.text import counted
 
 app = typer.Typer(name="agents", help="Register, list, set up and export agents.")
@@ -65,6 +67,20 @@ def set_(
         str | None,
         typer.Option(metavar="KINDS", help="Kinds to approve unasked, such as `merge,move`; or `all`, or `none`."),
     ] = None,
+    schedule: Annotated[
+        str | None, typer.Option(metavar="CRON", help="When the daemon curates, such as `0 3 * * *`; or `off`.")
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The schedule's zone, such as Europe/Berlin; or `local`.")
+    ] = None,
+    sources: Annotated[
+        list[str] | None,
+        typer.Option("--source", metavar="PATH", help="Also read this transcript or folder. Give each one; or `none`."),
+    ] = None,
+    teachers: Annotated[
+        list[str] | None,
+        typer.Option("--teacher", metavar="NAME", help="In those, learn only from this speaker. Give each; or `all`."),
+    ] = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
@@ -74,6 +90,16 @@ def set_(
         values["budget"] = budget or None
     if auto_approve is not None:
         values["auto_approve"] = _kinds(auto_approve)
+    if schedule is not None:
+        values["schedule"] = None if schedule.strip().lower() == "off" else cron.checked(schedule)
+    if timezone is not None:
+        values["timezone"] = None if timezone.strip().lower() == "local" else cron.zone(timezone).key
+    if schedule is not None or timezone is not None:
+        values["scheduled_until"] = now()
+    if sources:
+        values["sources"] = [] if sources == ["none"] else list(dict.fromkeys(map(_source, sources)))
+    if teachers:
+        values["teachers"] = [] if teachers == ["all"] else teachers
     with opened(context, agent_name) as (db, agent):
         if values:
             change_agent(db, agent, **values)
@@ -84,6 +110,27 @@ def set_(
     else:
         kinds = ", ".join(agent.auto_approve) or "none"
         say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")
+        say(schedule_line(agent, settings_of(context).timezone))
+        if agent.sources:
+            say(f"Sources: {', '.join(agent.sources)}.")
+        if agent.teachers:
+            say(f"Teachers: {', '.join(agent.teachers)}.")
+
+
+def schedule_line(agent: Agent, default_zone: str | None) -> str:
+    if not (slot := cron.next_run(agent, default_zone)):
+        return "Schedule: off."
+    missed = " (missed: it runs when a daemon does)" * (slot < now() - timedelta(minutes=2))
+    return (
+        f"Schedule: {agent.schedule}, {agent.timezone or default_zone or 'local time'}. Next run: {when(slot)}{missed}."
+    )
+
+
+def _source(given: str) -> str:
+    path = Path(given).expanduser().resolve()
+    if not given or not path.exists():
+        raise CuratorError(f"There is no {given!r}. Name a transcript, or a folder that will hold some.")
+    return str(path)
 
 
 def _kinds(text: str) -> list[str]:

@@ -15,11 +15,15 @@ from memcurator.daemon.cli import (
     curate,
     doctor,
     history,
+    jobs,
     lessons,
     proposals,
+    remember,
     review,
+    serve,
     setup,
     status,
+    tokens,
 )
 from memcurator.daemon.cli.context import SettingsFiles
 from memcurator.daemon.cli.terminal import note
@@ -28,11 +32,11 @@ from memcurator.storage.errors import CuratorError
 # A traceback with local variables would print conversations.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
 
-for command in (curate.curate, review.review, curate.remember, status.status):
+for command in (curate.curate, review.review, remember.remember, status.status, serve.serve):
     app.command()(command)
 for other in (history.history, history.blame, history.revert, check.check, doctor.doctor):
     app.command()(other)
-for noun in (proposals, lessons, conversations, agents, setup):
+for noun in (proposals, lessons, conversations, agents, jobs, tokens, setup):
     app.add_typer(noun.app, no_args_is_help=True)
 
 

@@ -52,7 +52,7 @@ class Gate:
             if scope["path"] not in OPEN_PATHS:
                 connection.state.caller = await self._admit(connection)
             await self._app(scope, receive, send_private)
-        except Exception as error:  # The server would log its message, which may quote a conversation.
+        except Exception as error:  # Also a bug gets an answer in the one shape.
             response = await refusals.answer(connection, error)
             if not has_begun:
                 await response(scope, receive, send_private)

@@ -1,12 +1,10 @@
 """Every error in one JSON shape. None repeats a value from the request's body."""
 
 import re
-import traceback
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-import structlog
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
@@ -14,9 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, Response
 
+from memcurator.daemon.logs import log
 from memcurator.storage.errors import CuratorError, NotFound, PassingError
-
-_log = structlog.get_logger()
 
 _CODES = {
     400: "invalid",
@@ -74,9 +71,8 @@ async def answer(connection: HTTPConnection, error: Exception) -> Response:
             return _refusal(status, _for_a_client(str(error), connection.path_params.get("agent", "AGENT")))
         case ClientDisconnect():
             return _refusal(400, "The body broke off. Send it again.")
-    frames = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
-    _log.error("request.crashed", error=type(error).__name__, frames=frames[-8:])
-    return _refusal(500, "This is a bug in memcurator. Report it with the `request.crashed` line of the daemon's log.")
+    log.error("request_crashed", exc_info=error)
+    return _refusal(500, "This is a bug in memcurator. Report it with the `request_crashed` line of the daemon's log.")
 
 
 def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:

@@ -41,21 +41,23 @@ def mark_seen(session: Session, agent: Agent, path: Path, stamp: str) -> None:
     session.merge(SeenTranscript(agent_id=agent.id, path_digest=path_key(path), stamp=stamp))
 
 
+def stored_as(session: Session, agent: Agent, conversation: Conversation) -> StoredConversation | None:
+    same = (StoredConversation.agent_id == agent.id, StoredConversation.identity == _identity(conversation))
+    return session.scalar(select(StoredConversation).where(*same))
+
+
 def save(session: Session, agent: Agent, conversation: Conversation, path: str, ended_at: datetime) -> None:
     """Store what is new in a conversation that has a human turn."""
     turns = conversation.turns
-    # Ids such as "1" recur across files, so the opening words are part of the identity.
-    identity = digest(conversation.format, conversation.id, next(turn.text for turn in turns if turn.role == "human"))
-    same = (StoredConversation.agent_id == agent.id, StoredConversation.identity == identity)
     serialize(session, f"conversations-{agent.id}")
-    stored = session.scalar(select(StoredConversation).where(*same))
+    stored = stored_as(session, agent, conversation)
     if stored is None:
         name, cwd = (
             _free_name(session, agent, shorten(_storable(conversation.id), 200)),
             conversation.cwd and _storable(conversation.cwd),
         )
         stored = StoredConversation(
-            agent_id=agent.id, identity=identity, name=name, format=conversation.format, cwd=cwd
+            agent_id=agent.id, identity=_identity(conversation), name=name, format=conversation.format, cwd=cwd
         )
         shared = 0
         session.add(stored)
@@ -114,6 +116,11 @@ def listed(session: Session, agent: Agent) -> list[StoredConversation]:
     """Newest first."""
     query = select(StoredConversation).where(StoredConversation.agent_id == agent.id, ~StoredConversation.forgotten)
     return list(session.scalars(query.order_by(StoredConversation.ended_at.desc(), StoredConversation.id)))
+
+
+def _identity(conversation: Conversation) -> str:
+    """Ids such as "1" recur across files, so the opening words are part of it."""
+    return digest(conversation.format, conversation.id, next(t.text for t in conversation.turns if t.role == "human"))
 
 
 def _take_back(session: Session, stored: StoredConversation, position: int, turns: Iterable[Turn]) -> None:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from memcurator.daemon.records import JobRecord, ProposalRecord
+from memcurator.daemon.web.api.jobs import job_for
 from memcurator.daemon.web.callers import AgentToAdminister, AgentToReview, AgentToSubmit, Caller, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Label, TheKey
@@ -243,7 +244,7 @@ def _stored_once(
     with service.db.transaction() as session:
         receipt = _Receipt.model_validate_json(idempotency.once(session, key, make))
         rows = [session.get_one(StoredConversation, number) for number in receipt.conversations]
-        job = JobRecord.of(jobs.find(session, receipt.job, agent)) if receipt.job else None
+        job = job_for(caller, jobs.find(session, receipt.job, agent)) if receipt.job else None
     if job:
         service.wake()
     return [ConversationRecord.of(row) for row in rows if not row.forgotten], job

@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from memcurator.daemon.records import JobRecord
-from memcurator.daemon.web.callers import AgentToReview, AgentToSubmit, TheCaller
+from memcurator.daemon.web.callers import AgentToReview, AgentToSubmit, Caller, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Label, TheKey, Words
 from memcurator.daemon.web.service import Service, TheService
@@ -18,6 +18,9 @@ from memcurator.storage.tables import Agent, Job, JobStatus, now
 
 router = APIRouter(tags=["jobs"])
 
+_COUNTS_AND_IDS = ("engine", "proposals", "approved", "usage", "read", "over_budget")
+_WITHHELD = "The cause is shown to a token with the role review, and by `memcurator jobs show`."
+
 
 class Remembering(Body):
     text: Words | None = Field(None, description="What to remember.")
@@ -25,6 +28,15 @@ class Remembering(Body):
     conversation: Label | None = Field(
         None, description="An unfinished conversation to read now. With no `text`, the latest by default."
     )
+
+
+def job_for(caller: Caller, job: Job) -> JobRecord:
+    """A model's words reach warnings and failures, and may quote anybody's conversation."""
+    record = JobRecord.of(job)
+    if not caller.has("review"):
+        record.result = {name: value for name, value in record.result.items() if name in _COUNTS_AND_IDS}
+        record.failure = record.failure and _WITHHELD
+    return record
 
 
 @router.post("/remember", status_code=202)
@@ -45,18 +57,19 @@ def remember(
             store.save_remembered(session, agent, asked.text, service.secrets, now())
         return jobs.request_curation(session, agent, "remember", caller.name)
 
-    return _changed_once(service, agent, key, queue)
+    return _changed_once(service, agent, caller, key, queue)
 
 
 @router.post("/curations", status_code=202)
 def queue_curation(agent: AgentToSubmit, caller: TheCaller, key: TheKey, service: TheService) -> JobRecord:
     """Where a curation is queued already, that one is returned."""
-    return _changed_once(service, agent, key, lambda s: jobs.request_curation(s, agent, "request", caller.name))
+    return _changed_once(service, agent, caller, key, lambda s: jobs.request_curation(s, agent, "request", caller.name))
 
 
 @router.get("/jobs")
 def list_jobs(
     agent: AgentToSubmit,
+    caller: TheCaller,
     paging: ThePaging,
     service: TheService,
     status: Annotated[tuple[JobStatus, ...], Query(description="May be repeated. By default, all.")] = (),
@@ -64,33 +77,33 @@ def list_jobs(
     """Newest first."""
     with service.db.transaction() as session:
         found = jobs.listed(session, agent, status, before=paging.before, limit=paging.wanted)
-    return paging.page(found, lambda job: job.id, JobRecord.of)
+    return paging.page(found, lambda job: job.id, lambda job: job_for(caller, job))
 
 
 @router.get("/jobs/{job}")
-def get_job(agent: AgentToSubmit, job: int, service: TheService) -> JobRecord:
+def get_job(agent: AgentToSubmit, job: int, caller: TheCaller, service: TheService) -> JobRecord:
     with service.db.transaction() as session:
-        return JobRecord.of(jobs.find(session, job, agent))
+        return job_for(caller, jobs.find(session, job, agent))
 
 
 @router.post("/jobs/{job}/cancel")
-def cancel_job(agent: AgentToReview, job: int, key: TheKey, service: TheService) -> JobRecord:
+def cancel_job(agent: AgentToReview, job: int, caller: TheCaller, key: TheKey, service: TheService) -> JobRecord:
     """A running job commits nothing more, and stops at its next step."""
-    return _changed_once(service, agent, key, lambda session: jobs.cancel(session, job, agent))
+    return _changed_once(service, agent, caller, key, lambda session: jobs.cancel(session, job, agent))
 
 
 @router.post("/jobs/{job}/retry")
-def retry_job(agent: AgentToReview, job: int, key: TheKey, service: TheService) -> JobRecord:
+def retry_job(agent: AgentToReview, job: int, caller: TheCaller, key: TheKey, service: TheService) -> JobRecord:
     """Returns the job that will do the work, which may be a curation that is queued already."""
-    return _changed_once(service, agent, key, lambda session: jobs.retry(session, job, agent))
+    return _changed_once(service, agent, caller, key, lambda session: jobs.retry(session, job, agent))
 
 
 def _changed_once(
-    service: Service, agent: Agent, key: idempotency.Key | None, change: Callable[[Session], Job]
+    service: Service, agent: Agent, caller: Caller, key: idempotency.Key | None, change: Callable[[Session], Job]
 ) -> JobRecord:
     with service.db.transaction() as session:
         job = jobs.find(session, int(idempotency.once(session, key, lambda: str(change(session).id))), agent)
-        record = JobRecord.of(job)
+        record = job_for(caller, job)
     if job.status == "queued":
         service.wake()
     return record

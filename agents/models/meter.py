@@ -1,0 +1,46 @@
+"""Keeps an agent's model requests within the limits that all hosts share."""
+
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import update
+
+from memcurator.agents.models.endpoint import Endpoint
+from memcurator.agents.models.errors import LimitReached
+from memcurator.storage import spending
+from memcurator.storage.database import Database
+from memcurator.storage.tables import Agent, ModelCall, now
+
+_LONGEST_NAP_S = 5
+
+
+@dataclass(frozen=True)
+class Meter:
+    db: Database
+    agent: Agent
+    endpoint: Endpoint
+    clock: Callable[[], datetime] = now
+    sleep: Callable[[float], None] = time.sleep
+
+    def admit(self, size: int, share: float = 1.0) -> str:
+        """Wait until a request of about `size` tokens may be sent, and book it. Returns the booking."""
+        limit, booking = self.endpoint.daily_tokens, uuid.uuid4().hex
+        while True:
+            with self.db.transaction() as session:
+                wait = spending.wait_for_turn(session, self.endpoint.requests_per_minute, self.clock())
+                if sum(spending.tokens_today(session, self.clock(), self.agent).values()) + size > limit * share:
+                    raise LimitReached(
+                        f"Stopped at the limit of {limit:,} tokens a day for the agent {self.agent.name!r}. "
+                        "Try again after midnight UTC, or raise MEMCURATOR_DAILY_TOKENS."
+                    )
+                if wait <= 0:
+                    session.add(ModelCall(id=booking, agent_id=self.agent.id, at=self.clock(), tokens=size))
+                    return booking
+            self.sleep(min(wait, _LONGEST_NAP_S))
+
+    def settle(self, booking: str, tokens: int) -> None:
+        with self.db.transaction() as session:
+            session.execute(update(ModelCall).where(ModelCall.id == booking).values(tokens=tokens))

@@ -1,0 +1,31 @@
+"""`serve`: the daemon."""
+
+import os
+import signal
+import sys
+import threading
+from typing import Annotated
+
+import typer
+
+from memcurator.daemon.cli.context import settings_of
+
+
+def serve(
+    context: typer.Context,
+    host: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Bind this, in place of 127.0.0.1.")] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65_535, help="The port; 0 for any free one.")
+    ] = None,
+) -> None:
+    """Run the queue, the schedules and the HTTP API until stopped."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # A handler that set the event itself could interrupt the main thread while that holds the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    settings = settings_of(context, host=host, port=port)
+    from memcurator.daemon import server
+
+    server.serve(settings, stop)
+    sys.stderr.flush()
+    os._exit(0)  # A worker may be waiting for a model. Its job is back in the queue, and it can commit nothing.

@@ -1,0 +1,105 @@
+"""Runs one job, from its claim to the record of how it ended."""
+
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import tenacity
+from structlog.contextvars import bound_contextvars
+
+from memcurator.agents.curator.run import Request
+from memcurator.daemon import curating, metrics
+from memcurator.daemon.logs import log
+from memcurator.daemon.settings import Settings
+from memcurator.storage import dispatch, jobs
+from memcurator.storage.database import Database
+from memcurator.storage.dispatch import Superseded, Ticket
+from memcurator.storage.errors import Busy, CuratorError, PassingError
+from memcurator.storage.spans import TRACERS, Tracer, span
+from memcurator.storage.tables import Job
+
+MOST_FAILURES = 4
+_BUSY_PAUSE_S = 5
+
+
+@dataclass
+class Worker:
+    settings: Settings
+    db: Database
+    host: str
+    tracers: tuple[Tracer, ...] = ()
+    active: set[Ticket] = field(default_factory=set)
+    is_stopping: bool = False
+
+    def can_run(self, job: Job) -> bool:
+        return Path(job.agent.folder).is_dir()
+
+    def work(self, ticket: Ticket) -> None:
+        self.active.add(ticket)
+        try:
+            # Where the database stays away, the job is found without a worker later, and put back.
+            with suppress(PassingError):
+                if job := self._claim(ticket):
+                    with bound_contextvars(job=job.id, agent=job.agent.name, kind=job.kind):
+                        self._try(job, ticket)
+        finally:
+            self.active.discard(ticket)
+
+    def _claim(self, ticket: Ticket) -> Job | None:
+        with self.db.transaction() as session:
+            job = dispatch.ticketed(session, ticket, "queued")
+            if job and (self.is_stopping or not self.can_run(job)):
+                jobs.reissue(job)
+                return None
+            return job if job and dispatch.start(session, job, self.host) else None
+
+    def _try(self, job: Job, ticket: Ticket) -> None:
+        log.info("job_started", trigger=job.trigger)
+        began, cause = time.monotonic(), None
+        TRACERS.set(self.tracers)
+        try:
+            with span("job", job=job.id, agent=job.agent.name, kind=job.kind):
+                result = self._run(job, self.db.guarded(dispatch.guard(ticket)))
+            outcome = self._record(ticket, partial(dispatch.end, result=result))
+        except Superseded:
+            outcome = "superseded"
+        except Exception as error:  # Whatever a job does, the worker goes on.
+            if not isinstance(error, CuratorError):
+                log.error("job_crashed", exc_info=error)
+            outcome, cause = self._record(ticket, partial(self._fail, error)), type(error).__name__
+        seconds = time.monotonic() - began
+        metrics.OUTCOMES.labels(job.kind, outcome).inc()
+        metrics.DURATIONS.labels(job.kind).observe(seconds)
+        (log.warning if cause else log.info)("job_ended", outcome=outcome, error=cause, seconds=round(seconds, 3))
+
+    def _run(self, job: Job, db: Database) -> dict[str, Any]:
+        return curating.curate(self.settings, db, job.agent, Request(), lambda *_: None).model_dump(mode="json")
+
+    def _fail(self, error: Exception, job: Job) -> None:
+        if isinstance(error, Busy):
+            dispatch.postpone(job, _BUSY_PAUSE_S)
+            return
+        fault = f"memcurator failed with {type(error).__name__}. Please report it, with the log's `job_crashed` line."
+        job.failures, job.failure = job.failures + 1, str(error) if isinstance(error, CuratorError) else fault
+        if isinstance(error, PassingError) and job.failures < MOST_FAILURES:
+            dispatch.postpone(job, self.settings.retry_seconds * 4 ** (job.failures - 1) * random.uniform(1, 1.2))
+        else:
+            dispatch.end(job, failure=job.failure)
+
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(PassingError),
+        wait=tenacity.wait_fixed(1),
+        stop=tenacity.stop_after_delay(60),
+        reraise=True,
+    )
+    def _record(self, ticket: Ticket, change: Callable[[Job], None]) -> str:
+        with self.db.transaction() as session:
+            if not (job := dispatch.ticketed(session, ticket, "running")):
+                return "superseded"
+            change(job)
+        return "postponed" if job.status == "queued" else job.status
