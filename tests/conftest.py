@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
+from support.daemon import Daemon
 from support.model import Model
 from support.project import Project
 
@@ -15,7 +16,7 @@ settings.load_profile("ci")
 
 POSTGRES = os.environ.get("TEST_POSTGRES_URL")
 _OURS = re.compile(
-    r"(MEMCURATOR|OPENAI|XDG|LANGSMITH|LANGCHAIN|CLAUDE|CODEX)_|.*_proxy$|(VISUAL|EDITOR|\w*COLOR)$", re.I
+    r"(MEMCURATOR|OPENAI|XDG|LANGSMITH|LANGCHAIN|OTEL|CLAUDE|CODEX)_|.*_proxy$|(VISUAL|EDITOR|\w*COLOR)$", re.I
 )
 
 
@@ -63,6 +64,20 @@ def model(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     yield model
     model.close()
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a daemon, with these further variables. Name it after `database` and `model`, so that it ends first."""
+    started = []
+
+    def start(**environment):
+        started.append(Daemon(tmp_path / f"daemon-{len(started)}.log", **environment))
+        return started[-1].ready()
+
+    yield start
+    for daemon in started:
+        daemon.kill()
 
 
 @pytest.fixture
