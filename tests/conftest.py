@@ -7,9 +7,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
+from memcurator.daemon.settings import Settings
 from support.daemon import Daemon
 from support.model import Model
 from support.project import Project
+from support.queue import Hand
 
 settings.register_profile("ci", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("ci")
@@ -78,6 +80,18 @@ def serve(tmp_path):
     yield start
     for daemon in started:
         daemon.kill()
+
+
+@pytest.fixture
+def db():
+    """Name it after `database` to have it on each."""
+    with Settings.load().database() as db:
+        yield db
+
+
+@pytest.fixture
+def hand(db):
+    return Hand(db)
 
 
 @pytest.fixture

@@ -37,6 +37,7 @@ _EMPTY = {
 class Asked:
     body: dict
     path: str
+    headers: dict
 
     @property
     def stage(self):
@@ -127,7 +128,7 @@ def operation(kind, text=None, entries=(), lessons=(), **rest):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        answer = self.server.model.answer(Asked(body, self.path))
+        answer = self.server.model.answer(Asked(body, self.path, self.headers))
         if answer is HANG:
             self.server.model.closing.wait(30)
             return

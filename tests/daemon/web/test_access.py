@@ -53,6 +53,7 @@ def test_a_token_learns_nothing_of_the_agents_beyond_it(api):
     api.submit.post("curations")
     api.other_agent("sales")
     stranger = api.holder("stranger", "admin", "sales")
+    stranger.get(api.url("/api/agents/sales/memory"))  # The first look at a memory records it.
     before = api.stored_text()
     for method, path in routes(api):
         theirs, nobodys = (call(api, stranger, method, path, agent) for agent in ("mail", "nobody"))
