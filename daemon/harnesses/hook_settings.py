@@ -25,7 +25,8 @@ def check(harness: Harness, text: str) -> None:
         document = _load(text)
     except (ValueError, RecursionError) as error:
         raise CuratorError(
-            f"{harness.settings} is not valid JSON ({error}), so nothing was changed. Mend it, and run this again."
+            f"{harness.settings} is not valid JSON ({_fault(error)}), so nothing was changed. "
+            "Mend it, and run this again."
         ) from error
     for place in _containers(harness):
         kind, shape = (list, "a list") if len(place) == 2 else (dict, "an object")
@@ -78,6 +79,20 @@ def without_hooks(text: str, were_empty: Empties) -> str | None:
                 break
             text = json_text.remove(text, place)
     return text
+
+
+def _fault(error: Exception) -> str:
+    """For the usual slips, the parser says only what it expected in their place."""
+    if isinstance(error, json.JSONDecodeError):
+        before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+        if rest.startswith(("//", "/*", "#")):
+            return f"line {error.lineno} has a comment"
+        if rest.startswith("```"):
+            return f"line {error.lineno} has a Markdown code fence"
+        if before.endswith(",") and rest.startswith(("}", "]")):
+            line = before.count("\n") + 1
+            return f"line {line} has a trailing comma"
+    return str(error)
 
 
 def _ours(document: Any) -> Iterator[Place]:

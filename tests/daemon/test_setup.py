@@ -208,7 +208,10 @@ def test_linked_settings_are_written_through_with_their_mode(settings, tmp_path)
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b'{\n  // mine\n  "a": 1\n}', "line 2"),
+        (b'{\n  // mine\n  "a": 1\n}', "line 2 has a comment"),
+        (b'{\n  "a": 1,\n}', "trailing comma"),
+        (b"```json\n{}\n```", "line 1 has a Markdown code fence"),
+        (b'{\n  "a" 1\n}', "line 2 column 7"),
         (b"[]", "the whole file is not an object"),
         (b'{"hooks": []}', "hooks is not an object"),
         (b'{"hooks": {"SessionEnd": {}}}', "hooks.SessionEnd is not a list"),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memcurator.storage.conversations.turns import (
+    REMEMBER,
     Conversation,
     Record,
     Role,
@@ -25,6 +26,8 @@ _INJECTED = re.compile(
 )
 _IDE_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
 _IDE_REQUEST = re.compile(r"^#+ My request(?: for Codex)?:", re.MULTILINE)
+# Codex calls a skill as `$name`, or as a link to its file. `$remember = true` is pasted code.
+_REMEMBER_SKILL = re.compile(r"(?:\$remember(?![\w-]|\s*=)|\[\$remember\]\((?:[^()]|\([^()]*\))*\))[:：,，.。]?\s*")
 # Marks a turn that came from a user-role item. It is the person's only where the file has no prompt events.
 _UNCONFIRMED = "unconfirmed"
 
@@ -132,5 +135,8 @@ class _Rollout:
 def _own_words(text: str) -> str:
     if text.lstrip().startswith(_IDE_CONTEXT):
         _, *request = _IDE_REQUEST.split(text)
-        return request[-1].strip() if request else ""
-    return "" if _INJECTED.match(text) else text.strip()
+        text = request[-1] if request else ""
+    elif _INJECTED.match(text):
+        return ""
+    text = text.strip()
+    return f"{REMEMBER} {text[call.end() :]}".strip() if (call := _REMEMBER_SKILL.match(text)) else text

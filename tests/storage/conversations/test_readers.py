@@ -116,6 +116,39 @@ def test_codex_rollbacks_reviews_and_ide_context_are_not_the_person(said):
     ) == ["fix it"]
 
 
+@pytest.mark.parametrize(
+    ("typed", "turn"),
+    [
+        ("$remember", "/remember"),
+        ("$remember Use uv.\nAnd ruff.", "/remember Use uv.\nAnd ruff."),
+        ("$remember：用 uv。", "/remember 用 uv。"),
+        ("$remember .env stays out of git", "/remember .env stays out of git"),
+        ("[$remember](/home/me (2)/.agents/skills/remember/SKILL.md) Use uv (not pip)", "/remember Use uv (not pip)"),
+        ("# Context from my IDE setup:\nfiles\n## My request for Codex:\n$remember Use uv.", "/remember Use uv."),
+        ("$remember-me Use uv.", None),
+        ("$remember = true; fails", None),
+        ("Why is $remember unset?", None),
+    ],
+)
+def test_codexs_call_of_the_skill_reads_as_remember_in_every_layout(said, typed, turn):
+    head = [codex("session_meta", id="1"), codex("response_item", **item("user", typed))]
+    skill = codex("response_item", **item("user", "<skill>\n<name>remember</name>\nRun it.\n</skill>"))
+    event = codex("event_msg", type="user_message", message=typed)
+    content = [{"type": "text", "text": typed}, {"type": "skill", "name": "remember", "path": "/s/SKILL.md"}]
+    completed = codex("event_msg", type="item_completed", item={"type": "UserMessage", "content": content})
+    for events in ([], [event], [completed], [event, completed]):
+        assert said(*head, *events, skill) == [turn or typed]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "turn"), [("", "/remember"), ("\n<command-args>Use uv.</command-args>", "/remember Use uv.")]
+)
+def test_claude_codes_call_of_the_skill_reads_as_remember(said, arguments, turn):
+    call = claude(f"<command-message>remember</command-message>\n<command-name>/remember</command-name>{arguments}")
+    body = claude("Base directory for this skill: /skills/remember\n\nRun it.", isMeta=True)
+    assert said(call, body) == [turn]
+
+
 def test_a_packed_rollout_reads_like_a_plain_one(tmp_path):
     line = json.dumps(codex("event_msg", type="user_message", message="hi")).encode()
     (tmp_path / "r.jsonl.zst").write_bytes(zstd.compress(line + b"\n") * 2)
