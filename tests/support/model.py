@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -140,8 +141,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(payload)))
         for name, value in reply.headers.items():
             self.send_header(name.replace("_", "-"), value)
-        self.end_headers()
-        self.wfile.write(payload)
+        with suppress(ConnectionError):  # The client was killed, or gave up.
+            self.end_headers()
+            self.wfile.write(payload)
 
     def log_message(self, *_):
         pass
