@@ -30,7 +30,8 @@ class Problem:
     message: str
 
 
-def examine(folder: Path, memory: Memory, budget: int | None) -> list[Problem]:
+def examine(folder: str | None, memory: Memory, budget: int | None) -> list[Problem]:
+    """Without a folder, the paths that a memory names cannot be looked for."""
     found = [
         Problem("invalid", path, None, said) for path, text in memory.files.items() for said in problems(path, text)
     ]
@@ -38,10 +39,9 @@ def examine(folder: Path, memory: Memory, budget: int | None) -> list[Problem]:
         found.append(Problem("size", None, None, f"{size:,} tokens are always loaded, over the budget of {budget:,}"))
     found += [Problem("size", None, None, str(limit)) for limit in harness_limits(memory) if limit.is_passed]
     documents = memory.documents()
-    found += [
-        problem for document in documents for problem in (*_repeats(document), *_broken_imports(folder, document))
-    ]
-    return found + list(_missing_paths(folder, documents))
+    for document in documents:
+        found += [*_repeats(document), *_broken_imports(folder, memory, document)]
+    return found + list(_missing_paths(Path(folder), documents) if folder else ())
 
 
 def _exists(path: Path) -> bool:
@@ -62,11 +62,11 @@ def _repeats(document: Document) -> Iterator[Problem]:
                 yield _at(entry, "repeat", f"repeats line {earlier.start + 1}: {shorten(entry.text, 60)}")
 
 
-def _broken_imports(folder: Path, document: Document) -> Iterator[Problem]:
+def _broken_imports(folder: str | None, memory: Memory, document: Document) -> Iterator[Problem]:
     if role(document.path) in ("instructions", "nested", None):
         for entry in (entry for entry in document.entries if "@" in entry.text and entry.kind != "code"):
             for target in imports(parse(document.path, entry.text)):
-                if not _exists(folder / target):
+                if not (_exists(Path(folder, target)) if folder else target in memory.files):
                     yield _at(entry, "import", f"imports {target}, which does not exist")
 
 

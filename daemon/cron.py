@@ -7,7 +7,7 @@ import tzlocal
 from cronsim import CronSim, CronSimError
 
 from memcurator.storage.errors import CuratorError
-from memcurator.storage.tables import Agent
+from memcurator.storage.tables import Agent, ScheduledJob
 
 _ALIASES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 
@@ -40,6 +40,7 @@ def next_slot(expression: str, zone_name: str | None, after: datetime) -> dateti
     return next(slot for slot in slots if slot > after)
 
 
-def next_run(agent: Agent, default_zone: str | None) -> datetime | None:
+def next_run(of: Agent | ScheduledJob, default_zone: str | None) -> datetime | None:
     """It lies in the past where a slot was missed."""
-    return next_slot(agent.schedule, agent.timezone or default_zone, agent.scheduled_until) if agent.schedule else None
+    agent = of if isinstance(of, Agent) else of.agent
+    return next_slot(of.schedule, agent.timezone or default_zone, of.scheduled_until) if of.schedule else None

@@ -59,4 +59,4 @@ def curate(settings: Settings, db: Database, agent: Agent, request: Request, pro
     # LangGraph takes a second to import, which the other commands need not pay.
     from memcurator.agents.curator import graph
 
-    return Curation.of(graph.curate(db, agent, under(settings, request), settings.endpoint, progress))
+    return Curation.of(graph.curate(db, agent, under(settings, request), settings.endpoint(agent), progress))

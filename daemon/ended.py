@@ -54,5 +54,5 @@ def _agent_of(db: Database, cwd: Path) -> Agent | None:
 def _transcripts(agent: Agent, note: Note) -> Iterator[Path]:
     if note.transcript:
         yield note.cwd / note.transcript
-    elif note.session:
+    elif note.session and agent.folder:
         yield from (path for path in Project(Path(agent.folder)).candidates() if note.session in path.name)

@@ -59,7 +59,7 @@ class Queue:
             if not dispatch.is_work_due(session):
                 return False
             offers: list[Job] = []
-            for job in dispatch.next_in_line(session):
+            for job in dispatch.next_in_line(session, self.worker.settings.workers):
                 if self.worker.can_run(job):
                     job.dispatched_at = now()
                     offers.append(job)

@@ -3,22 +3,19 @@
 from datetime import datetime
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.probes import Replayed, Reply, summary
 from memcurator.storage.tables import (
     Agent,
-    Job,
-    JobKind,
-    JobStatus,
     Lesson,
+    Limits,
     Proposal,
     ProposalKind,
     ProposalStatus,
     Revision,
     RevisionCause,
-    Trigger,
 )
 
 
@@ -129,12 +126,14 @@ class ChangeRecord(RevisionRecord):
 
 class AgentRecord(BaseModel):
     name: str
-    folder: str
+    folder: str | None = Field(description="Null for a hosted agent.")
     budget: int | None
     inbox: int
     auto_approve: list[str]
     sources: list[str]
     teachers: list[str]
+    models: dict[str, str]
+    limits: Limits
     schedule: str | None
     timezone: str | None
     curated_at: datetime | None
@@ -144,25 +143,3 @@ class AgentRecord(BaseModel):
         return cls(
             inbox=agent.inbox_limit, **{name: getattr(agent, name) for name in cls.model_fields if name != "inbox"}
         )
-
-
-class JobRecord(BaseModel):
-    id: str
-    agent: str
-    kind: JobKind
-    status: JobStatus
-    trigger: Trigger
-    by: str | None
-    host: str | None
-    failures: int
-    failure: str | None
-    result: dict[str, Any]
-    created_at: datetime
-    due_at: datetime
-    started_at: datetime | None
-    ended_at: datetime | None
-
-    @classmethod
-    def of(cls, job: Job) -> Self:
-        same = {name: getattr(job, name) for name in cls.model_fields}
-        return cls(**same | {"id": str(job.id), "agent": job.agent.name})

@@ -32,7 +32,7 @@ _HUNG_AFTER_S = 120
 
 def serve(settings: Settings, stop: threading.Event) -> None:
     """Returns within ten seconds of `stop`, and may leave threads behind: the caller must end the process."""
-    _ = settings.endpoint  # A wrong address should stop the start, and not each night's job.
+    _ = settings.endpoint()  # A wrong address should stop the start, and not each night's job.
     logs.configure()
     with ExitStack() as held:
         # Migrating may take long, and under a host's name it would be taken for a frozen host.
@@ -64,12 +64,13 @@ class Daemon:
         self.tracing = Tracing()
         self.worker = Worker(settings, self.db, self.host, self.tracing.tracers)
         self.queue = Queue(self.worker)
-        self.heartbeat = heartbeat.Heartbeat(self.db, self.host, _address(listener))
+        self.heartbeat = heartbeat.Heartbeat(self.db, self.host, _address(listener), bool(settings.model))
         self.clock = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
         app = create_app(settings, self.db, is_ready=self.is_ready, wake=self.queue.stirred.set)
         self.http = uvicorn.Server(
             uvicorn.Config(app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=3)
         )
+        self._has_buried = threading.Event()
         self._turned_at = time.monotonic()
         self._threads: list[threading.Thread] = []
 
@@ -119,7 +120,8 @@ class Daemon:
 
     def _beat(self) -> None:
         while True:
-            _logged("bury_the_dead", self.heartbeat.bury_the_dead)()
+            if _logged("bury_the_dead", self.heartbeat.bury_the_dead)():
+                self._has_buried.set()
             if self.stopping.wait(heartbeat.INTERVAL_S):
                 return
             _logged("beat", self.heartbeat.beat)()
@@ -128,6 +130,9 @@ class Daemon:
         stirred = False
         while not self.stopping.is_set():
             self.queue.stirred.clear()
+            if self._has_buried.is_set():
+                self._has_buried.clear()
+                _logged("recover", self.queue.recover)()
             is_due = _logged("dispatch", self.queue.dispatch)()
             self._turned_at = time.monotonic()
             # DBOS frees a worker a moment after its job has ended, so look once more soon after.

@@ -6,22 +6,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import tenacity
+from sqlalchemy.orm import Session
 from structlog.contextvars import bound_contextvars
 
 from memcurator.agents.curator.run import Request
-from memcurator.daemon import curating, metrics
+from memcurator.daemon import curating, metrics, running
 from memcurator.daemon.logs import log
 from memcurator.daemon.settings import Settings
 from memcurator.storage import dispatch, jobs
+from memcurator.storage.agents import is_at_hand
 from memcurator.storage.database import Database
 from memcurator.storage.dispatch import Superseded, Ticket
 from memcurator.storage.errors import Busy, CuratorError, PassingError
 from memcurator.storage.spans import TRACERS, Tracer, span
 from memcurator.storage.tables import Job
+
+Ending = Callable[[Session, Job], None]
 
 MOST_FAILURES = 4
 _BUSY_PAUSE_S = 5
@@ -37,7 +39,7 @@ class Worker:
     is_stopping: bool = False
 
     def can_run(self, job: Job) -> bool:
-        return Path(job.agent.folder).is_dir()
+        return is_at_hand(job.agent)
 
     def work(self, ticket: Ticket) -> None:
         self.active.add(ticket)
@@ -64,8 +66,8 @@ class Worker:
         TRACERS.set(self.tracers)
         try:
             with span("job", job=job.id, agent=job.agent.name, kind=job.kind):
-                result = self._run(job, self.db.guarded(dispatch.guard(ticket)))
-            outcome = self._record(ticket, partial(dispatch.end, result=result))
+                ending = self._run(job, self.db.guarded(dispatch.guard(ticket)))
+            outcome = self._record(ticket, ending)
         except Superseded:
             outcome = "superseded"
         except Exception as error:  # Whatever a job does, the worker goes on.
@@ -77,10 +79,13 @@ class Worker:
         metrics.DURATIONS.labels(job.kind).observe(seconds)
         (log.warning if cause else log.info)("job_ended", outcome=outcome, error=cause, seconds=round(seconds, 3))
 
-    def _run(self, job: Job, db: Database) -> dict[str, Any]:
-        return curating.curate(self.settings, db, job.agent, Request(), lambda *_: None).model_dump(mode="json")
+    def _run(self, job: Job, db: Database) -> Ending:
+        if job.kind == "run":
+            return partial(running.conclude, self.settings, running.run(self.settings, db, job))
+        curation = curating.curate(self.settings, db, job.agent, Request(), lambda *_: None)
+        return lambda _, locked: dispatch.end(locked, result=curation.model_dump(mode="json"))
 
-    def _fail(self, error: Exception, job: Job) -> None:
+    def _fail(self, error: Exception, _: Session, job: Job) -> None:
         if isinstance(error, Busy):
             dispatch.postpone(job, _BUSY_PAUSE_S)
             return
@@ -97,9 +102,9 @@ class Worker:
         stop=tenacity.stop_after_delay(60),
         reraise=True,
     )
-    def _record(self, ticket: Ticket, change: Callable[[Job], None]) -> str:
+    def _record(self, ticket: Ticket, change: Ending) -> str:
         with self.db.transaction() as session:
             if not (job := dispatch.ticketed(session, ticket, "running")):
                 return "superseded"
-            change(job)
+            change(session, job)
         return "postponed" if job.status == "queued" else job.status

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from sqlalchemy import select, update
 
+from memcurator.storage import revisions
 from memcurator.storage.database import Database
 from memcurator.storage.errors import CuratorError, NotFound
+from memcurator.storage.memory.edits import Files
 from memcurator.storage.tables import Agent
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -25,8 +27,8 @@ def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:
     """
     if not folder.is_dir():
         raise CuratorError(f"There is no folder {folder}. Name the folder that holds the memory.")
-    if name is not None and not _NAME.fullmatch(name):
-        raise CuratorError(f"{name!r} cannot name an agent. Use up to 64 letters, digits, dots and hyphens.")
+    if name is not None:
+        _check_name(name)
     folder = folder.resolve()
     with db.lock("agents"), db.transaction() as session:
         agent = session.scalar(select(Agent).where(Agent.folder == str(folder)))
@@ -35,12 +37,12 @@ def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:
         if agent:
             raise CuratorError(f"{folder} is already the agent {agent.name!r}. Use that name.")
         moved = session.scalar(select(Agent).where(Agent.name == name))
-        if moved and not Path(moved.folder).exists():
+        if moved and moved.folder and not Path(moved.folder).exists():
             moved.folder = str(folder)
             return moved
         taken = set(session.scalars(select(Agent.name)))
         if name in taken:
-            raise CuratorError(f"There is already an agent {name!r}. Choose another name.")
+            raise _taken(name)
         stem = re.sub(r"[^\w.-]+", "-", folder.name).strip(".-")[:60] or "agent"
         names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         agent = Agent(name=name or next(name for name in names if name not in taken), folder=str(folder))
@@ -48,9 +50,26 @@ def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:
         return agent
 
 
+def host_agent(db: Database, name: str, files: Files, *, by: str) -> Agent:
+    """An agent whose memory is in the database alone."""
+    _check_name(name)
+    with db.lock("agents"), db.transaction() as session:
+        if session.scalar(select(Agent.id).where(Agent.name == name)):
+            raise _taken(name)
+        session.add(agent := Agent(name=name))
+        session.flush()
+        revisions.append(session, agent, files, "first", by=by)
+        return agent
+
+
+def is_at_hand(agent: Agent) -> bool:
+    """Whether this host can read the agent's memory."""
+    return agent.folder is None or Path(agent.folder).is_dir()
+
+
 def agent_named(db: Database, name: str) -> Agent:
     with db.transaction() as session:
-        if agent := session.scalar(select(Agent).where(Agent.name == name)):
+        if _NAME.fullmatch(name) and (agent := session.scalar(select(Agent).where(Agent.name == name))):
             return agent
     raise NotFound(f"There is no agent {name!r}. `memcurator agents list` shows them.")
 
@@ -72,3 +91,12 @@ def change_agent(db: Database, agent: Agent, **values: object) -> None:
         session.execute(update(Agent).where(Agent.id == agent.id).values(values))
     for name, value in values.items():
         setattr(agent, name, value)
+
+
+def _check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise CuratorError(f"{name!r} cannot name an agent. Use up to 64 letters, digits, dots and hyphens.")
+
+
+def _taken(name: str | None) -> CuratorError:
+    return CuratorError(f"There is already an agent {name!r}. Choose another name.")

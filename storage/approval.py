@@ -1,17 +1,18 @@
 """Everything that changes a memory: approval, revert, outside edits, and recovery after a crash.
 
-A change commits an intent, replaces the files one by one, then commits the revision and drops the intent.
+For a linked agent, a change commits an intent, replaces the files one by one, then commits the revision and drops the intent.
 """
 
 from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
-from memcurator.storage import proposals, revisions
+from memcurator.storage import proposals, revisions, tool_approval
 from memcurator.storage.database import Database
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.diff import changed_paths
@@ -23,30 +24,30 @@ from memcurator.storage.memory.rebase import undo
 from memcurator.storage.memory.validation import new_problems
 from memcurator.storage.redaction import find_secrets, redact
 from memcurator.storage.spans import span
-from memcurator.storage.tables import Agent, Intent, Proposal, TidiedFile
+from memcurator.storage.tables import Agent, Intent, Proposal, Revision, TidiedFile
 
 
 @contextmanager
 def locked_memory(db: Database, agent: Agent) -> Iterator[Memory]:
     """The memory as it is now, with the history and the inbox caught up, under the agent's lock."""
     with db.lock(f"memory-{agent.id}"):
-        _recover(db, agent)
         with span("memory.read"):
-            memory = read_memory(Path(agent.folder))
-        with db.transaction() as session:
-            latest = revisions.latest(session, agent)
-            if latest is None:
-                revisions.append(session, agent, memory.files, "first")
-            elif latest.digests != revisions.digests_of(memory.files):
-                revisions.append(session, agent, memory.files, "outside")
-                proposals.rebase_pending(session, agent, revisions.files_of(session, latest.digests), memory.files)
-                proposals.order_inbox(session, agent)
+            memory = _linked_memory(db, agent, Path(agent.folder)) if agent.folder else _hosted_memory(db, agent)
         yield memory
 
 
 def current_memory(db: Database, agent: Agent) -> Memory:
     with locked_memory(db, agent) as memory:
         return memory
+
+
+def replace_hosted(db: Database, agent: Agent, files: Files, *, by: str, seen: int) -> None:
+    """A hosted agent's outside edit. `seen` is the revision that the person compared these files with."""
+    with locked_memory(db, agent) as memory, db.transaction() as session:
+        if memory.revision != seen:
+            raise CuratorError("The memory has changed since the difference was shown. Look at it again.")
+        _take_in(session, agent, memory.files, files, by)
+        tool_approval.approve(session, agent, Memory(files))
 
 
 def approve(
@@ -79,7 +80,8 @@ def approve_all(
             if not ready:
                 return approved
             for path in {edit.path for proposal in ready for edit in proposal.edits}:
-                destination(Path(agent.folder), path)
+                if agent.folder:
+                    destination(Path(agent.folder), path)
             try:
                 after = apply(memory.files, ready[0].edits)
             except EditError as error:
@@ -104,6 +106,32 @@ def revert(db: Database, agent: Agent, proposal_id: int, *, by: str) -> None:
             after = _undone(session, agent, proposal, memory.files)
         intent = Intent(agent_id=agent.id, proposal_id=proposal_id, cause="revert", edits=proposal.edits, by=by)
         _change(db, agent, intent, memory.files, after)
+
+
+def _hosted_memory(db: Database, agent: Agent) -> Memory:
+    with db.transaction() as session:
+        latest = revisions.latest(session, agent)
+        assert latest
+        return Memory(revisions.files_of(session, latest.digests), revision=latest.number)
+
+
+def _linked_memory(db: Database, agent: Agent, folder: Path) -> Memory:
+    _recover(db, agent, folder)
+    memory = read_memory(folder)
+    with db.transaction() as session:
+        latest = revisions.latest(session, agent)
+        if latest is None:
+            latest = revisions.append(session, agent, memory.files, "first")
+        elif latest.digests != revisions.digests_of(memory.files):
+            latest = _take_in(session, agent, revisions.files_of(session, latest.digests), memory.files)
+    return replace(memory, revision=latest.number)
+
+
+def _take_in(session: Session, agent: Agent, before: Files, after: Files, by: str | None = None) -> Revision:
+    revision = revisions.append(session, agent, after, "outside", by=by)
+    proposals.rebase_pending(session, agent, before, after)
+    proposals.order_inbox(session, agent)
+    return revision
 
 
 def _needs_no_look(proposal: Proposal) -> bool:
@@ -135,9 +163,14 @@ def _undone(session: Session, agent: Agent, proposal: Proposal, files: Files) ->
 def _change(
     db: Database, agent: Agent, intent: Intent, before: Files, after: Files, next_in_line: Set[int] = frozenset()
 ) -> None:
-    folder = Path(agent.folder)
     if intent.cause == "approval" and (problems := new_problems(before, after)):
         raise CuratorError(f"{problems[0]}. Reword the proposal, or reject it.")
+    if agent.folder:
+        _change_files(db, agent, Path(agent.folder), intent, before, after)
+    _commit(db, agent, intent, before, after, next_in_line)
+
+
+def _change_files(db: Database, agent: Agent, folder: Path, intent: Intent, before: Files, after: Files) -> None:
     for path in changed_paths(before, after):
         destination(folder, path)
     if edited := _edited_meanwhile(folder, before, after):
@@ -152,11 +185,9 @@ def _change(
         _write(folder, after, before)
         _drop_intent(db, agent)
         raise CuratorError(f"Cannot write in {folder}: {error.strerror}. Nothing was changed; try again.") from error
-    _commit(db, agent, before, after, next_in_line)
 
 
-def _recover(db: Database, agent: Agent) -> None:
-    folder = Path(agent.folder)
+def _recover(db: Database, agent: Agent, folder: Path) -> None:
     with db.transaction() as session:
         intent, latest = session.get(Intent, agent.id), revisions.latest(session, agent)
         if intent is None or latest is None or not folder.is_dir():
@@ -167,7 +198,7 @@ def _recover(db: Database, agent: Agent) -> None:
         _drop_intent(db, agent)
     else:
         _write(folder, before, after)
-        _commit(db, agent, before, after)
+        _commit(db, agent, intent, before, after)
 
 
 def _on_disk(folder: Path, path: str) -> str | None:
@@ -191,9 +222,10 @@ def _drop_intent(db: Database, agent: Agent) -> None:
         session.execute(delete(Intent).where(Intent.agent_id == agent.id))
 
 
-def _commit(db: Database, agent: Agent, before: Files, after: Files, next_in_line: Set[int] = frozenset()) -> None:
+def _commit(
+    db: Database, agent: Agent, intent: Intent, before: Files, after: Files, next_in_line: Set[int] = frozenset()
+) -> None:
     with db.transaction() as session:
-        intent = session.get_one(Intent, agent.id)
         proposal = session.get_one(Proposal, intent.proposal_id)
         if intent.edits != proposal.edits:
             proposal.first_wording = wording(proposal.edits)
@@ -203,8 +235,11 @@ def _commit(db: Database, agent: Agent, before: Files, after: Files, next_in_lin
         proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted", by=intent.by)
         proposals.rebase_pending(session, agent, before, after, next_in_line)
         proposals.order_inbox(session, agent)
-        _keep_tidy(session, agent, proposal.engine, before, after)
-        session.delete(intent)
+        if proposal.kind == "write":
+            tool_approval.carry_over(session, agent, before, after)
+        else:
+            _keep_tidy(session, agent, proposal.engine, before, after)
+        session.execute(delete(Intent).where(Intent.agent_id == agent.id))
 
 
 def _keep_tidy(session: Session, agent: Agent, engine: str, before: Files, after: Files) -> None:

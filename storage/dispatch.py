@@ -1,10 +1,11 @@
 """A job's way through the queue: handed to the workers, claimed by one, and ended or put back."""
 
+from collections import Counter
 from collections.abc import Callable, Collection
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import and_, exists, or_, select
+from sqlalchemy import and_, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from memcurator.storage.jobs import reissue
@@ -24,8 +25,11 @@ def is_work_due(session: Session) -> bool:
     return session.scalar(select(Job.id).where(Job.status == "queued", Job.due_at <= now()).limit(1)) is not None
 
 
-def next_in_line(session: Session) -> list[Job]:
-    """The due jobs that head their lanes, and that no worker has been offered. An agent's backlog stays here."""
+def next_in_line(session: Session, workers: int) -> list[Job]:
+    """The due jobs that head their lanes, and that no worker has been offered. An agent's backlog stays here.
+
+    One agent's runs, on however many threads, leave a worker to the others. `workers` are those of one host.
+    """
     other = aliased(Job)
     ahead = exists().where(
         other.agent_id == Job.agent_id,
@@ -34,7 +38,31 @@ def next_in_line(session: Session) -> list[Job]:
         or_(other.status != "queued", other.id < Job.id),
     )
     query = select(Job).where(Job.status == "queued", Job.dispatched_at.is_(None), Job.due_at <= now(), ~ahead)
-    return list(session.scalars(query.order_by(Job.priority, Job.id).with_for_update(skip_locked=True, of=Job)))
+    heads = session.scalars(query.order_by(Job.priority, Job.id).with_for_update(skip_locked=True, of=Job)).all()
+    if all(job.kind != "run" for job in heads):
+        return list(heads)
+    under_way = or_(Job.status == "running", and_(Job.status == "queued", Job.dispatched_at.is_not(None)))
+    taken = Counter(session.scalars(select(Job.agent_id).where(Job.kind == "run", under_way)))
+    most = max(workers * (session.scalar(select(func.count(Host.id))) or 1) - 1, 1)
+    chosen = []
+    for job in heads:
+        taken[job.agent_id] += job.kind == "run"
+        chosen += [job] * (job.kind != "run" or taken[job.agent_id] <= most)
+    return chosen
+
+
+def head_of_lane(session: Session, job: Job) -> Job | None:
+    lane = select(Job).where(Job.agent_id == job.agent_id, Job.lane == job.lane, Job.status.in_(UNFINISHED))
+    return session.scalar(lane.order_by(Job.status == "queued", Job.id).limit(1))
+
+
+def seize(session: Session, job: Job) -> Ticket | None:
+    """For a process that knows that nobody else works in this job's lane: a new ticket for the first in it."""
+    head = head_of_lane(session, job)
+    if head is None or head.status == "paused" or head.due_at > now():
+        return None
+    reissue(head)
+    return head.id, head.ticket
 
 
 def pass_on(session: Session, job: Job, host: str, why: str) -> None:

@@ -22,10 +22,10 @@ def running(session: Session) -> list[Host]:
     return list(session.scalars(select(Host).where(Host.seen_at > now() - SILENCE).order_by(Host.id)))
 
 
-def beat(db: Database, host: str, address: str) -> None:
+def beat(db: Database, host: str, address: str, *, has_model: bool) -> None:
     with db.transaction() as session:
         _never_wait_long(db, session)
-        session.merge(Host(id=host, address=address, seen_at=now()))
+        session.merge(Host(id=host, address=address, has_model=has_model, seen_at=now()))
 
 
 def last_seen(db: Database) -> dict[str, datetime | None]:

@@ -1,13 +1,13 @@
 """Jobs as people see them: asked for, listed, cancelled and retried. `dispatch` moves them through the queue."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database import serialize
 from memcurator.storage.errors import CuratorError, NotFound
-from memcurator.storage.tables import UNFINISHED, Agent, Job, JobStatus, Trigger, now
+from memcurator.storage.tables import UNFINISHED, Agent, Job, JobStatus, Run, StoredConversation, Trigger, now
 
 CURATING = "curation"
 """The lane of an agent's curations."""
@@ -53,11 +53,15 @@ def listed(
     *,
     before: int | None = None,
     limit: int,
+    only_of: Sequence[str | None] = (),
 ) -> list[Job]:
-    """Newest first."""
+    """Newest first. `only_of` leaves out the runs of all other users."""
     query = select(Job).order_by(Job.id.desc()).limit(limit)
     if agent:
         query = query.where(Job.agent_id == agent.id)
+    if only_of:
+        own = or_(*(StoredConversation.user == user for user in only_of))
+        query = query.where(or_(Job.kind != "run", Job.run.has(Run.thread.has(own))))
     if statuses:
         query = query.where(Job.status.in_(statuses))
     return list(session.scalars(query.where(Job.id < before) if before else query))
@@ -101,6 +105,18 @@ def retry(session: Session, job_id: int, agent: Agent | None = None) -> Job:
         other.kind == "curation" for other in listed(session, job.agent, ["queued"], limit=10**6)
     ):
         return request_curation(session, job.agent, "request")
+    if job.run:
+        _reopen(session, job, job.run)
     job.failures, job.crashes, job.passed_by, job.failure, job.due_at = 0, 0, [], None, now()
     reissue(job)
     return job
+
+
+def _reopen(session: Session, job: Job, run: Run) -> None:
+    """A run goes on from its thread's latest checkpoint, so that must still be its own."""
+    later = select(Job.id).where(Job.agent_id == job.agent_id, Job.lane == job.lane, Job.id > job.id)
+    if not run.text or session.scalar(later.where(Job.started_at.is_not(None)).limit(1)):
+        raise CuratorError(f"The thread of job {job.id} has moved on, or was erased. Submit its text again.")
+    run.allowances += run.revision is not None
+    for pause in run.open_pauses:
+        session.delete(pause)

@@ -103,7 +103,7 @@ def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
     after = apply(files, edits)
     proposal.edits, proposal.diff = edits, diff(files, after)
     paths = {edit.path for edit in (edits[1:] if proposal.kind == "move" else edits)}
-    proposal.growth = sum(tokens(after[path]) - tokens(files.get(path, "")) for path in paths)
+    proposal.growth = sum(tokens(after.get(path, "")) - tokens(files.get(path, "")) for path in paths)
 
 
 def close(session: Session, proposal: Proposal, status: ProposalStatus, why: str = "", by: str | None = None) -> None:

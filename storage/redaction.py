@@ -47,6 +47,7 @@ _LOGIN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{20,}={0,2}")
+_HEX = re.compile(r"[0-9a-f]{32,}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _REFERENCE = re.compile(r"^[$<{\[(%*~]|^\.{0,2}/|\w[(\[]|^[A-Z]+(?:_[A-Z0-9]+)+$|^[a-z_]+(?:[./][A-Za-z_]+)+$|://")
 _NOT_A_VALUE = {"string", "true", "false", "null", "none", "required", "optional", "password"}
@@ -58,9 +59,13 @@ def environment_secrets() -> set[str]:
     return {value for value in values if len(value) >= 12 and not value.startswith("/")}
 
 
-def find_secrets(text: str) -> set[str]:
+def find_secrets(text: str, *, guess: bool = True) -> set[str]:
+    """Without `guess`, a word that only looks random is none: it may be an id or a commit that someone needs."""
     found = {match[match.lastindex or 0] for pattern in (_CERTAIN, _LOGIN) for match in pattern.finditer(text)}
-    found.update(word for word in _LONG_WORD.findall(text) if _looks_random(word))
+    if guess:
+        found.update(word for word in _LONG_WORD.findall(text) if _looks_random(word))
+    else:
+        found = {word for word in found if not _HEX.fullmatch(word)}
     at = 0
     while match := _NAMED.search(text, at):
         value = match["quoted"] or match["value"].rstrip(".)]}:")

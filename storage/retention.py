@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
+from memcurator.storage.conversations import threads
 from memcurator.storage.database import Database, serialize
 from memcurator.storage.tables import Answer, Job, Lesson, ModelCall, StoredConversation, StoredTurn
 
@@ -29,13 +30,17 @@ def erase_text(db: Database, before: datetime) -> int:
         found = session.execute(select(c.id, c.agent_id).where(*old)).all()
         # Stored answers quote conversations too.
         session.execute(delete(Answer).where(Answer.created_at < before))
+    erased = 0
     for conversation_id, agent_id in found:
         with db.transaction() as session:
             serialize(session, f"conversations-{agent_id}")
-            if conversation := session.scalar(select(c).where(c.id == conversation_id, *old)):
+            conversation = session.scalar(select(c).where(c.id == conversation_id, *old))
+            if conversation and not threads.is_in_use(session, conversation):
                 _empty(session, conversation)
+                threads.erase(session, conversation)
+                erased += 1
     db.scrub()
-    return len(found)
+    return erased
 
 
 def _empty(session: Session, conversation: StoredConversation) -> None:

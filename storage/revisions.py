@@ -48,13 +48,13 @@ def append(
     cause: RevisionCause,
     proposal_id: int | None = None,
     by: str | None = None,
-) -> None:
+) -> Revision:
     previous = latest(session, agent)
     number = previous.number + 1 if previous else 1
     digests = keep_contents(session, files)
-    session.add(
-        Revision(agent_id=agent.id, number=number, cause=cause, proposal_id=proposal_id, digests=digests, by=by)
-    )
+    revision = Revision(agent_id=agent.id, number=number, cause=cause, proposal_id=proposal_id, digests=digests, by=by)
+    session.add(revision)
+    return revision
 
 
 def untidy(session: Session, agent: Agent, engines: Collection[str], files: Files) -> list[str]:

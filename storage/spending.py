@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database import serialize
@@ -25,3 +25,7 @@ def tokens_today(session: Session, at: datetime, agent: Agent | None = None) -> 
     query = select(Agent.name, func.sum(ModelCall.tokens)).join(ModelCall).where(ModelCall.at >= midnight)
     rows = session.execute((query.where(Agent.id == agent.id) if agent else query).group_by(Agent.name))
     return {name: int(total) for name, total in rows}
+
+
+def settle(session: Session, booking: str, tokens: int) -> None:
+    session.execute(update(ModelCall).where(ModelCall.id == booking).values(tokens=tokens))

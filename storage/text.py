@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 
 
 def digest(*parts: object) -> str:
@@ -20,3 +21,19 @@ def shorten(text: str, width: int) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def normalized(text: str) -> str:
+    """A file's text without its byte order mark, and with plain line endings."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def storable(text: str) -> str:
+    """Both databases refuse half a surrogate pair, and PostgreSQL refuses NUL."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def is_invisible(character: str) -> bool:
+    category = unicodedata.category(character)
+    is_filler = character in "\u115f\u1160\u3164\uffa0\u034f" or "\U000e0100" <= character <= "\U000e01ef"
+    return character not in "\n\t" and (category in ("Cc", "Cf", "Co", "Cs", "Zl", "Zp") or is_filler)

@@ -62,7 +62,7 @@ class ChatEngine:
             )
             messages += [("assistant", plan.model_dump_json(exclude_defaults=True)), ("user", complaint)]
         try:
-            return self.model.ask(messages, Plan)
+            return self.model.ask(messages, Plan, "consolidate")
         except ContextOverflow:
             if not failed:
                 self.model.narrow(self.model.context)
@@ -70,7 +70,7 @@ class ChatEngine:
 
     def _reflect_on(self, window: Window, turns: list[Turn]) -> list[Finding]:
         messages = [("system", instructions("reflect")), ("user", window.text)]
-        reflection = self.model.ask(messages, Reflection, share=_REFLECTING_SHARE)
+        reflection = self.model.ask(messages, Reflection, "reflect", share=_REFLECTING_SHARE)
         found: list[Finding] = []
         for teaching in reflection.lessons:
             # The same words twice are two corrections, where two turns hold them.

@@ -4,7 +4,6 @@ Each check yields the faults that it finds, in words that both the model and the
 """
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import combinations
 
@@ -17,7 +16,7 @@ from memcurator.storage.conversations.turns import Turn
 from memcurator.storage.memory.edits import Edit, EditError, Worded
 from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.redaction import REDACTED, find_secrets
-from memcurator.storage.text import shorten, tokens
+from memcurator.storage.text import is_invisible, shorten, tokens
 
 # Shares of an entry's terms.
 _KEPT_BY_REPLACEMENT = 0.5
@@ -33,7 +32,7 @@ class Doubt(str):
 
 def is_plain(text: str) -> bool:
     """One line of prose, with nothing in it that would need checking."""
-    is_odd = _ACTIVE.search(text) or find_secrets(text) or words.addresses(text) or any(map(_is_invisible, text))
+    is_odd = _ACTIVE.search(text) or find_secrets(text) or words.addresses(text) or any(map(is_invisible, text))
     return bool(text.strip()) and "\n" not in text and not is_odd
 
 
@@ -48,7 +47,7 @@ def refuse_unsafe(change: Change) -> None:
     for text in (edit.text for edit in change.edits if isinstance(edit, Worded)):
         if find_secrets(text) or REDACTED in text:
             raise EditError("Its text holds a secret, or the place of one.")
-        if hidden := next((c for c in text if _is_invisible(c) and c not in old), None):
+        if hidden := next((c for c in text if is_invisible(c) and c not in old), None):
             raise EditError(f"Its text holds the invisible character U+{ord(hidden):04X}.")
 
 
@@ -66,12 +65,6 @@ def notes(change: Change, view: View) -> list[str]:
     written = "\n".join([*human, *view.memory.files.values()])
     unwritten = sorted(value for value in literals(change.text) if not has_literal(written, value))
     return [f"No person wrote {_listed(unwritten)}; check it."] if unwritten else []
-
-
-def _is_invisible(character: str) -> bool:
-    category = unicodedata.category(character)
-    is_filler = character in "\u115f\u1160\u3164\uffa0\u034f" or "\U000e0100" <= character <= "\U000e01ef"
-    return character not in "\n\t" and (category in ("Cc", "Cf", "Co", "Cs", "Zl", "Zp") or is_filler)
 
 
 def _conversations(change: Change, view: View) -> list[list[Turn]]:

@@ -1,10 +1,11 @@
 """Collect: store what is new in the finished conversations. A file that has not changed is not opened."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from memcurator.agents import checkpointers
 from memcurator.agents.curator.run import Intake
 from memcurator.storage.conversations import store
 from memcurator.storage.conversations.discovery import Project
@@ -26,7 +27,9 @@ class _Source:
 
 
 def collect(run: Intake) -> None:
-    sources = list({source.path: source for source in _sources(run)}.values())
+    named = run.agent.sources if run.request.sources is None else list(map(str, run.request.sources))
+    databases = list(filter(checkpointers.is_checkpointer, named))
+    sources = list({source.path: source for source in _sources(run, [p for p in named if p not in databases])}.values())
     with run.db.transaction() as session:
         stamps = store.stamps(session, run.agent)
     errors, active = [], []
@@ -39,13 +42,18 @@ def collect(run: Intake) -> None:
             errors.append(error)
         except OSError as error:
             errors.append(TranscriptError(f"Cannot read {source.path}: {error.strerror}. Check it, or leave it out."))
-    if errors and len(errors) == len(sources) and run.request.sources is not None:
+    for database in databases:
+        try:
+            _read_threads(run, database, stamps)
+        except TranscriptError as error:
+            errors.append(error)
+    if errors and len(errors) == len(sources) + len(databases) and run.request.sources is not None:
         raise errors[0]
     run.report.warnings += map(str, errors)
     if active and run.request.latest_is_finished:
         active.sort(key=lambda source: source.path.stat().st_mtime)
         _read(run, active.pop())
-    run.report.active = len(active)
+    run.report.active += len(active)
 
 
 def collect_ended(run: Intake, path: Path) -> bool:
@@ -53,14 +61,19 @@ def collect_ended(run: Intake, path: Path) -> bool:
     return _read(run, _Source(path))
 
 
-def _sources(run: Intake) -> Iterator[_Source]:
-    teachers = run.request.teachers or tuple(run.agent.teachers)
+def _teachers(run: Intake) -> tuple[str, ...]:
+    return run.request.teachers or tuple(run.agent.teachers)
+
+
+def _sources(run: Intake, named: list[str]) -> Iterator[_Source]:
+    teachers = _teachers(run)
     if run.request.sources is not None:
-        yield from (_Source(file, teachers, is_finished=True) for file in _files(run.request.sources))
+        yield from (_Source(file, teachers, is_finished=True) for file in _files(map(Path, named)))
         return
-    project = Project(Path(run.agent.folder))
-    yield from (_Source(file, project=project) for file in project.candidates())
-    for source in run.agent.sources:
+    if run.agent.folder:
+        project = Project(Path(run.agent.folder))
+        yield from (_Source(file, project=project) for file in project.candidates())
+    for source in named:
         try:
             yield from (_Source(file, teachers) for file in _files([Path(source)]))
         except TranscriptError:
@@ -141,16 +154,37 @@ def _read(run: Intake, source: _Source) -> bool:
     return asks
 
 
+def _read_threads(run: Intake, source: str, stamps: dict[str, str]) -> None:
+    """Each thread is to a checkpointer what a file is to a folder, and its latest checkpoint is its stamp."""
+    teachers, takes_all = _teachers(run), run.request.sources is not None or run.request.latest_is_finished
+    with checkpointers.opened(source) as checkpointer:
+        threads = checkpointer.threads()
+        run.report.transcripts += len(threads)
+        for done, (thread, latest) in enumerate(threads.items()):
+            run.progress("Reading threads", done, len(threads))
+            place, stamp = f"{source}#{thread}", digest(latest, sorted(teachers))
+            if stamps.get(store.path_key(place)) == stamp:
+                continue
+            try:
+                conversation = checkpointer.read(thread, run.request.secrets).taught_by(teachers)
+            except TranscriptError as error:
+                run.report.warnings.append(f"{source}: {error}")
+                continue
+            ended_at = conversation.ended_at or run.request.clock()
+            is_idle = ended_at <= run.request.clock() - run.request.idle
+            if not (takes_all or is_idle or _newly_asks_to_remember(run, conversation)):
+                run.report.active += 1
+                continue
+            with run.db.transaction() as session:
+                if conversation.last_human():
+                    store.save(session, run.agent, conversation, source, ended_at)
+                store.mark_seen(session, run.agent, place, stamp)
+
+
 def _conversations(transcript: Transcript, source: _Source) -> Iterator[Conversation]:
     """Those in which someone speaks who may teach."""
-    for conversation in transcript.conversations():
-        if source.teachers:
-            conversation.turns = [
-                replace(turn, role="injected") if turn.role == "human" and turn.speaker not in source.teachers else turn
-                for turn in conversation.turns
-            ]
-        if conversation.last_human():
-            yield conversation
+    vetted = (conversation.taught_by(source.teachers) for conversation in transcript.conversations())
+    return (conversation for conversation in vetted if conversation.last_human())
 
 
 def _stamp(source: _Source) -> str:

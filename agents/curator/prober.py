@@ -86,7 +86,9 @@ class Prober:
             numbered = "".join(labelled(str(place), question) for place, question in enumerate(order, 1))
             shown = f"{_memory(files, asked, self.model.context // 2)}\nQUESTIONS\n{numbered}"
             messages = [("system", instructions("answer")), ("user", redact(shown, self.secrets))]
-            given = self.model.ask(messages, Answers, accept=lambda reply: _all_answered(reply, len(order))).answers
+            given = self.model.ask(
+                messages, Answers, "replay", accept=lambda reply: _all_answered(reply, len(order))
+            ).answers
             replies = {one.question: Reply(_normal(one.answer), shorten(one.why, 200)) for one in given}
             return [replies[order.index(question) + 1] for question in asked]
 
@@ -94,7 +96,7 @@ class Prober:
 
     def _write_batch(self, changes: list[str]) -> list[list[WrittenProbe]]:
         shown = "\n".join(f"CHANGE {place}\n{change}" for place, change in enumerate(changes, 1))
-        probes = self.model.ask([("system", instructions("probe")), ("user", shown)], WrittenProbes).probes
+        probes = self.model.ask([("system", instructions("probe")), ("user", shown)], WrittenProbes, "replay").probes
         return [[one for one in probes if one.change == place] for place in range(1, len(changes) + 1)]
 
     def _stored(
@@ -106,7 +108,7 @@ class Prober:
         most: int,
     ) -> dict[str, Result]:
         """Each item's result: from the store where this model has given it before, otherwise asked for in batches."""
-        store, endpoint = self.model.answers, self.model.endpoint
+        store, endpoint = self.model.answers, self.model.endpoint.for_role("replay")
         keys = {item: digest(endpoint.model, endpoint.address, scope, item) for item in items}
         found = {item: shape.validate_json(text) for item, key in keys.items() if store and (text := store.get(key))}
         batches = list(_batches([item for item in keys if item not in found], most, self.model.context // 4))

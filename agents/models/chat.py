@@ -1,10 +1,11 @@
 """Typed answers from any OpenAI-compatible endpoint: stored, retried in one place, and within a token limit."""
 
 import json
-import os
 import re
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import openai
@@ -13,14 +14,13 @@ from langchain_core.messages import AIMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_openai import ChatOpenAI
 from langsmith import tracing_context
-from pydantic import BaseModel, SecretStr, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from memcurator.agents.models import failures
-from memcurator.agents.models.endpoint import DEFAULT_BASE_URL, Endpoint, Usage
-from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached, ModelError
+from memcurator.agents.models import client, failures
+from memcurator.agents.models.endpoint import Endpoint, ModelRole, Usage
+from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached, ModelError, ModelOutage
 from memcurator.agents.models.meter import Meter
 from memcurator.storage.answers import Answers
-from memcurator.storage.redaction import redact
 from memcurator.storage.spans import span
 from memcurator.storage.text import digest, shorten, tokens
 
@@ -42,17 +42,20 @@ class ChatModel:
         self.meter = meter
         self.usage = Usage()
         self.context = endpoint.context
-        self._method = 0
+        self._methods: Counter[Endpoint] = Counter()
+        self._down: set[Endpoint] = set()
         self._reserved = 0
         self._failure: ModelError | None = None
         self._lock = threading.Lock()
         self._slots = threading.Semaphore(endpoint.concurrency)
-        self._client = _client(endpoint)
+        self._clients: dict[Endpoint, ChatOpenAI] = {}
+        self._client(endpoint)
 
     def ask(
         self,
         messages: Sequence[Message],
         shape: type[Shape],
+        role: ModelRole = "default",
         *,
         share: float = 1.0,
         accept: Callable[[Shape], None] = lambda _: None,
@@ -61,20 +64,23 @@ class ChatModel:
 
         `accept` raises ValueError for an answer that has the right shape and still will not do.
         """
-        key = digest(self.endpoint.model, self.endpoint.address, shape.__name__, messages)
+        endpoint = self.endpoint.for_role(role)
+        key = digest(endpoint.model, endpoint.address, shape.__name__, messages)
         if self.answers and (stored := self.answers.get(key)):
             return shape.model_validate_json(stored)
-        reply = self._complete(messages, shape, share)
+        reply = self._complete(endpoint, messages, shape, share)
         try:
             accept(answer := _parse(reply, shape))
         except ValueError as error:
             complaint = f"That is not the JSON that was asked for: {_fault(error)}. Answer again, with the JSON alone."
-            reply = self._complete([*messages, ("assistant", shorten(reply, 2000)), ("user", complaint)], shape, share)
+            reply = self._complete(
+                endpoint, [*messages, ("assistant", shorten(reply, 2000)), ("user", complaint)], shape, share
+            )
             try:
                 accept(answer := _parse(reply, shape))
             except ValueError as second:
                 raise BadAnswer(
-                    f"The model {self.endpoint.model!r} twice gave an answer that cannot be used ({_fault(second)}). "
+                    f"The model {endpoint.model!r} twice gave an answer that cannot be used ({_fault(second)}). "
                     "Try again, or set MEMCURATOR_MODEL to a stronger one."
                 ) from second
         if self.answers:
@@ -82,7 +88,8 @@ class ChatModel:
         return answer
 
     def close(self) -> None:
-        self._client.root_client.close()
+        for opened in self._clients.values():
+            opened.root_client.close()
 
     def narrow(self, tried: int) -> None:
         """After a request sized for `tried` tokens overflowed, size the next ones for half."""
@@ -94,7 +101,13 @@ class ChatModel:
         with self._lock:
             self.context = min(self.context, tried // 2)
 
-    def _complete(self, messages: Sequence[Message], shape: type[BaseModel], share: float) -> str:
+    def _client(self, endpoint: Endpoint) -> ChatOpenAI:
+        with self._lock:
+            if endpoint not in self._clients:
+                self._clients[endpoint] = ChatOpenAI(**client.chat_options(endpoint))
+            return self._clients[endpoint]
+
+    def _complete(self, endpoint: Endpoint, messages: Sequence[Message], shape: type[BaseModel], share: float) -> str:
         size = sum(tokens(text) for _, text in messages)
         with self._lock:
             if self._failure:
@@ -110,7 +123,10 @@ class ChatModel:
             self._reserved += size
         try:
             with self._slots:
-                reply = self._negotiate(messages, shape, size, share)
+                reply = self._fall_back(endpoint, lambda at: self._negotiate(at, messages, shape, size, share))
+        except ModelError as error:
+            self._failure = error
+            raise
         finally:
             with self._lock:
                 self._reserved -= size
@@ -123,57 +139,45 @@ class ChatModel:
             self.usage.output_tokens += (counted and counted["output_tokens"]) or tokens(text)
         return text
 
-    def _negotiate(self, messages: Sequence[Message], shape: type[BaseModel], size: int, share: float) -> AIMessage:
+    def _fall_back(self, endpoint: Endpoint, call: Callable[[Endpoint], AIMessage]) -> AIMessage:
+        """After an outage, the rest of the run goes to the fallback."""
+        if not endpoint.fallback:
+            return call(endpoint)
+        if endpoint not in self._down:
+            with suppress(ModelOutage):
+                return call(endpoint)
+            self._down.add(endpoint)
+        return call(endpoint.fallback)
+
+    def _negotiate(
+        self, endpoint: Endpoint, messages: Sequence[Message], shape: type[BaseModel], size: int, share: float
+    ) -> AIMessage:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(failures.may_pass), wait=_wait, stop=_enough, reraise=True
         )
         while True:
-            method = self._method
+            method = self._methods[endpoint]
             try:
-                return retrying(self._send, list(messages), _options(_METHODS[method], shape), size, share)
-            # A reply that is no chat completion surfaces as whatever it breaks first.
-            except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError) as error:
+                return retrying(self._send, endpoint, list(messages), _options(_METHODS[method], shape), size, share)
+            except client.FAULTS as error:
                 if failures.is_overflow(error):
                     raise ContextOverflow("The request is too long. Lower MEMCURATOR_MODEL_CONTEXT.") from error
                 if not failures.refuses_format(error) or method + 1 == len(_METHODS):
-                    self._failure = failures.explain(error, self.endpoint)
-                    raise self._failure from error
-                self._method = max(self._method, method + 1)
+                    raise failures.explain(error, endpoint) from error
+                self._methods[endpoint] = max(self._methods[endpoint], method + 1)
 
-    def _send(self, messages: list[Message], options: dict[str, Any], size: int, share: float) -> AIMessage:
+    def _send(
+        self, endpoint: Endpoint, messages: list[Message], options: dict[str, Any], size: int, share: float
+    ) -> AIMessage:
         booking, spent = self.meter and self.meter.admit(size, share), 0
         try:
-            with span("model.call", model=self.endpoint.model, tokens=size), tracing_context(enabled=False):
-                reply = self._client.invoke(messages, **options)
+            with span("model.call", model=endpoint.model, tokens=size), tracing_context(enabled=False):
+                reply = self._client(endpoint).invoke(messages, **options)
             spent = (reply.usage_metadata and reply.usage_metadata["total_tokens"]) or size + tokens(str(reply.text))
             return reply
         finally:
             if self.meter and booking:
                 self.meter.settle(booking, spent)
-
-
-def _client(endpoint: Endpoint) -> ChatOpenAI:
-    if not endpoint.api_key and endpoint.base_url == DEFAULT_BASE_URL:
-        raise ModelError(
-            "MEMCURATOR_MODEL is set without a key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server."
-        )
-    try:
-        return ChatOpenAI(
-            model=endpoint.model,
-            base_url=endpoint.base_url,
-            api_key=SecretStr(endpoint.api_key or "not-needed"),
-            timeout=endpoint.timeout,
-            max_retries=0,
-            use_responses_api=False,
-            # LangChain's own client is shared by the process, and its socket options bypass the proxy variables.
-            http_client=openai.DefaultHttpxClient(),
-            http_socket_options=(),
-        )
-    except Exception as error:  # The HTTP client parses the proxy variables here, with errors of its own types.
-        names = ", ".join(name for name in os.environ if name.lower().endswith("_proxy")) or "OPENAI_BASE_URL"
-        raise ModelError(
-            f"Cannot set up a connection: {redact(shorten(str(error), 160))}. Check or unset {names}."
-        ) from error
 
 
 def _options(method: str, shape: type[BaseModel]) -> dict[str, Any]:

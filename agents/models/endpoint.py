@@ -1,11 +1,25 @@
 """A chat model's settings and its account. Cheap to import."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
 from memcurator.storage.text import counted
 
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
+
+
+ModelRole = Literal["default", "run", "reflect", "consolidate", "replay", "fallback"]
+
+
+@dataclass(frozen=True)
+class Names:
+    """The variables that set an endpoint, for its errors to name."""
+
+    model: str = "MEMCURATOR_MODEL"
+    base_url: str = "OPENAI_BASE_URL"
+    api_key: str = "OPENAI_API_KEY"
 
 
 @dataclass(frozen=True)
@@ -19,12 +33,27 @@ class Endpoint:
     token_limit: int
     requests_per_minute: int
     daily_tokens: int
+    names: Names = Names()
+    models: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The agent's own, by role."""
+    fallback: "Endpoint | None" = None
+
+    def for_role(self, role: ModelRole) -> Self:
+        if role not in self.models:
+            return self
+        return replace(
+            self, model=self.models[role], names=replace(self.names, model="`memcurator agents set --model`")
+        )
 
     @property
     def address(self) -> str:
         """The base URL without any credentials in it."""
         parts = urlsplit(self.base_url)
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+
+
+Embedding = Endpoint | str
+"""An endpoint that embeds, or the name or folder of a model to run here."""
 
 
 @dataclass

@@ -70,6 +70,7 @@ def explain(error: BaseException, endpoint: Endpoint) -> ModelError:
 
 def _explanation(error: BaseException, endpoint: Endpoint) -> str:
     where, status, proxy = endpoint.address, _status(error), proxy_variable(endpoint)
+    names = endpoint.names
     body = getattr(error, "body", None)
     said = shorten(str(body.get("message", body) if isinstance(body, dict) else body or error), 200).rstrip(".")
     if proxy and (isinstance(error, openai.APIConnectionError) or status in (407, 502)):
@@ -81,23 +82,23 @@ def _explanation(error: BaseException, endpoint: Endpoint) -> str:
         return f"{where} timed out after {endpoint.timeout:g} s. Check the server, or raise MEMCURATOR_MODEL_TIMEOUT."
     if isinstance(error, openai.APIConnectionError):
         cause = shorten(str(error.__cause__ or error), 120).rstrip(".")
-        return f"Cannot connect to {where}: {cause}. Check OPENAI_BASE_URL, and that the server runs."
+        return f"Cannot connect to {where}: {cause}. Check {names.base_url}, and that the server runs."
     if status == 402 or _QUOTA.search(str(error)):
         return f"The quota at {where} is used up. Add credit, or unset MEMCURATOR_MODEL to use the built-in engine."
     if status == 401:
-        return f"{where} refused the API key (401). {'Check' if endpoint.api_key else 'Set'} OPENAI_API_KEY."
+        return f"{where} refused the API key (401). {'Check' if endpoint.api_key else 'Set'} {names.api_key}."
     if _NO_MODEL.search(str(error)):
-        return f"{where} does not know the model {endpoint.model!r}. Check MEMCURATOR_MODEL."
+        return f"{where} does not know the model {endpoint.model!r}. Check {names.model}."
     if status == 403:
-        return f"{where} denied access (403): {said}. Check OPENAI_API_KEY and MEMCURATOR_MODEL."
+        return f"{where} denied access (403): {said}. Check {names.api_key} and {names.model}."
     if status == 429:
         return f"{where} is limiting requests (429). Try again later, or lower MEMCURATOR_MODEL_CONCURRENCY."
     if status >= 500:
         return f"{where} failed with status {status}: {said}. Try again later."
     if status in (0, 404, 405) or said.startswith("<"):
         reply = f"status {status}" if status else "a web page (HTML) or other text"
-        return f"{where} answered with {reply}, not a chat completion. Check OPENAI_BASE_URL; it usually ends in /v1."
-    return f"{where} refused the request ({status}): {said}. Check MEMCURATOR_MODEL and OPENAI_BASE_URL."
+        return f"{where} answered with {reply}, not a chat completion. Check {names.base_url}; it usually ends in /v1."
+    return f"{where} refused the request ({status}): {said}. Check {names.model} and {names.base_url}."
 
 
 def _status(error: BaseException) -> int:

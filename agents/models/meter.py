@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import update
-
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import LimitReached
 from memcurator.storage import spending
@@ -43,4 +41,4 @@ class Meter:
 
     def settle(self, booking: str, tokens: int) -> None:
         with self.db.transaction() as session:
-            session.execute(update(ModelCall).where(ModelCall.id == booking).values(tokens=tokens))
+            spending.settle(session, booking, tokens)

@@ -20,6 +20,7 @@ from memcurator.daemon.cli import (
     proposals,
     remember,
     review,
+    search,
     serve,
     setup,
     status,
@@ -32,7 +33,7 @@ from memcurator.storage.errors import CuratorError
 # A traceback with local variables would print conversations.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
 
-for command in (curate.curate, review.review, remember.remember, status.status, serve.serve):
+for command in (curate.curate, review.review, remember.remember, search.search, status.status, serve.serve):
     app.command()(command)
 for other in (history.history, history.blame, history.revert, check.check, doctor.doctor):
     app.command()(other)

@@ -8,6 +8,7 @@ import typer
 
 from memcurator.agents.health import examine
 from memcurator.agents.models.endpoint import Usage
+from memcurator.agents.models.meter import Meter
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, settings_of
 from memcurator.daemon.cli.terminal import print_json, progress_bar, say
 from memcurator.daemon.settings import Settings
@@ -15,10 +16,12 @@ from memcurator.storage import regression
 from memcurator.storage.agents import agent_around, agent_named
 from memcurator.storage.answers import Answers
 from memcurator.storage.approval import current_memory
+from memcurator.storage.database import Database
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.folder import read_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.probes import Probe, Reply
+from memcurator.storage.tables import Agent
 from memcurator.storage.text import counted, shorten
 
 
@@ -43,6 +46,8 @@ def check(
     place = (folder or Path.cwd()).resolve()
     with settings.database() as db:
         agent = agent_named(db, agent_name) if agent_name else agent_around(db, place, above=folder is None)
+        if agent and model:
+            agent.models = {}
         if agent is None and (export or drop):
             raise CuratorError(f"{place} has no agent yet, so it has no probes. Run `memcurator curate` there.")
         memory = current_memory(db, agent) if agent else read_memory(place)
@@ -55,8 +60,8 @@ def check(
             regression.write_probes(export, probes)
             _print_export(export, len(probes), as_json)
             return
-        problems = examine(Path(agent.folder) if agent else place, memory, budget or (agent.budget if agent else None))
-        replies, usage = _replay(settings, Answers(db, agent) if agent else None, memory, probes)
+        problems = examine(agent.folder if agent else str(place), memory, budget or (agent.budget if agent else None))
+        replies, usage = _replay(settings, db, agent, memory, probes)
     owners = {probe: str(key) for key, probe in stored}
     failed = [(probe, reply) for probe, reply in replies.items() if not probe.passes(reply)]
     if as_json:
@@ -75,15 +80,15 @@ def check(
 
 
 def _replay(
-    settings: Settings, answers: Answers | None, memory: Memory, probes: list[Probe]
+    settings: Settings, db: Database, agent: Agent | None, memory: Memory, probes: list[Probe]
 ) -> tuple[dict[Probe, Reply], Usage]:
-    if not probes or not (endpoint := settings.endpoint):
+    if not probes or not (endpoint := settings.endpoint(agent)):
         return {}, Usage()
     # The client takes a second to import.
     from memcurator.agents.curator.prober import Prober
     from memcurator.agents.models.chat import ChatModel
 
-    model = ChatModel(endpoint, answers)
+    model = ChatModel(endpoint, Answers(db, agent), Meter(db, agent, endpoint)) if agent else ChatModel(endpoint)
     with progress_bar() as progress:
         progress("Replaying probes", 0, 0)
         return Prober(model, settings.secrets).answer(memory, probes), model.usage

@@ -16,6 +16,7 @@ from memcurator.storage.approval import current_memory
 from memcurator.storage.database import Database
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.tables import Agent
+from memcurator.storage.text import storable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AgentName = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. By default, this folder's.")]
@@ -24,6 +25,10 @@ Model = Annotated[str | None, typer.Option(metavar="NAME", help="The chat model,
 Budget = Annotated[
     int | None,
     typer.Option(metavar="TOKENS", min=1, help="The most that may be always loaded, in place of the agent's budget."),
+]
+User = Annotated[
+    str | None,
+    typer.Option(metavar="U", callback=lambda name: storable(name or "").strip() or None, help="On whose behalf."),
 ]
 ProposalId = Annotated[int, typer.Argument(metavar="ID", help="The proposal.")]
 

@@ -53,7 +53,10 @@ def curate(
         settings.check_apart_from(folder or Path.cwd())
     with settings.database() as db:
         agent = add_agent(db, folder) if folder else agent_here(db, agent_name)
-        run_curator(settings, db, agent, request, "all" if yes else "nothing", as_json=as_json)
+        if model:
+            agent.models = {}
+        curation = curate_here(settings, db, agent, request)
+        conclude(settings, db, agent, request, curation, "all" if yes else "nothing", as_json=as_json)
 
 
 def run_curator(
@@ -106,7 +109,7 @@ def conclude(
     for proposal in listed:
         print_proposal(proposal)
         say()
-    for line in _summary(curation, curating.under(settings, request), listed):
+    for line in _summary(agent, curation, curating.under(settings, request), listed):
         say(line)
     if deferred:
         say(f"{deferred} more wait for room in the inbox, and come in as you decide.")
@@ -114,8 +117,8 @@ def conclude(
         if typer.confirm(f"Review {counted(inbox, 'proposal')} now?", default=True):
             walk(db, agent)
     elif inbox:
-        is_here = agent_around(db, Path.cwd()) and Path.cwd().is_relative_to(agent.folder)
-        elsewhere = "" if is_here else f" --agent {agent.name}"
+        here = agent_around(db, Path.cwd())
+        elsewhere = "" if here and here.id == agent.id else f" --agent {agent.name}"
         say(f"{counted(inbox, 'proposal')} in the inbox. Next: `memcurator review{elsewhere}`.")
 
 
@@ -123,8 +126,8 @@ def agent_here(db: Database, name: str | None) -> Agent:
     return agent_named(db, name) if name else agent_around(db, Path.cwd()) or add_agent(db, Path.cwd())
 
 
-def _summary(curation: Curation, request: Request, listed: list[Proposal]) -> list[str]:
-    lines = [] if request.sources == () else [_what_was_read(curation, request)]
+def _summary(agent: Agent, curation: Curation, request: Request, listed: list[Proposal]) -> list[str]:
+    lines = [] if request.sources == () else [_what_was_read(agent, curation, request)]
     if curation.read.active:
         still, minutes = counted(curation.read.active, "conversation"), request.idle.total_seconds() / 60
         lines.append(
@@ -157,10 +160,12 @@ def _summary(curation: Curation, request: Request, listed: list[Proposal]) -> li
     return lines
 
 
-def _what_was_read(curation: Curation, request: Request) -> str:
+def _what_was_read(agent: Agent, curation: Curation, request: Request) -> str:
     if curation.read.conversations:
         turns = counted(curation.read.human_turns, "new human turn")
         return f"Read {counted(curation.read.conversations, 'conversation')} with {turns}."
     if curation.read.transcripts or request.sources is not None:
         return f"Found {counted(curation.read.transcripts, 'transcript')}, with nothing new to read."
+    if not agent.folder:
+        return "Found no new conversation."
     return f"Found no conversation for this folder in {claude_projects()} or {codex_home()}. Name one with --from PATH."

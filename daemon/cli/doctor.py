@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -60,28 +61,34 @@ def _run(name: str, check: Callable[[Settings], str], settings: Settings) -> Fin
         return Finding(check=name, status="failed", message=str(error))
 
 
-def _folder(settings: Settings, name: str | None) -> Path:
+def _folder(settings: Settings, name: str | None) -> Path | None:
+    """None for a hosted agent."""
     with suppress(CuratorError), settings.database() as db:  # The database's own check reports its faults.
         if agent := agent_named(db, name) if name else agent_around(db, Path.cwd()):
-            return Path(agent.folder)
+            return Path(agent.folder) if agent.folder else None
     return Path.cwd().resolve()
 
 
 def _endpoint(settings: Settings) -> str:
-    if not (endpoint := settings.endpoint):
+    if not (endpoint := settings.endpoint()):
         return "No chat model is set, so the built-in engine works and nothing is sent."
     from memcurator.agents.models.chat import ChatModel
 
-    ChatModel(endpoint).ask([("user", 'Answer with this JSON alone: {"ready": true}')], Ready)
-    return f"{endpoint.model} answers at {endpoint.address}."
+    each = [replace(endpoint, fallback=None), *filter(None, [endpoint.fallback])]
+    for one in each:
+        ChatModel(one).ask([("user", 'Answer with this JSON alone: {"ready": true}')], Ready)
+    return " ".join(f"{one.model} answers at {one.address}." for one in each)
 
 
-def _settings(settings: Settings, folder: Path) -> str:
-    settings.check_apart_from(folder)
+def _settings(settings: Settings, folder: Path | None) -> str:
+    if folder:
+        settings.check_apart_from(folder)
     return f"Valid. The state folder is {settings.home}."
 
 
-def _files(folder: Path) -> str:
+def _files(folder: Path | None) -> str:
+    if folder is None:
+        return "The agent is hosted, so it has no folder. `memcurator check` looks at its memory."
     memory = read_memory(folder)
     for path in memory.files or ["AGENTS.md"]:
         destination(folder, path)

@@ -68,8 +68,9 @@ def revert(
 
 
 def _memory_path(agent: Agent, memory: Memory, file: Path) -> str:
-    for place in (file.parent.resolve() / file.name, Path(agent.folder, file)):
-        if path := memory.named(os.path.relpath(place, agent.folder).lower()):
+    folder = agent.folder or "/"
+    for place in (file.parent.resolve() / file.name, Path(folder, file)):
+        if path := memory.named(os.path.relpath(place, folder).lower()):
             return path
     raise CuratorError(f"{file} is not a file of this memory. `memcurator status` lists them.")
 

@@ -1,26 +1,92 @@
 """`jobs`: the queue."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from sqlalchemy.orm import Session
 
-from memcurator.daemon.cli.context import AgentName, AsJson, settings_of
+from memcurator.daemon import cron, running
+from memcurator.daemon.cli import job_schedules
+from memcurator.daemon.cli.context import AgentName, AsJson, User, person, settings_of
+from memcurator.daemon.cli.job_display import gist, print_job
 from memcurator.daemon.cli.terminal import note, print_json, print_table, say, when
-from memcurator.daemon.curating import Curation
-from memcurator.daemon.records import JobRecord
-from memcurator.storage import hosts, jobs
+from memcurator.daemon.job_records import JobRecord
+from memcurator.daemon.settings import Settings
+from memcurator.storage import hosts, jobs, runs, scheduled_jobs
 from memcurator.storage.agents import agent_around, agent_named
-from memcurator.storage.tables import Job, JobStatus, now
-from memcurator.storage.text import counted, shorten
+from memcurator.storage.database import Database
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.tables import Decision, Job, JobStatus
+from memcurator.storage.text import shorten
 
-app = typer.Typer(name="jobs", help="List, show, cancel and retry the daemon's jobs.")
+app = typer.Typer(name="jobs", help="Give an agent work, and follow, answer, cancel and retry jobs.")
 
 JobId = Annotated[int, typer.Argument(metavar="ID", help="The job.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Show its steps, then its reply. With no daemon, run it here.")]
 NO_DAEMON = "No daemon is running, so queued jobs wait. Start one with `memcurator serve`."
+
+
+@app.command()
+def submit(
+    context: typer.Context,
+    agent_name: Annotated[str, typer.Argument(metavar="AGENT", help="The agent.")],
+    text: Annotated[str, typer.Argument(help="What it should do; or `-` to read that from standard input.")],
+    thread: Annotated[
+        str | None, typer.Option(metavar="T", help="Go on with this thread. By default, a new one.")
+    ] = None,
+    user: User = None,
+    wait: Wait = False,
+    schedule: Annotated[
+        str | None, typer.Option(metavar="CRON", help="Instead of now, submit it at these times, such as `0 9 * * 1`.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Queue a run of an agent."""
+    if wait and schedule is not None:
+        raise typer.BadParameter("Give --wait or --schedule, not both.")
+    settings, given = settings_of(context), runs.Submission(_piped() if text == "-" else text, thread, user)
+    with settings.database() as db:
+        agent = agent_named(db, agent_name)
+        with db.transaction() as session:
+            asked = running.checked(session, settings, given, settings.secrets)
+            if schedule is not None:
+                added = scheduled_jobs.add(session, agent, asked, cron.checked(schedule), by=person())
+                job_schedules.print_added(added, settings, as_json)
+                return
+        _go(settings, db, lambda session: runs.submit(session, agent, asked, by=person()), wait, as_json)
+
+
+@app.command()
+def answer(
+    context: typer.Context,
+    job_id: JobId,
+    approve: Annotated[bool, typer.Option("--approve", help="Let the tool be called.")] = False,
+    edit: Annotated[str | None, typer.Option(metavar="JSON", help="Call it with these arguments changed.")] = None,
+    reject: Annotated[bool, typer.Option("--reject", help="Refuse the call.")] = False,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is refused. The agent reads this.")] = "",
+    reply: Annotated[str | None, typer.Option(metavar="TEXT", help="Answer a question, or in a tool's place.")] = None,
+    pause: Annotated[int | None, typer.Option(metavar="N", help="Which pause, where several wait.")] = None,
+    wait: Wait = False,
+    as_json: AsJson = False,
+) -> None:
+    """Answer a paused job, which then goes on."""
+    flags: dict[Decision, bool] = {
+        "approve": approve,
+        "edit": edit is not None,
+        "reject": reject,
+        "reply": reply is not None,
+    }
+    chosen = [decision for decision, is_given in flags.items() if is_given]
+    if len(chosen) != 1 or (reason and not reject):
+        raise typer.BadParameter("Give one of --approve, --edit JSON, --reject [--reason TEXT] and --reply TEXT.")
+    settings = settings_of(context)
+    given = runs.Answer(chosen[0], runs.cleaned(reply or reason, settings.secrets), _arguments(edit), pause)
+    with settings.database() as db:
+        _go(settings, db, lambda session: runs.answer(session, job_id, given, by=person()), wait, as_json)
 
 
 @app.command("list")
@@ -41,7 +107,7 @@ def list_(
         print_json([JobRecord.of(job) for job in found])
     elif found:
         rows = (
-            (j.id, j.agent.name, j.kind, j.trigger, j.status, when(j.created_at), shorten(_gist(j), 70)) for j in found
+            (j.id, j.agent.name, j.kind, j.trigger, j.status, when(j.created_at), shorten(gist(j), 70)) for j in found
         )
         print_table(("id", "agent", "kind", "trigger", "status", "queued", "outcome"), rows)
     else:
@@ -50,34 +116,47 @@ def list_(
 
 @app.command()
 def show(context: typer.Context, job_id: JobId, as_json: AsJson = False) -> None:
-    """Show a job, with its result or why it failed."""
-    with _session(context) as session:
+    """Show a job: each step with its time and tokens, and its result or why it failed."""
+    with settings_of(context).database() as db, db.transaction() as session:
         job = jobs.find(session, job_id)
         _warn_if_unserved(session, job)
-    _print(job, as_json)
+        steps = runs.steps(session, job.id)
+    print_job(job, steps, as_json)
 
 
 @app.command()
 def cancel(context: typer.Context, job_id: JobId, as_json: AsJson = False) -> None:
     """Cancel a job. One that is running stops at its next step, and keeps what it has stored."""
-    with _session(context) as session:
-        job = jobs.cancel(session, job_id)
-    _print(job, as_json)
+    settings = settings_of(context)
+    with settings.database() as db:
+        _go(settings, db, lambda session: jobs.cancel(session, job_id), False, as_json)
 
 
 @app.command()
-def retry(context: typer.Context, job_id: JobId, as_json: AsJson = False) -> None:
-    """Queue a failed or cancelled job again, or end a job's pause before its next try."""
-    with _session(context) as session:
-        job = jobs.retry(session, job_id)
-        _warn_if_unserved(session, job)
-    _print(job, as_json)
+def retry(context: typer.Context, job_id: JobId, wait: Wait = False, as_json: AsJson = False) -> None:
+    """Queue a failed or cancelled job again, or end the delay before its next try. A run goes on where it stopped."""
+    settings = settings_of(context)
+    with settings.database() as db:
+        _go(settings, db, lambda session: jobs.retry(session, job_id), wait, as_json)
 
 
-@contextmanager
-def _session(context: typer.Context) -> Iterator[Session]:
-    with settings_of(context).database() as db, db.transaction() as session:
-        yield session
+app.command()(job_schedules.schedules)
+app.command()(job_schedules.unschedule)
+
+
+def _go(settings: Settings, db: Database, change: Callable[[Session], Job], wait: bool, as_json: bool) -> None:
+    with db.transaction() as session:
+        job = change(session)
+        if wait and not job.run:
+            raise CuratorError("--wait follows an agent's run. To curate now, run `memcurator curate`.")
+        if not wait:
+            _warn_if_unserved(session, job)
+    if wait:
+        from memcurator.daemon.cli.waiting import wait_for  # With the worker come the metrics and the log.
+
+        wait_for(settings, db, job, as_json)
+    else:
+        print_job(job, [], as_json)
 
 
 def _warn_if_unserved(session: Session, *found: Job) -> None:
@@ -85,33 +164,18 @@ def _warn_if_unserved(session: Session, *found: Job) -> None:
         note(NO_DAEMON, "yellow")
 
 
-def _gist(job: Job) -> str:
-    if job.status == "queued" and job.due_at > now():
-        return f"Next try at {when(job.due_at)}. {job.failure or ''}".strip()
-    if job.status != "done":
-        return job.failure or ""
-    curation = Curation.model_validate(job.result)
-    return f"{counted(curation.read.conversations, 'conversation')}, {counted(len(curation.proposals), 'proposal')}."
+def _piped() -> str:
+    try:
+        return sys.stdin.read(runs.MOST_CHARACTERS * 2).encode().decode()
+    except UnicodeError:
+        raise CuratorError("The input is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _print(job: Job, as_json: bool) -> None:
-    if as_json:
-        print_json(JobRecord.of(job))
-        return
-    say(f"Job {job.id}: {job.kind} of {job.agent.name} · {job.status}", style="bold")
-    say(f"  Queued {when(job.created_at)} ({job.trigger}{f', by {job.by}' if job.by else ''}).")
-    if job.started_at:
-        took = f", took {(job.ended_at - job.started_at).total_seconds():.1f} s" if job.ended_at else ""
-        say(f"  Started {when(job.started_at)} on {job.host}{took}.")
-    if job.failures:
-        say(f"  {counted(job.failures, 'try', 'tries')} failed.")
-    if gist := _gist(job):
-        say(f"  {gist}", style="red" * bool(job.failure))
-    if job.status == "done":
-        curation = Curation.model_validate(job.result)
-        if curation.proposals:
-            say(f"  Proposals: {', '.join(curation.proposals)}.")
-        if curation.usage.calls:
-            say(f"  {curation.usage}.")
-        for warning in curation.warnings:
-            say(f"  Warning: {warning}", style="yellow")
+def _arguments(edit: str | None) -> dict[str, Any] | None:
+    try:
+        value = None if edit is None else json.loads(edit)
+    except (ValueError, RecursionError):
+        value = ""
+    if not isinstance(value, dict | None):
+        raise typer.BadParameter("""--edit takes a JSON object, such as '{"subject": "Hello"}'.""")
+    return value

@@ -9,7 +9,7 @@ from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_
 from memcurator.daemon.records import ProposalRecord
 from memcurator.storage import approval, proposals
 from memcurator.storage.database import Database
-from memcurator.storage.memory.edits import Worded, named_entries
+from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.probes import summary
 from memcurator.storage.tables import STATUSES, Agent, Lesson, Proposal
 from memcurator.storage.text import counted, shorten
@@ -132,7 +132,7 @@ def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
 
 def _main_file_additions(proposal: Proposal) -> str:
     return "".join(
-        f"+{line}\n" for edit in proposal.edits[1:] if isinstance(edit, Worded) for line in edit.text.split("\n")
+        f"+{line}\n" for edit in proposal.edits[1:] if wording([edit]) for line in wording([edit]).split("\n")
     )
 
 

@@ -39,6 +39,8 @@ def remember(
         settings.check_apart_from(Path.cwd())
     with settings.database() as db:
         agent = agent_here(db, agent_name)
+        if model:
+            agent.models = {}
         with db.transaction() as session:
             if text:
                 store.save_remembered(session, agent, text, settings.secrets, now())

@@ -17,7 +17,7 @@ from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.folder import read_text
 from memcurator.storage.tables import Agent, Proposal
-from memcurator.storage.text import counted
+from memcurator.storage.text import counted, normalized
 
 _CHOICES = ("approve", "edit", "reject", "skip", "details", "quit")
 
@@ -82,4 +82,4 @@ def _edited(text: str) -> str:
         path.write_text(text + "\n", encoding="utf-8")
         if subprocess.run(f"{editor} {shlex.quote(str(path))}", shell=True, check=False).returncode:
             raise CuratorError(f"The editor `{editor}` failed, so nothing was approved. Check VISUAL or EDITOR.")
-        return read_text(path).removeprefix("\ufeff").replace("\r\n", "\n")
+        return normalized(read_text(path))

@@ -7,10 +7,10 @@ from pathlib import Path
 import typer
 
 from memcurator.daemon import cron
-from memcurator.daemon.cli.agents import schedule_line
+from memcurator.daemon.cli.agent_settings import schedule_line
 from memcurator.daemon.cli.context import AgentName, AsJson, find_agent, settings_of
 from memcurator.daemon.cli.terminal import print_json, print_table, say, when
-from memcurator.daemon.records import JobRecord
+from memcurator.daemon.job_records import JobRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage import hosts, jobs, lessons, proposals
 from memcurator.storage.agents import agent_around, all_agents
@@ -63,7 +63,7 @@ def _print_daemons(daemons: list[Host]) -> None:
 
 
 def _of_agent(settings: Settings, db: Database, agent: Agent, as_json: bool) -> None:
-    model = settings.model
+    model = settings.model and agent.models.get("default", settings.model)
     memory = current_memory(db, agent)
     with db.transaction() as session:
         statuses = [proposal.status for proposal in proposals.with_status(session, agent)]
@@ -92,13 +92,15 @@ def _of_agent(settings: Settings, db: Database, agent: Agent, as_json: bool) -> 
         }
         print_json({**about, "failure": agent.failure, **work, **counts, "size": size, "files": files})
         return
-    say(f"{agent.name} in {agent.folder}", style="bold")
+    say(f"{agent.name} in {agent.folder or 'the database'}", style="bold")
     say(f"Engine: {f'the chat model {model}' if model else 'built-in'}. Last curated: {when(agent.curated_at)}.")
     say(schedule_line(agent, settings.timezone))
     _print_daemons(daemons)
     if unfinished:
         tallied = Counter(job.status for job in unfinished)
         say(f"Jobs: {', '.join(f'{count} {name}' for name, count in tallied.items())}.")
+    for job in (job for job in unfinished if job.status == "paused"):
+        say(f"Job {job.id} waits for an answer. See `memcurator jobs show {job.id}`.", style="yellow")
     for job in failed:
         say(f"Job {job.id} failed: {job.failure} Then: `memcurator jobs retry {job.id}`.", style="red")
     if agent.failure and all(job.failure != agent.failure for job in failed):

@@ -8,11 +8,14 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+import typer
 from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 from rich.table import Table
 from rich.text import Text
+
+from memcurator.storage.errors import CuratorError
 
 if TYPE_CHECKING:
     from memcurator.agents.curator import run
@@ -29,9 +32,9 @@ def say(*parts: str | Text, style: str = "") -> None:
     Console(soft_wrap=True).print(Text.assemble(*(plain(p, style) if isinstance(p, str) else p for p in parts)))
 
 
-def note(text: str, style: str = "") -> None:
+def note(text: str | Text, style: str = "") -> None:
     """On stderr, which leaves stdout to results."""
-    Console(stderr=True, soft_wrap=True).print(plain(text, style))
+    Console(stderr=True, soft_wrap=True).print(plain(text, style) if isinstance(text, str) else text)
 
 
 def print_json(value: object) -> None:
@@ -59,6 +62,12 @@ def when(moment: datetime | None) -> str:
 
 def is_interactive() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def confirm(question: str) -> bool:
+    if not is_interactive():
+        raise CuratorError("Nothing was changed, since there is no terminal to ask at. Pass --yes to go ahead.")
+    return typer.confirm(question)
 
 
 @contextmanager

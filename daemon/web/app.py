@@ -8,7 +8,7 @@ from fastapi.security import HTTPBearer
 
 from memcurator.daemon.settings import Settings
 from memcurator.daemon.web import operations, refusals
-from memcurator.daemon.web.api import agents, conversations, jobs, memory, proposals
+from memcurator.daemon.web.api import agents, conversations, jobs, memory, proposals, runs
 from memcurator.daemon.web.default_token import default_token
 from memcurator.daemon.web.gate import MAX_BODY_BYTES, Gate
 from memcurator.daemon.web.service import Service
@@ -38,7 +38,7 @@ def create_app(settings: Settings, db: Database, *, is_ready: Callable[[], bool]
     closed = APIRouter(dependencies=[Security(HTTPBearer(auto_error=False))], responses=refusals.DOCUMENTED)
     closed.include_router(operations.measures)
     closed.include_router(agents.router, prefix="/api")
-    for noun in (conversations, jobs, proposals, memory):
+    for noun in (conversations, jobs, runs, proposals, memory):
         closed.include_router(noun.router, prefix="/api/agents/{agent}")
     app.include_router(operations.probes)
     app.include_router(closed)

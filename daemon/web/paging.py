@@ -31,7 +31,7 @@ class Paging:
 
     @property
     def before(self) -> int | None:
-        """For a list by falling number."""
+        """For a list by number."""
         if self.last is None:
             return None
         if not (self.last.isdecimal() and len(self.last) <= 10 and 0 < int(self.last) < 2**31):

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from memcurator.daemon.web.callers import TheCaller
 from memcurator.storage.idempotency import Key
+from memcurator.storage.text import storable
 
 
 class Body(BaseModel):
@@ -17,7 +18,7 @@ class Body(BaseModel):
 
 
 def _storable(value: object) -> object:
-    return value.replace("\0", "").encode(errors="replace").decode() if isinstance(value, str) else value
+    return storable(value) if isinstance(value, str) else value
 
 
 Label = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_storable)]

@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage import proposals
 from memcurator.storage.approval import locked_memory
+from memcurator.storage.conversations import threads
 from memcurator.storage.database import Database, serialize
 from memcurator.storage.errors import NotFound
 from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, named_entries
@@ -31,6 +32,7 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
         serialize(session, f"conversations-{agent.id}")
         conversation = _find(session, agent, name)
         conversation.user = None
+        threads.erase(session, conversation)
         taught = select(Lesson.proposal_id).where(Lesson.conversation_id == conversation.id)
         touched = list(session.scalars(select(Proposal).where(Proposal.id.in_(taught)).order_by(Proposal.id)))
         session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))

@@ -50,12 +50,8 @@ def turns_from(messages: list[Record], agent: Agent, secrets: Iterable[str]) -> 
 
 def vetted(conversation: Conversation, agent: Agent) -> Conversation:
     """Only the agent's teachers teach. Later beats earlier, so no time may lie in the future."""
-
-    def vet(turn: Turn) -> Turn:
-        is_bystander = turn.role == "human" and agent.teachers and turn.speaker not in agent.teachers
-        return replace(turn, role="injected" if is_bystander else turn.role, at=_plausible(turn.at))
-
-    return replace(conversation, turns=list(map(vet, conversation.turns)), ended_at=_plausible(conversation.ended_at))
+    turns = [replace(turn, at=_plausible(turn.at)) for turn in conversation.taught_by(agent.teachers).turns]
+    return replace(conversation, turns=turns, ended_at=_plausible(conversation.ended_at))
 
 
 def start(session: Session, agent: Agent, name: str | None, user: str | None) -> StoredConversation:

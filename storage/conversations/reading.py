@@ -11,7 +11,7 @@ from typing import Protocol
 
 import orjson
 
-from memcurator.storage.conversations.readers import claude_code, codex, deepagents_cli, openai_chat
+from memcurator.storage.conversations.readers import claude_code, codex, deepagents_cli, langchain, openai_chat
 from memcurator.storage.conversations.turns import Conversation, Record
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.redaction import environment_secrets
@@ -33,7 +33,7 @@ class Reader(Protocol):
     def read(self, records: Iterable[Record], name: str) -> Iterator[Conversation]: ...
 
 
-READERS: tuple[Reader, ...] = (claude_code, codex, deepagents_cli, openai_chat)
+READERS: tuple[Reader, ...] = (claude_code, codex, deepagents_cli, langchain, openai_chat)
 
 
 class TranscriptError(CuratorError):

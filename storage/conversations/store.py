@@ -21,7 +21,7 @@ from memcurator.storage.tables import (
     StoredTurn,
     now,
 )
-from memcurator.storage.text import digest, shorten
+from memcurator.storage.text import digest, shorten, storable
 
 REMEMBERED = "remember"
 """The format of a conversation that is one `memcurator remember TEXT`."""
@@ -33,11 +33,11 @@ def stamps(session: Session, agent: Agent) -> dict[str, str]:
     return {key: stamp for key, stamp in session.execute(query)}  # noqa: C416
 
 
-def path_key(path: Path) -> str:
+def path_key(path: Path | str) -> str:
     return digest(str(path))
 
 
-def mark_seen(session: Session, agent: Agent, path: Path, stamp: str) -> None:
+def mark_seen(session: Session, agent: Agent, path: Path | str, stamp: str) -> None:
     session.merge(SeenTranscript(agent_id=agent.id, path_digest=path_key(path), stamp=stamp))
 
 
@@ -53,8 +53,8 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
     stored = stored_as(session, agent, conversation)
     if stored is None:
         name, cwd = (
-            _free_name(session, agent, shorten(_storable(conversation.id), 200)),
-            conversation.cwd and _storable(conversation.cwd),
+            _free_name(session, agent, shorten(storable(conversation.id), 200)),
+            conversation.cwd and storable(conversation.cwd),
         )
         stored = StoredConversation(
             agent_id=agent.id, identity=_identity(conversation), name=name, format=conversation.format, cwd=cwd
@@ -67,10 +67,11 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
         pairs = list(enumerate(zip(turns_of(session, stored), turns, strict=False)))[stored.kept_from :]
         differing = (at for at, (old, new) in pairs if (old.role, old.text) != (new.role, new.text))
         shared = next(differing, min(stored.length, len(turns)))
-        if shared == len(turns) and (shared == stored.length or stored.path != _storable(path)):
+        if shared == len(turns) and (shared == stored.length or stored.path != storable(path)):
             return  # The same conversation, or an older copy of it.
         _take_back(session, stored, shared, turns)
-    stored.path, stored.ended_at, stored.length = _storable(path), ended_at, len(turns)
+    stored.path, stored.ended_at, stored.length = storable(path), ended_at, len(turns)
+    stored.user = stored.user or (conversation.user and storable(conversation.user))
     session.flush()
     rows = [
         {"conversation_id": stored.id, "position": at, "role": turn.role, "text": turn.text, "at": turn.at}
@@ -147,7 +148,3 @@ def _free_name(session: Session, agent: Agent, name: str) -> str:
     if not session.scalar(select(func.count()).where(*same)):
         return name
     return f"{name}~{session.scalar(select(func.max(StoredConversation.id) + 1))}"
-
-
-def _storable(text: str) -> str:
-    return text.replace("\0", "").encode(errors="replace").decode()

@@ -1,11 +1,13 @@
 """A transcript in one shape, whichever tool wrote it."""
 
 import json
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from memcurator.storage.redaction import find_secrets, without
+from memcurator.storage.text import storable
 
 Role = Literal["human", "assistant", "tool", "injected"]
 Record = dict[str, Any]
@@ -34,10 +36,11 @@ class Conversation:
     turns: list[Turn] = field(default_factory=list)
     delegated: bool = False
     """Another agent wrote its prompts, so no human turn is expected."""
+    user: str | None = None
     _secrets: set[str] = field(default_factory=set, repr=False)
 
     def add(self, role: Role, text: str, at: datetime | None = None, speaker: str | None = None) -> None:
-        text = text.replace("\0", "").replace("\r\n", "\n").encode(errors="replace").decode().strip()
+        text = storable(text).replace("\r\n", "\n").strip()
         if not text:
             return
         half = _KEPT.get(role, len(text)) // 2
@@ -54,6 +57,18 @@ class Conversation:
         """A secret that is named in one turn also goes from those where it stands bare."""
         secrets, self._secrets = self._secrets | known, set()
         self.turns = [Turn(turn.role, without(turn.text, secrets), turn.at, turn.speaker) for turn in self.turns]
+
+    def taught_by(self, teachers: Collection[str]) -> Self:
+        """Where there are teachers, what anybody else says is only context. A turn that names nobody is its user's."""
+        if not teachers:
+            return self
+        turns = [
+            replace(turn, role="injected")
+            if turn.role == "human" and (turn.speaker or self.user) not in teachers
+            else turn
+            for turn in self.turns
+        ]
+        return replace(self, turns=turns)
 
     def last_human(self) -> str | None:
         return next((turn.text for turn in reversed(self.turns) if turn.role == "human"), None)

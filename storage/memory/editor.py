@@ -6,9 +6,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Files, Import, Insert, Remove, Replace
+from memcurator.storage.memory.edits import (
+    Append,
+    Create,
+    Edit,
+    EditError,
+    Files,
+    Import,
+    Insert,
+    Remove,
+    Replace,
+    Rewrite,
+)
 from memcurator.storage.memory.entries import MARKER, Document, Entry, Ref, bare_lines, parse, split_lines, title
 from memcurator.storage.memory.layout import imports
+from memcurator.storage.text import normalized
 
 _OWN_BLOCK = re.compile(r"```|~~~|#{1,6} |\||> ")
 
@@ -23,6 +35,14 @@ def apply(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
             if path in files or len(own) > 1:
                 raise EditError(f"{path} already exists.")
             result[path] = own[0].text
+        elif isinstance(own[0], Rewrite):
+            if path not in files or len(own) > 1:
+                raise EditError(f"{path} has changed.")
+            old = parse(path, result.pop(path))
+            if own[0].text is not None:
+                result[path] = old.bom + normalized(own[0].text).replace("\n", old.newline)
+            if _kept(old) != _kept(parse(path, result.get(path, ""))):
+                raise EditError(f"The edit would change a block of {path} that is marked to be kept.")
         else:
             result[path] = _Editor(parse(path, files.get(path, ""))).apply(own)
     return result
@@ -79,7 +99,7 @@ class _Editor:
                 self._plan_append(edit)
             case Import() if edit.target not in imports(self.document):
                 self.tail.append(_Block(f"@{edit.target}"))
-            case Create():
+            case Create() | Rewrite():
                 raise EditError(f"{edit.path} cannot be both created and edited.")
 
     def _plan_append(self, edit: Append) -> None:
@@ -237,6 +257,10 @@ class _Editor:
                 raise EditError(f"The edit would also change {title(entry.text)[:60]!r} in {result.path}.")
         if sum(e.locked for e in result.entries) > sum(e.locked for e in self.document.entries):
             raise EditError(f"The edit would write inside a block of {result.path} that is marked to be kept.")
+
+
+def _kept(document: Document) -> list[str]:
+    return [entry.text for entry in document.entries if entry.locked and entry.kind != "front_matter"]
 
 
 def _leads_in(entry: Entry) -> bool:

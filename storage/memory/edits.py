@@ -68,6 +68,17 @@ class Create:
 
 
 @dataclass(frozen=True)
+class Rewrite:
+    """Replace a whole file, or with no text delete it. Only an agent's own write needs this, and it is never rebased."""
+
+    path: str
+    text: str | None
+    entries: tuple[Ref, ...]
+    """Those that go."""
+    op: Literal["rewrite"] = "rewrite"
+
+
+@dataclass(frozen=True)
 class Import:
     """See that one file loads another with `@target`. Does nothing where it already does."""
 
@@ -76,18 +87,21 @@ class Import:
     op: Literal["import"] = "import"
 
 
-Edit = Append | Insert | Replace | Remove | Create | Import
-Worded = Append | Insert | Replace | Create
+Edit = Append | Insert | Replace | Remove | Create | Rewrite | Import
+Worded = Append | Insert | Replace | Create | Rewrite
 
 
 def named_entries(edits: Iterable[Edit]) -> list[Ref]:
     """The entries that these edits change or take away. No other entry may differ afterwards."""
-    return [edit.entry for edit in edits if isinstance(edit, Replace | Remove)]
+    named: list[Ref] = []
+    for edit in edits:
+        named += [edit.entry] if isinstance(edit, Replace | Remove) else edit.entries if edit.op == "rewrite" else []
+    return named
 
 
 def wording(edits: Iterable[Edit]) -> str:
     """The new text that a person may reword before approving."""
-    return next((edit.text for edit in edits if isinstance(edit, Worded)), "")
+    return next((edit.text for edit in edits if isinstance(edit, Worded) and edit.text is not None), "")
 
 
 def reworded(edits: Iterable[Edit], text: str) -> list[Edit]:
@@ -95,7 +109,7 @@ def reworded(edits: Iterable[Edit], text: str) -> list[Edit]:
     if not text.strip():
         raise EditError("The new text is empty. Give some, or reject the proposal.")
     for at, edit in enumerate(result):
-        if isinstance(edit, Worded):
-            result[at] = replace(edit, text=text.strip() + ("\n" if isinstance(edit, Create) else ""))
+        if isinstance(edit, Worded) and edit.text is not None:
+            result[at] = replace(edit, text=text.strip() + ("\n" if isinstance(edit, Create | Rewrite) else ""))
             return result
     raise EditError("This proposal only removes text, so there is nothing to reword. Approve or reject it.")

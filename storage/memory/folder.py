@@ -44,6 +44,22 @@ def read_memory(folder: Path) -> Memory:
     return Memory(files, aliases, outside)
 
 
+def portable_memory(folder: Path) -> tuple[dict[str, str], list[str]]:
+    """The memory as a hosted agent keeps it, with no links; and the folder's other files, which stay behind."""
+    memory = read_memory(folder)
+    files = dict(memory.files)
+    for alias, own in memory.aliases.items():
+        # A second main file would be loaded twice. Any other link is how its text came to be memory.
+        if role(own) != "instructions" or role(alias) != "instructions":
+            files[alias] = memory.files[own]
+    beside = (
+        *folder.glob("*"),
+        *(path for part in ("knowledge", "skills", "subagents") for path in folder.glob(f"{part}/**/*")),
+    )
+    names = (path.relative_to(folder).as_posix() for path in beside if path.is_file() and not path.name.startswith("."))
+    return files, sorted(name for name in names if name not in files)
+
+
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:

@@ -8,14 +8,15 @@ from typing import Literal
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import Document, parse
 
-Role = Literal["instructions", "nested", "knowledge", "skill", "subagent", "tools"]
+Role = Literal["instructions", "nested", "knowledge", "skill", "flat skill", "subagent", "tools"]
 
 _HARNESS = r"\.(?:agents|claude|deepagents)/"
 _ROLES: dict[Role, str] = {
     "instructions": r"(?:agents|agents\.override|claude|gemini|memory)\.md|\.claude/claude\.md|\.deepagents/agents\.md",
     "knowledge": r"knowledge/.+\.md",
     "skill": rf"(?:{_HARNESS})?skills/[^/]+/skill\.md",
-    "subagent": r"(?:subagents|\.claude/agents)/[^/]+\.md|\.deepagents/agents/[^/]+/agents\.md",
+    "flat skill": r"skills/(?!(?:readme|agents|claude|gemini)\.md$)[^/]+\.md",
+    "subagent": r"(?:subagents|\.claude/agents)/(?!readme\.md$)[^/]+\.md|\.deepagents/agents/[^/]+/agents\.md",
     "tools": r"tools\.json",
     "nested": r"(?:[^./][^/]*/)+(?:agents|claude|gemini)\.md",
 }
@@ -36,6 +37,8 @@ class Memory:
     """Symbolic links to another file of the memory, which is listed once, under its own path."""
     outside: dict[str, str] = field(default_factory=dict)
     """Main files that link to a file outside the folder, and where to."""
+    revision: int = 0
+    """Its number in an agent's history."""
 
     def named(self, lowercase: str) -> str | None:
         path = next((path for path in (*self.files, *self.aliases) if path.lower() == lowercase), None)

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 from memcurator.storage.memory.editor import apply
-from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, Remove, Replace
+from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, Remove, Replace, Rewrite
 from memcurator.storage.memory.entries import Document, Entry, Ref, parse
 from memcurator.storage.memory.layout import imports
 
@@ -17,6 +17,8 @@ def rebase(edits: Iterable[Edit], old: Files, new: Files) -> list[Edit]:
     result = []
     for edit in edits:
         if old.get(edit.path) != new.get(edit.path):
+            if isinstance(edit, Rewrite):
+                raise EditError(f"{edit.path} has changed.")
             if edit.path not in new and _has_content(parse(edit.path, old[edit.path])) and not _makes_file(edit):
                 raise EditError(f"{edit.path} is gone.")
             edit = _carry(edit, parse(edit.path, old.get(edit.path, "")), parse(edit.path, new.get(edit.path, "")))
@@ -29,12 +31,15 @@ def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
     paths = [path for path in after if before.get(path) != after[path]]
     exact = all(now.get(path) == after[path] for path in paths)
     result = dict(now)
+    for path in before.keys() - after.keys():
+        if result.setdefault(path, before[path]) != before[path]:
+            raise EditError(f"There is another {path} now.")
     for path in paths:
         was, became = parse(path, before.get(path, "")), parse(path, after[path])
         if not exact and _only_imports(was, became):
             continue  # Later rules rely on the import too.
         if now.get(path) != after[path]:
-            edits = rebase(_inverse(was, became), after, now)
+            edits = rebase(edits_between(became, was), after, now)
             result = apply(result, _sparing_headings(edits, was, parse(path, now.get(path, ""))))
             result[path] = _with_old_spacing(parse(path, result[path]), was, became, parse(path, now.get(path, "")))
             if path not in before and not _has_content(parse(path, result[path])):
@@ -137,22 +142,23 @@ def _same_place(anchor: Ref, old: Document, new: Document) -> Ref | None:
     return previous
 
 
-def _inverse(was: Document, became: Document) -> Iterator[Edit]:
+def edits_between(source: Document, target: Document) -> Iterator[Edit]:
+    """What gives the source the target's entries."""
     previous = None
-    for equal, old, new in _opcodes(was, became):
+    for equal, wanted, present in _opcodes(target, source):
         paired = 0
-        while paired < min(len(old), len(new)) and old[paired].kind == new[paired].kind:
+        while paired < min(len(wanted), len(present)) and wanted[paired].kind == present[paired].kind:
             if not equal:
-                yield Replace(new[paired].ref, old[paired].text)
-            previous = new[paired].ref
+                yield Replace(present[paired].ref, wanted[paired].text)
+            previous = present[paired].ref
             paired += 1
-        for _, group in groupby(old[paired:], key=lambda entry: entry.group):
-            gone = list(group)
-            if gone[0].kind == "table_head":
-                yield Insert(was.path, previous, "\n".join(entry.text for entry in gone), "")
+        for _, group in groupby(wanted[paired:], key=lambda entry: entry.group):
+            missing = list(group)
+            if missing[0].kind == "table_head":
+                yield Insert(target.path, previous, "\n".join(entry.text for entry in missing), "")
             else:
-                yield from (Insert(was.path, previous, entry.text, entry.marker) for entry in gone)
-        yield from (Remove(entry.ref) for entry in new[paired:])
+                yield from (Insert(target.path, previous, entry.text, entry.marker) for entry in missing)
+        yield from (Remove(entry.ref) for entry in present[paired:])
 
 
 def _sparing_headings(edits: list[Edit], was: Document, now: Document) -> list[Edit]:

@@ -1,6 +1,5 @@
 """What makes a skill, a subagent file or `tools.json` invalid."""
 
-import json
 import re
 import unicodedata
 from pathlib import PurePosixPath
@@ -10,6 +9,7 @@ import yaml
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import BOM, front_matter_end, split_lines
 from memcurator.storage.memory.layout import role
+from memcurator.storage.memory.tools import ToolsError, servers
 
 _SKILL_NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 
@@ -19,7 +19,7 @@ def problems(path: str, text: str) -> list[str]:
     kind = role(path)
     if kind == "tools":
         return _tools_problems(text)
-    if kind not in ("skill", "subagent"):
+    if kind not in ("skill", "flat skill", "subagent"):
         return []
     lines = split_lines(text)
     end = front_matter_end(lines)
@@ -29,7 +29,7 @@ def problems(path: str, text: str) -> list[str]:
         return [] if text.strip() else ["it is empty"]
     try:
         fields = yaml.safe_load("".join(lines[1 : end - 1]))
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         return [f"its front matter is not YAML ({getattr(error, 'problem', error)})"]
     if not isinstance(fields, dict):
         return ["its front matter must map names to values"]
@@ -71,19 +71,7 @@ def _skill_problems(folder: str, fields: dict[str, str]) -> list[str]:
 
 def _tools_problems(text: str) -> list[str]:
     try:
-        config = json.loads(text)
-    except ValueError as error:
-        return [f"it is not JSON ({error})"]
-    servers = config.get("mcpServers") if isinstance(config, dict) else None
-    if not isinstance(servers, dict):
-        return ["it needs an `mcpServers` object"]
-    found = []
-    for name, server in servers.items():
-        if not isinstance(server, dict) or _is_text(server.get("command")) == _is_text(server.get("url")):
-            found.append(f"server {name!r} needs either a `command` or a `url`")
-            continue
-        for key in ("args", "allowedTools"):
-            value = server.get(key, [])
-            if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-                found.append(f"`{key}` of server {name!r} must be a list of strings")
-    return found
+        servers(text)
+    except ToolsError as error:
+        return [str(error)]
+    return []

@@ -63,5 +63,5 @@ class Base(DeclarativeBase):
     }
 
 
-def owner(table: str) -> ForeignKey:
-    return ForeignKey(f"{table}.id", ondelete="CASCADE")
+def owner(table: str, key: str = "id") -> ForeignKey:
+    return ForeignKey(f"{table}.{key}", ondelete="CASCADE")

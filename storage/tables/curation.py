@@ -1,5 +1,6 @@
 """Agents, their memory's history, their conversations, and what is learnt from those."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -15,7 +16,7 @@ from memcurator.storage.memory.edits import Edit, named_entries, wording
 from memcurator.storage.probes import Replayed
 from memcurator.storage.tables.base import Base, Records, now, owner
 
-ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense"]
+ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense", "write"]
 ProposalStatus = Literal["open", "held", "deferred", "approved", "rejected", "withdrawn", "reverted"]
 LessonKind = Literal["rule", "fact", "procedure", "retraction"]
 LessonBasis = Literal["stated", "inferred", "suspected", "promoted"]
@@ -33,20 +34,38 @@ PENDING: tuple[ProposalStatus, ...] = (*INBOX, "deferred")
 """A deferred proposal waits for room in the inbox."""
 
 
+@dataclass(frozen=True)
+class Limits:
+    """Of one agent run, its subagents included."""
+
+    steps: int = 200
+    """Model calls and tool calls."""
+    tokens: int = 1_000_000
+    seconds: int = 1800
+    """Not counting the time that it is paused."""
+    tool_seconds: int = 120
+
+
 class Agent(Base):
     __tablename__ = "agents"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
-    folder: Mapped[str] = mapped_column(unique=True)
+    folder: Mapped[str | None] = mapped_column(unique=True)
+    """A hosted agent has none. Its memory is its latest revision."""
     budget: Mapped[int | None]
     inbox_limit: Mapped[int] = mapped_column(default=10)
     auto_approve: Mapped[list[str]] = mapped_column(default=list)
     """Kinds of proposal."""
     sources: Mapped[list[str]] = mapped_column(default=list)
-    """Transcripts and folders of them, beside those that are found for the agent's folder."""
+    """Transcripts, folders of them and checkpointers, beside those that are found for the agent's folder."""
     teachers: Mapped[list[str]] = mapped_column(default=list)
     """Where given, only these speakers teach in the sources and in posted conversations."""
+    models: Mapped[dict[str, str]] = mapped_column(default=dict)
+    """Model names by role, in place of those in the settings."""
+    limits: Mapped[Limits] = mapped_column(Records(Limits), default=Limits())
+    approved_tools: Mapped[str | None]
+    """The digest of the `tools.json` that an admin let it run."""
     schedule: Mapped[str | None] = mapped_column(default=NIGHTLY)
     timezone: Mapped[str | None]
     scheduled_until: Mapped[datetime] = mapped_column(default=now)
@@ -212,9 +231,9 @@ class Proposal(Base):
     @property
     def gist(self) -> str:
         """The text that it is about."""
-        if self.kind == "move" or not self.edits:
+        if self.kind == "move":
             return self.reason
-        return wording(self.edits) or named_entries(self.edits)[0].text
+        return wording(self.edits) or next((ref.text for ref in named_entries(self.edits)), self.reason)
 
 
 class Claim(Base):

@@ -8,12 +8,13 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from memcurator.storage.tables.base import Base, now, owner
 from memcurator.storage.tables.curation import Agent
+from memcurator.storage.tables.runs import Run
 
-JobKind = Literal["curation"]
-JobStatus = Literal["queued", "running", "done", "failed", "cancelled"]
+JobKind = Literal["curation", "run"]
+JobStatus = Literal["queued", "running", "paused", "done", "failed", "cancelled"]
 Trigger = Literal["remember", "request", "finished", "schedule"]
 
-UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
+UNFINISHED: tuple[JobStatus, ...] = ("queued", "running", "paused")
 
 
 def _only_one(name: str, where: str, *columns: str) -> Index:
@@ -56,6 +57,25 @@ class Job(Base):
     ended_at: Mapped[datetime | None]
 
     agent: Mapped[Agent] = relationship(lazy="selectin")
+    run: Mapped[Run | None] = relationship(lazy="selectin")
+
+
+class ScheduledJob(Base):
+    """Submits the same text at each slot, in its agent's time zone."""
+
+    __tablename__ = "scheduled_jobs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"))
+    text: Mapped[str]
+    thread: Mapped[str | None]
+    user: Mapped[str | None]
+    schedule: Mapped[str]
+    scheduled_until: Mapped[datetime] = mapped_column(default=now)
+    last_job_id: Mapped[int | None]
+    by: Mapped[str]
+
+    agent: Mapped[Agent] = relationship(lazy="selectin")
 
 
 class Host(Base):
@@ -65,6 +85,7 @@ class Host(Base):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     address: Mapped[str]
+    has_model: Mapped[bool]
     seen_at: Mapped[datetime]
 
 

@@ -145,7 +145,7 @@ class Trial:
                 agent = dice.choice(running if running and dice.random() < 0.5 else free)
                 self.taught.append(text := workload.rule(agent, len(self.taught)))
                 posted = self._post("conversations", agent, f"post-{len(self.taught)}", workload.conversation(text))
-                self.job_ids.add(posted["job"]["id"])
+                self.job_ids.add(int(posted["job"]["id"]))
 
     def _post(self, route, agent, key, body=None):
         """As a client behind a load balancer would: to any daemon, and with the same key until one answers."""

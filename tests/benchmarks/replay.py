@@ -35,7 +35,7 @@ def trial(prober, case, side):
 
 def main():
     cases = tomllib.loads(Path(__file__).with_name("compactions.toml").read_text())["case"]
-    model = ChatModel(Settings.load().endpoint)
+    model = ChatModel(Settings.load().endpoint())
     prober, count = Prober(model, frozenset()), Counter()
     for side in ("wrong", "right"):
         with ThreadPoolExecutor(len(cases)) as pool:

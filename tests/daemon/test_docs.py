@@ -6,7 +6,8 @@ import re
 import typer.main
 
 from memcurator.daemon.cli.app import app
-from memcurator.daemon.settings import Settings, variable
+from memcurator.daemon.settings import Settings
+from memcurator.storage.settings import variable
 from support.project import ROOT
 
 HEAD = """# Commands

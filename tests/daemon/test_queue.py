@@ -138,7 +138,7 @@ def meters(mail, db, model):
         time[0] += timedelta(seconds=seconds)
 
     def meter(name, **limits):
-        return Meter(db, agent_named(db, name), Settings.load(**limits).endpoint, lambda: time[0], sleep)
+        return Meter(db, agent_named(db, name), Settings.load(**limits).endpoint(), lambda: time[0], sleep)
 
     other_agent(db, mail, "other")
     return meter

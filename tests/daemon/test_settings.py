@@ -9,7 +9,7 @@ def test_flags_beat_the_environment_which_beats_the_files(tmp_path, home, monkey
     config.parent.mkdir(parents=True)
     config.write_bytes(b'\xef\xbb\xbfmodel = "config"\r\nopenai_base_url = "http://localhost:1/v1/"\r\n')
     (tmp_path / "env").write_text("MEMCURATOR_MODEL=file\nOTHER=1\n")
-    assert (Settings.load(config).endpoint.model, Settings.load(config).endpoint.base_url) == (
+    assert (Settings.load(config).endpoint().model, Settings.load(config).endpoint().base_url) == (
         "config",
         "http://localhost:1/v1",
     )
@@ -40,4 +40,4 @@ def test_a_cloned_repository_cannot_redirect_transcripts(project, model, monkeyp
 def test_a_wrong_setting_is_named(tmp_path, text, words):
     (tmp_path / "config.toml").write_text(text)
     with pytest.raises(CuratorError, match=words):
-        Settings.load(tmp_path / "config.toml").endpoint  # noqa: B018
+        Settings.load(tmp_path / "config.toml").endpoint()

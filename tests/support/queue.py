@@ -12,7 +12,7 @@ from memcurator.storage.tables import Job, now
 class Hand:
     def __init__(self, db, host="here"):
         self.db, self.host = db, host
-        hosts.beat(db, host, "http://127.0.0.1:1")
+        hosts.beat(db, host, "http://127.0.0.1:1", has_model=True)
 
     def ask(self, name, trigger="request"):
         agent = agent_named(self.db, name)
@@ -21,7 +21,7 @@ class Hand:
 
     def line(self):
         with self.db.transaction() as session:
-            return [(job.id, job.ticket) for job in dispatch.next_in_line(session)]
+            return [(job.id, job.ticket) for job in dispatch.next_in_line(session, 4)]
 
     def work(self, ticket=None):
         """Run one job, and return it as it then stands."""

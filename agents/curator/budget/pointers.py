@@ -66,7 +66,7 @@ def _ask(prober: Prober, moves: list[Move], complaints: dict[str, list[str]]) ->
             shown += labelled("already in that file, and to be covered too", move.old_pointer.text)
         shown += "".join(labelled("your last pointer failed", complaint) for complaint in complaints[move.destination])
     messages = [("system", instructions("point")), ("user", redact(shown, prober.secrets))]
-    given = prober.model.ask(messages, Pointers).pointers
+    given = prober.model.ask(messages, Pointers, "consolidate").pointers
     usable = (one for one in given if 1 <= one.section <= len(asked) and len(one.when) <= _LONGEST_WHEN)
     return {asked[one.section - 1].destination: one for one in usable if checks.is_plain(one.when)}
 

@@ -9,7 +9,8 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from memcurator.daemon.records import JobRecord, ProposalRecord
+from memcurator.daemon.job_records import JobRecord
+from memcurator.daemon.records import ProposalRecord
 from memcurator.daemon.web.api.jobs import job_for
 from memcurator.daemon.web.callers import AgentToAdminister, AgentToReview, AgentToSubmit, Caller, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging

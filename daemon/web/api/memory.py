@@ -1,7 +1,6 @@
 """The memory's files, and its history."""
 
 from itertools import pairwise
-from pathlib import Path
 
 from fastapi import APIRouter
 from pydantic import BaseModel
@@ -11,6 +10,7 @@ from memcurator.daemon.records import ChangeRecord
 from memcurator.daemon.web.callers import AgentToReview, AgentToSubmit, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.service import TheService
+from memcurator.storage.agents import is_at_hand
 from memcurator.storage.approval import current_memory
 from memcurator.storage.database import Database
 from memcurator.storage.errors import NotFound
@@ -33,7 +33,7 @@ class FileWithText(FileRecord):
 
 def catch_up(db: Database, agent: Agent) -> None:
     """Take in outside edits. A host that lacks the folder still shows what the database holds."""
-    if Path(agent.folder).is_dir():
+    if is_at_hand(agent):
         current_memory(db, agent)
 
 
@@ -50,7 +50,7 @@ def list_files(agent: AgentToSubmit, caller: TheCaller, paging: ThePaging, servi
 
 @router.get("/memory/{path:path}")
 def get_file(agent: AgentToSubmit, path: str, caller: TheCaller, service: TheService) -> FileWithText:
-    """As it is in the agent's folder now. A link gives the file that it leads to."""
+    """As it is now. A link gives the file that it leads to."""
     memory = current_memory(service.db, agent)
     own = memory.aliases.get(path, path)
     if not (caller.may_touch(path) and caller.may_touch(own)):

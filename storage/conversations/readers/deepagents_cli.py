@@ -37,14 +37,14 @@ def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
             # or, after the first typed one, the harness's own message or a second copy that resuming made.
             was_typed = not record.get("message_id")
             is_live |= was_typed
-            if (was_typed or not is_live) and (words := _own_words(text)):
+            if (was_typed or not is_live) and (words := own_words(text)):
                 role, text = "human", words
         conversation.add(role, text, at)
     conversation.id = conversation.id or name
     yield conversation
 
 
-def _own_words(text: str) -> str:
+def own_words(text: str) -> str:
     text = text.partition(_REFERENCED_FILES)[0].strip()
     if skill := _SKILL.match(text):
         request = text.partition(_REQUEST)[2].strip()

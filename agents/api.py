@@ -1,0 +1,88 @@
+"""Curated memory for a Deep Agent that you run yourself. This is memcurator's only public module."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from deepagents.backends.protocol import BackendProtocol
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
+
+from memcurator.agents.runner.backend import MemoryBackend, mounted
+from memcurator.agents.runner.prompt import MemoryPrompt
+from memcurator.storage import jobs, writes
+from memcurator.storage.agents import agent_named
+from memcurator.storage.approval import current_memory
+from memcurator.storage.conversations import posted, store
+from memcurator.storage.conversations.readers import langchain
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.settings import StorageSettings
+from memcurator.storage.tables import now
+
+__all__ = ["AgentMemory", "CuratorError"]
+
+_BY = "the Python API"
+
+
+class AgentMemory:
+    """The memory of an agent that `memcurator agents add` has registered. Threads may share one object.
+
+    The database is found as the command line finds it, unless `database_url` is given. Whatever a person can mend is
+    raised as `CuratorError`.
+    """
+
+    def __init__(self, agent: str, *, database_url: str | None = None) -> None:
+        self._settings = StorageSettings.load(database_url=database_url)
+        self._db = self._settings.database().__enter__()
+        self._agent = agent_named(self._db, agent)
+
+    def backend(self) -> BackendProtocol:
+        """For `create_deep_agent(backend=...)`.
+
+        The memory is under `/memory/`, where a write becomes a proposal. Other paths are the thread's scratch files.
+        """
+        return mounted(MemoryBackend(self._memory, self._propose))
+
+    def middleware(self) -> AgentMiddleware[Any, Any]:
+        """For `create_deep_agent(middleware=[...])`. Gives every model call the memory as it is at that moment."""
+        return MemoryPrompt(self._memory)
+
+    def record(self, thread: str, messages: Iterable[MessageLikeRepresentation], *, user: str | None = None) -> None:
+        """Store a thread for the next curation. Pass all its messages each time; only the new ones are added.
+
+        Where a new human message says `/remember`, a curation is queued.
+        """
+        agent = agent_named(self._db, self._agent.name)
+        conversation = langchain.conversation_of(thread, (m.model_dump() for m in convert_to_messages(messages)))
+        conversation.user = user
+        conversation.redact(set(self._settings.secrets))
+        conversation = conversation.taught_by(agent.teachers)
+        if not conversation.last_human():
+            return
+        with self._db.transaction() as session:
+            known = store.stored_as(session, agent, conversation)
+            new = conversation.turns[known.length if known else 0 :]
+            store.save(session, agent, conversation, "", now())
+            if posted.asks_to_remember(new, self._settings.remember_phrases):
+                jobs.request_curation(session, agent, "remember", _BY)
+
+    def request_curation(self) -> str:
+        """Queue a curation for the daemon, and return the id of its job."""
+        with self._db.transaction() as session:
+            return str(jobs.request_curation(session, self._agent, "request", _BY).id)
+
+    def close(self) -> None:
+        """Close the connections to the database. A `with` block does so too."""
+        self._db.__exit__()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _memory(self) -> Memory:
+        return current_memory(self._db, self._agent)
+
+    def _propose(self, seen: Memory, changes: Mapping[str, str | None]) -> int:
+        return writes.propose(self._db, self._agent, seen, changes, writer="The agent", secrets=self._settings.secrets)

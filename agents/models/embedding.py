@@ -1,0 +1,49 @@
+"""Turns texts into vectors, through the endpoint or with a model that runs here."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import Any
+
+from memcurator.agents.models.endpoint import Embedding, Endpoint
+from memcurator.agents.models.errors import ModelError
+from memcurator.storage.text import shorten
+
+Embed = Callable[[list[str]], Sequence[Sequence[float]]]
+
+
+def embedder(embedding: Embedding) -> tuple[str, Embed]:
+    """What tells its vectors from another model's, and the function. Raises ModelError where there is none."""
+    if isinstance(embedding, Endpoint):
+        return f"{embedding.model} at {embedding.address}", partial(_through, embedding)
+    if not find_spec("sentence_transformers"):
+        raise ModelError(
+            "To search by meaning too, install memcurator's `search` extra or set MEMCURATOR_EMBEDDING_MODEL."
+        )
+    return embedding, lambda texts: _local(embedding).encode(texts, show_progress_bar=False)
+
+
+def _through(endpoint: Endpoint, texts: list[str]) -> list[list[float]]:
+    from langchain_openai import OpenAIEmbeddings
+
+    from memcurator.agents.models import client, failures
+
+    options = client.options(endpoint)
+    try:
+        with options["http_client"]:
+            # Checking the length would send token numbers, which only OpenAI takes.
+            return OpenAIEmbeddings(**options, check_embedding_ctx_length=False).embed_documents(texts)
+    except client.FAULTS as error:
+        raise failures.explain(error, endpoint) from error
+
+
+@cache
+def _local(name: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    try:
+        return SentenceTransformer(name)
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"Cannot load the model {name!r}: {shorten(str(error), 160)} Check MEMCURATOR_LOCAL_EMBEDDING_MODEL."
+        ) from error

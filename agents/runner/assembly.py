@@ -1,0 +1,110 @@
+"""Makes a Deep Agent of an agent's files."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from deepagents import SubAgent, create_deep_agent
+from deepagents.backends.protocol import BackendProtocol
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    HumanInTheLoopMiddleware,
+    InterruptOnConfig,
+    ModelFallbackMiddleware,
+    ModelRetryMiddleware,
+    TodoListMiddleware,
+)
+from langchain_core.tools import BaseTool
+
+from memcurator.agents.models.endpoint import Endpoint
+from memcurator.agents.models.errors import ModelOutage
+from memcurator.agents.runner.checkpoints import Checkpoints
+from memcurator.agents.runner.ledger import Ledger
+from memcurator.agents.runner.model import RunModel
+from memcurator.agents.runner.prompt import MemoryPrompt
+from memcurator.agents.runner.tool_calls import ToolCalls
+from memcurator.skills import instructions
+from memcurator.storage.memory import catalog
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.tables import ASK
+
+BUILT_IN = ("ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute", "task", "write_todos")
+# Deep Agents would add this subagent itself, without our middleware.
+_GENERAL = "general-purpose"
+_GENERAL_USE = "Does any self-contained task in a context of its own, with the same tools and memory as you."
+
+
+@dataclass
+class Assembly:
+    ledger: Ledger
+    memory: Memory
+    endpoint: Endpoint
+    backend: BackendProtocol
+    tools: list[BaseTool]
+    needing_approval: list[str]
+    closing: AsyncExitStack
+    _models: dict[Endpoint, RunModel] = field(default_factory=dict)
+
+    def agent(self) -> Any:
+        declared = {part.name: self._declared(part) for part in catalog.subagents(self.memory)}
+        return create_deep_agent(
+            self._model(self.endpoint, None),
+            self.tools,
+            system_prompt=instructions("job", "runner"),
+            middleware=[TodoListMiddleware(), *self._middleware(None, with_instructions=True)],
+            subagents=[*([] if _GENERAL in declared else [self._general()]), *declared.values()],
+            backend=self.backend,
+            checkpointer=Checkpoints(self.ledger.db),
+        )
+
+    def _general(self) -> SubAgent:
+        return {
+            "name": _GENERAL,
+            "description": _GENERAL_USE,
+            "system_prompt": instructions("helper", "runner"),
+            "model": self._model(self.endpoint, _GENERAL),
+            "middleware": self._middleware(_GENERAL, with_instructions=True),
+        }
+
+    def _declared(self, part: catalog.Part) -> SubAgent:
+        # In a harness's own folder, `model` is that harness's word, such as "sonnet".
+        named = None if part.path.startswith(".") else part.fields.get("model")
+        endpoint = self.endpoint
+        if isinstance(named, str) and named not in ("", "inherit"):
+            endpoint = replace(endpoint, model=named, names=replace(endpoint.names, model=f"`model` in {part.path}"))
+        wanted = ["*"] if part.tools is None else [name.rpartition("__")[2] for name in part.tools] + part.tools
+        return {
+            "name": part.name,
+            "description": part.description,
+            "system_prompt": part.body,
+            "model": self._model(endpoint, part.name),
+            "tools": [tool for tool in self.tools if any(fnmatchcase(tool.name, name) for name in wanted)],
+            "middleware": self._middleware(part.name, with_instructions=False),
+        }
+
+    def _middleware(self, subagent: str | None, *, with_instructions: bool) -> list[AgentMiddleware[Any, Any]]:
+        """Outermost first."""
+        pausing: dict[str, bool | InterruptOnConfig] = dict.fromkeys(self.needing_approval, True)
+        pausing[ASK] = {"allowed_decisions": ["respond"]}
+        spare = [self._model(self.endpoint.fallback, subagent)] if self.endpoint.fallback else []
+        return [
+            MemoryPrompt(lambda: self.memory, with_instructions=with_instructions),
+            ModelRetryMiddleware(retry_on=(ModelOutage,), on_failure="error"),
+            *(ModelFallbackMiddleware(model, fallback_on=(ModelOutage,)) for model in spare),
+            _PerCall(pausing, interrupt_mode="per_call"),
+            ToolCalls(self.ledger, subagent),
+        ]
+
+    def _model(self, endpoint: Endpoint, subagent: str | None) -> RunModel:
+        if endpoint not in self._models:
+            self._models[endpoint] = RunModel.at(endpoint, self.ledger)
+            self.closing.push_async_callback(self._models[endpoint].aclose)
+        return self._models[endpoint].model_copy(update={"subagent": subagent})
+
+
+class _PerCall(HumanInTheLoopMiddleware[Any, Any]):
+    """In this mode the hook after the model does nothing, yet it would cost a node and a checkpoint in every turn."""
+
+    after_model = AgentMiddleware.after_model  # type: ignore[assignment]
+    aafter_model = AgentMiddleware.aafter_model  # type: ignore[assignment]

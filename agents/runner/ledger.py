@@ -1,0 +1,77 @@
+"""What one try of a run has spent. The agent and all its subagents book here, so they share the limits."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from sqlalchemy.orm import Session
+
+from memcurator.agents.models.errors import LimitReached
+from memcurator.storage import runs
+from memcurator.storage.database import Database
+from memcurator.storage.tables import Job, Run, Step
+from memcurator.storage.text import counted, shorten
+
+MOST_FAILURES = 3
+
+
+@dataclass
+class Ledger:
+    db: Database
+    job: Job
+    run: Run
+    """As it stood when this try began."""
+    secrets: frozenset[str] = field(repr=False)
+    _began: float = field(default_factory=time.monotonic)
+    _steps: int = 0
+    _tokens: int = 0
+    _failures: Counter[str] = field(default_factory=Counter)
+    _failed_in: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.job.agent.limits.seconds * self.run.allowances - self._seconds
+
+    def admit(self, tokens: int = 0) -> None:
+        """Before a step. `tokens` is the size of its request."""
+        limits, run = self.job.agent.limits, self.run
+        if run.model_calls + run.tool_calls + self._steps >= limits.steps * run.allowances:
+            raise self.reached(counted(limits.steps, "step"), "steps")
+        if tokens and run.input_tokens + run.output_tokens + self._tokens + tokens > limits.tokens * run.allowances:
+            raise self.reached(counted(limits.tokens, "token"), "tokens")
+        self._steps, self._tokens = self._steps + 1, self._tokens + tokens
+
+    async def record(self, step: Step, admitted: int = 0, also: Callable[[Session], None] = lambda _: None) -> None:
+        self._tokens += (step.input_tokens or 0) + (step.output_tokens or 0) - admitted
+
+        def store() -> None:
+            with self.db.transaction() as session:
+                runs.record(session, self.job, step, self._seconds, self.secrets)
+                also(session)
+
+        await asyncio.to_thread(store)
+
+    def weigh(self, step: Step, turn: object) -> None:
+        """After a tool call. Calls that fail side by side count once, since the model has not seen any of them fail."""
+        if not step.failed:
+            self._failures[step.name] = 0
+        elif self._failed_in.get(step.name) != turn:
+            self._failures[step.name] += 1
+            self._failed_in[step.name] = turn
+        if self._failures[step.name] >= MOST_FAILURES:
+            raise LimitReached(
+                f"The tool {step.name!r} failed {MOST_FAILURES} times in a row, last with: "
+                f"{shorten(step.text, 300).rstrip('.')}. Mend the tool or the agent's instructions."
+            )
+
+    def reached(self, limit: str, name: str, what: str = "Stopped") -> LimitReached:
+        return LimitReached(
+            f"{what} at the limit of {limit}. If the work needs more, raise it with "
+            f"`memcurator agents set --agent {self.job.agent.name} --limit {name}=N`."
+        )
+
+    @property
+    def _seconds(self) -> float:
+        return self.run.seconds + time.monotonic() - self._began

@@ -1,0 +1,88 @@
+"""The chat model of a run. Limits are held here, where no subagent and no summary can pass them by."""
+
+import asyncio
+import json
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatResult
+from langchain_openai import ChatOpenAI
+from pydantic import Field, SkipValidation
+
+from memcurator.agents.models import client, failures
+from memcurator.agents.models.endpoint import Endpoint
+from memcurator.agents.models.meter import Meter
+from memcurator.agents.runner.ledger import Ledger
+from memcurator.storage import spending
+from memcurator.storage.spans import span
+from memcurator.storage.tables import Step, now
+from memcurator.storage.text import storable, tokens
+
+SUMMARY = "summary"
+"""Stands for the subagent in the step of a call that only shortens a long thread."""
+
+
+class RunModel(ChatOpenAI):
+    endpoint: SkipValidation[Endpoint] = Field(exclude=True, repr=False)
+    ledger: SkipValidation[Ledger] = Field(exclude=True, repr=False)
+    subagent: str | None = None
+
+    @classmethod
+    def at(cls, endpoint: Endpoint, ledger: Ledger) -> "RunModel":
+        profile = {"max_input_tokens": endpoint.context}
+        options = client.chat_options(endpoint) | {"profile": profile, "disable_streaming": True}
+        return cls(endpoint=endpoint, ledger=ledger, **options)
+
+    async def aclose(self) -> None:
+        self.root_client.close()
+        await self.root_async_client.close()
+
+    async def _agenerate(self, messages: list[BaseMessage], *given: Any, **named: Any) -> ChatResult:
+        ledger, size = self.ledger, _size(messages) + tokens(json.dumps(named.get("tools", "")))
+        ledger.admit(size)
+        booking = await asyncio.to_thread(Meter(ledger.db, ledger.job.agent, self.endpoint).admit, size)
+        who = self.subagent if "tools" in named else SUMMARY
+        step = Step(kind="model", name=self.model_name, subagent=who, started_at=now(), input_tokens=0, output_tokens=0)
+        began, outcome = time.monotonic(), None
+        try:
+            with span("model.call", model=self.model_name, tokens=size):
+                result = await super()._agenerate(list(map(_plain, messages)), *given, **named)
+            _describe(step, result.generations[0].message, size)
+        except client.FAULTS as error:
+            # Deep Agents answers an overflow with a summary, and tries again.
+            outcome = (
+                ContextOverflowError(str(error))
+                if failures.is_overflow(error)
+                else failures.explain(error, self.endpoint)
+            )
+            step.failed, step.text = True, str(outcome)
+        step.seconds, spent = time.monotonic() - began, step.input_tokens + step.output_tokens
+        await ledger.record(step, size, lambda session: spending.settle(session, booking, spent))
+        if outcome:
+            raise outcome
+        return result
+
+
+def _size(messages: Sequence[BaseMessage]) -> int:
+    return sum(tokens(storable(f"{message.text}{getattr(message, 'tool_calls', '')}")) for message in messages)
+
+
+def _plain(message: BaseMessage) -> BaseMessage:
+    """Several servers refuse a list where there is only text."""
+    parts = message.content
+    if isinstance(parts, list) and all(isinstance(part, str) or part.get("type") == "text" for part in parts):
+        return message.model_copy(update={"content": "\n".join(p if isinstance(p, str) else p["text"] for p in parts)})
+    return message
+
+
+def _describe(step: Step, reply: BaseMessage, size: int) -> None:
+    assert isinstance(reply, AIMessage)
+    if isinstance(reply.content, str):
+        reply.content = storable(reply.content)
+    counted = reply.usage_metadata
+    step.text, step.calls = str(reply.text), [storable(call["name"]) for call in reply.tool_calls]
+    step.input_tokens = (counted and counted["input_tokens"]) or size
+    step.output_tokens = (counted and counted["output_tokens"]) or _size([reply])

@@ -1,0 +1,165 @@
+"""One try of a run: read the memory, start the servers, go on from the thread's checkpoint, and say how it ended."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import HumanMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command
+from langsmith import tracing_context
+
+from memcurator.agents import recall
+from memcurator.agents.models.endpoint import Embedding, Endpoint
+from memcurator.agents.models.errors import ContextOverflow
+from memcurator.agents.runner import own_tools
+from memcurator.agents.runner.assembly import BUILT_IN, Assembly
+from memcurator.agents.runner.backend import MemoryBackend, mounted
+from memcurator.agents.runner.checkpoints import Checkpoints
+from memcurator.agents.runner.ledger import Ledger
+from memcurator.storage import runs, tool_approval, writes
+from memcurator.storage.approval import current_memory
+from memcurator.storage.database import Database
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.tools import Server
+from memcurator.storage.spans import span
+from memcurator.storage.tables import Job, Pause, Run
+from memcurator.storage.text import counted
+
+_WATCHED_EVERY_S = 1
+_SHORTEST_SECRET = 8
+# The ledger's limits are the real ones.
+_MOST_GRAPH_STEPS = 10**9
+
+
+@dataclass(frozen=True)
+class Means:
+    endpoint: Endpoint
+    embedding: Embedding
+    secrets: frozenset[str] = field(repr=False)
+
+
+def run(db: Database, job: Job, means: Means) -> list[Pause]:
+    """Returns what the run waits for, which is nothing once it is done. `db` is guarded by the job's ticket."""
+    assert job.run
+    memory = current_memory(db, job.agent)
+    with db.transaction() as session:
+        servers = tool_approval.approved_servers(session, job.agent, memory)
+        runs.begin(session, job, memory.revision)
+    ledger = Ledger(db, job, job.run, means.secrets | _values_given_to(servers))
+    # LangChain's own tracing would send the conversation wherever LangSmith's variables are set.
+    with tracing_context(enabled=False):
+        return asyncio.run(_watched(ledger, _work(ledger, memory, servers, means)))
+
+
+async def _watched(ledger: Ledger, work: Any) -> list[Pause]:
+    """Ends the work when its time is up or its job is cancelled, even in the middle of a call."""
+    task: asyncio.Task[list[Pause]] = asyncio.create_task(work)
+    try:
+        while not (await asyncio.wait([task], timeout=min(_WATCHED_EVERY_S, max(ledger.seconds_left, 0))))[0]:
+            if ledger.seconds_left <= 0:
+                raise ledger.reached(counted(ledger.job.agent.limits.seconds, "second"), "seconds")
+            await asyncio.to_thread(_check_ticket, ledger.db)
+        return task.result()
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+async def _work(ledger: Ledger, memory: Memory, servers: Mapping[str, Server], means: Means) -> list[Pause]:
+    db, job, thread = ledger.db, ledger.job, ledger.run.thread
+    asker = recall.Asker(job.agent, thread.user, thread.id)
+    tools = [
+        own_tools.ask_user(),
+        own_tools.remember(partial(_note_request, ledger)),
+        own_tools.search_memory(partial(recall.search, db, asker, memory, means.embedding)),
+    ]
+    async with AsyncExitStack() as stack:
+        needing_approval = []
+        if servers:
+            from memcurator.agents.runner.servers import Setting, started  # The SDK takes half a second to import.
+
+            taken = (*BUILT_IN, *own_tools.NAMES)
+            setting = Setting(job.agent.folder, thread.user, job.agent.limits.tool_seconds, ledger.secrets, taken)
+            box = await stack.enter_async_context(started(servers, setting))
+            tools, needing_approval = tools + box.tools, box.needing_approval
+        backend = mounted(MemoryBackend(lambda: memory, partial(_propose, ledger)))
+        agent = Assembly(
+            ledger, memory, means.endpoint.for_role("run"), backend, tools, needing_approval, stack
+        ).agent()
+        config: RunnableConfig = {
+            "configurable": {"thread_id": str(thread.id)},
+            "metadata": {"job": job.id},
+            "recursion_limit": _MOST_GRAPH_STEPS,
+        }
+        try:
+            state = await agent.ainvoke(await _input(ledger, config), config, durability="sync")
+        except ContextOverflowError:
+            raise ContextOverflow(
+                "The thread is too long for the model, even as a summary. Send a shorter text, or lower "
+                "MEMCURATOR_MODEL_CONTEXT to the model's real context."
+            ) from None
+    return [
+        Pause(interrupt=asked.id, tool=asked.value["name"], arguments=asked.value["args"])
+        for asked in state.get("__interrupt__", ())
+    ]
+
+
+async def _input(ledger: Ledger, config: RunnableConfig) -> Any:
+    """The job's text goes in once. After that there are only answers to give, or nothing."""
+    latest = ledger.run.revision is not None and await Checkpoints(ledger.db).aget_tuple(config)
+    if not latest or latest.metadata.get("job") != ledger.job.id:
+        return {"messages": [HumanMessage(ledger.run.text, id=f"job-{ledger.job.id}")]}
+    waiting = {
+        asked.id for _, channel, value in latest.pending_writes or () if channel == "__interrupt__" for asked in value
+    }
+    answers = {
+        pause.interrupt: _decision(pause)
+        for pause in ledger.run.pauses
+        if pause.decision and pause.interrupt in waiting
+    }
+    return Command(resume=answers) if answers else None
+
+
+def _decision(pause: Pause) -> dict[str, Any]:
+    match pause.decision:
+        case "edit":
+            return {"type": "edit", "edited_action": {"name": pause.tool, "args": pause.edited}}
+        case "reply":
+            return {"type": "respond", "message": pause.text}
+        case "reject":
+            return {"type": "reject", "message": pause.text}
+    return {"type": "approve"}
+
+
+def _propose(ledger: Ledger, seen: Memory, changes: Mapping[str, str | None]) -> int:
+    db, job = ledger.db, ledger.job
+    with span("memory.write"):
+        number = writes.propose(
+            db, job.agent, seen, changes, writer=f"In job {job.id}, the agent", secrets=ledger.secrets
+        )
+    with db.transaction() as session:
+        stored = session.get_one(Run, job.id, with_for_update=True)
+        stored.proposals = list(dict.fromkeys([*stored.proposals, str(number)]))
+    return number
+
+
+def _note_request(ledger: Ledger) -> None:
+    with ledger.db.transaction() as session:
+        session.get_one(Run, ledger.job.id).asks_to_remember = True
+
+
+def _check_ticket(db: Database) -> None:
+    with db.transaction():
+        pass
+
+
+def _values_given_to(servers: Mapping[str, Server]) -> set[str]:
+    """Any of them may be a secret, unless it is a path."""
+    values = (os.environ.get(name, "") for server in servers.values() for name in server.variables())
+    return {value for value in values if len(value) >= _SHORTEST_SECRET and not value.startswith("/")}

@@ -1,0 +1,168 @@
+"""Starts the MCP servers of `tools.json` for one try of a run, and gives the tools that its user may call."""
+
+import asyncio
+import os
+import re
+import tempfile
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+import httpx
+from langchain_core.tools import BaseTool
+from langchain_mcp_adapters.interceptors import MCPToolCallRequest, MCPToolCallResult
+from langchain_mcp_adapters.sessions import Connection, create_session
+from langchain_mcp_adapters.tools import load_mcp_tools
+from mcp import ClientSession, McpError, StdioServerParameters, stdio_client
+from mcp.types import CONNECTION_CLOSED
+
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.tools import Server
+from memcurator.storage.redaction import redact
+from memcurator.storage.text import shorten
+
+_CLOSED_WITHIN_S = 5
+
+
+class ServerError(CuratorError):
+    """An MCP server did not start, or went away."""
+
+
+@dataclass
+class Toolbox:
+    tools: list[BaseTool] = field(default_factory=list)
+    needing_approval: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Setting:
+    folder: str | None
+    user: str | None
+    seconds: float
+    """To start in."""
+    secrets: frozenset[str] = field(repr=False)
+    taken: Collection[str]
+    """The names of the agent's other tools."""
+
+
+@asynccontextmanager
+async def started(servers: Mapping[str, Server], setting: Setting) -> AsyncIterator[Toolbox]:
+    links = [_Link(name, server, setting) for name, server in servers.items() if server.allowed_tools]
+    for link in links:
+        link.task = asyncio.create_task(link.hold())
+    try:
+        offered = [(link, tool) for link in links for tool in await link.tools()]
+        names, box = Counter([*setting.taken, *(tool.name for _, tool in offered)]), Toolbox()
+        for link, tool in offered:
+            needs_approval = link.server.needs_approval(tool.name)
+            tool.name = re.sub(
+                r"[^A-Za-z0-9_-]", "_", f"{link.name}_{tool.name}" if names[tool.name] > 1 else tool.name
+            )
+            box.tools.append(tool)
+            box.needing_approval += [tool.name] * needs_approval
+        yield box
+    finally:
+        await asyncio.gather(*(link.close() for link in links))
+
+
+class _Link:
+    """One server. A task of its own holds the connection, since a transport that fails cancels the task that it is in."""
+
+    task: "asyncio.Task[None]"
+
+    def __init__(self, name: str, server: Server, setting: Setting) -> None:
+        if unset := [name for name, is_needed in server.variables().items() if is_needed and not os.environ.get(name)]:
+            raise ServerError(f"The MCP server {name!r} needs the variable {unset[0]}. Set it where the job runs.")
+        self.name, self.server, self.setting = name, server, setting
+        self._offered: asyncio.Future[list[BaseTool]] = asyncio.get_running_loop().create_future()
+        self._closing = asyncio.Event()
+        self._said: Callable[[], str] = str
+        self._cause = ""
+
+    async def hold(self) -> None:
+        with tempfile.TemporaryFile("w+") as errors:
+            self._said = lambda: os.pread(
+                errors.fileno(), 2000, max(os.fstat(errors.fileno()).st_size - 2000, 0)
+            ).decode(errors="replace")
+            try:
+                async with AsyncExitStack() as stack:
+                    session = await self._connect(stack, errors)
+                    await session.initialize()
+                    self._offered.set_result(await load_mcp_tools(session, tool_interceptors=[self._watched]))
+                    await self._closing.wait()
+            except Exception as error:  # It is told when the run next needs this server.
+                self._cause = _innermost(error)
+            finally:
+                said = self._said()
+                self._said = lambda: said
+
+    async def tools(self) -> list[BaseTool]:
+        either: list[asyncio.Future[Any]] = [self._offered, self.task]
+        await asyncio.wait(either, timeout=self.setting.seconds, return_when=asyncio.FIRST_COMPLETED)
+        if not self._offered.done():
+            raise self._failure(
+                "could not be started" if self.task.done() else f"was not ready in {self.setting.seconds:g} s"
+            )
+        offered = self._offered.result()
+        if unmatched := self.server.unmatched(names := [tool.name for tool in offered]):
+            raise ServerError(
+                f"tools.json names the tool {unmatched[0]!r}, which the server {self.name!r} does not have. "
+                f"It has: {shorten(', '.join(names), 500)}."
+            )
+        return [tool for tool in offered if self.server.allows(tool.name, self.setting.user)]
+
+    async def close(self) -> None:
+        self._closing.set()
+        if self._offered.done():
+            await asyncio.wait([self.task], timeout=_CLOSED_WITHIN_S)
+        self.task.cancel()
+        await asyncio.wait([self.task], timeout=_CLOSED_WITHIN_S)
+
+    async def _connect(self, stack: AsyncExitStack, errors: Any) -> ClientSession:
+        server = self.server.expanded(os.environ)
+        if server.command:
+            # The SDK adds HOME, PATH and four more to `env`, and passes on nothing else.
+            program = StdioServerParameters(
+                command=server.command, args=server.args, env=server.env, cwd=self.setting.folder
+            )
+            streams = await stack.enter_async_context(stdio_client(program, errors))
+            return await stack.enter_async_context(ClientSession(*streams))
+        transport = "sse" if server.type == "sse" else "streamable_http"
+        connection: Connection = {"transport": transport, "url": server.url, "headers": server.headers}  # type: ignore[assignment,misc]
+        return await stack.enter_async_context(create_session(connection))
+
+    async def _watched(
+        self, request: MCPToolCallRequest, handler: Callable[[MCPToolCallRequest], Awaitable[MCPToolCallResult]]
+    ) -> MCPToolCallResult:
+        """A call to a server that has gone would wait for ever."""
+        call = asyncio.ensure_future(handler(request))
+        try:
+            await asyncio.wait([call, self.task], return_when=asyncio.FIRST_COMPLETED)
+            if call.done():
+                return call.result()
+        except McpError as error:
+            if error.error.code != CONNECTION_CLOSED:
+                raise
+        except (anyio.ClosedResourceError, anyio.BrokenResourceError):
+            pass
+        finally:
+            call.cancel()
+        raise self._failure(f"stopped while the tool {request.name!r} was called")
+
+    def _failure(self, what: str) -> ServerError:
+        last = self._said().strip().rpartition("\n")[2]
+        cause = shorten(redact(last or self._cause, self.setting.secrets), 300).rstrip(".")
+        return ServerError(
+            f"The MCP server {self.name!r} {what}{cause and f': {cause}'}. Check it, and its entry in tools.json."
+        )
+
+
+def _innermost(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, httpx.HTTPStatusError):
+        return f"it answered with status {error.response.status_code}"
+    return str(error) or type(error).__name__

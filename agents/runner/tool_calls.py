@@ -1,0 +1,102 @@
+"""Around every tool call: its limits, its record, and the removal of secrets from what it returns."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.errors import GraphBubbleUp
+from langgraph.types import Command
+
+from memcurator.agents.runner.backend import WAITS
+from memcurator.agents.runner.ledger import Ledger
+from memcurator.storage.dispatch import Superseded
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.redaction import without
+from memcurator.storage.spans import span
+from memcurator.storage.tables import Step, now
+from memcurator.storage.text import counted, storable
+
+Result = ToolMessage | Command[Any]
+_DELEGATING = "task"
+_UNREADABLE = "<unreadable arguments>"
+
+
+class ToolCalls(AgentMiddleware[Any, Any]):
+    def __init__(self, ledger: Ledger, subagent: str | None) -> None:
+        self._ledger, self._subagent = ledger, subagent
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+    ) -> ModelResponse[Any]:
+        """A call whose arguments are no JSON would end the run without a word. As a call that fails, it is answered."""
+        response = await handler(request)
+        for reply in (message for message in response.result if isinstance(message, AIMessage)):
+            reply.tool_calls += [
+                {"name": call["name"] or "", "args": {_UNREADABLE: call["args"]}, "id": call["id"], "type": "tool_call"}
+                for call in reply.invalid_tool_calls
+            ]
+            reply.invalid_tool_calls = []
+        return response
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
+        ledger, call = self._ledger, request.tool_call
+        ledger.admit()
+        given, began = json.dumps(call["args"], ensure_ascii=False), time.monotonic()
+        step = Step(kind="tool", name=call["name"], subagent=self._subagent, given=given, started_at=now())
+        try:
+            with span("tool.call", tool=call["name"] if request.tool else "unknown"):
+                # A subagent's own steps have their limits, and its failure is the run's.
+                result = await (handler(request) if call["name"] == _DELEGATING else self._bounded(request, handler))
+        except CuratorError as error:
+            step.text, step.failed, step.seconds = str(error), True, time.monotonic() - began
+            await ledger.record(step)
+            raise
+        message = _message(result)
+        _clean(message, ledger.secrets)
+        if message.text.startswith(WAITS):
+            message.status = "success"
+        step.text, step.failed, step.seconds = message.text, message.status == "error", time.monotonic() - began
+        await ledger.record(step)
+        ledger.weigh(step, turn=(self._subagent, len(request.state["messages"]), request.state["messages"][-1].id))
+        return result
+
+    async def _bounded(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
+        call, seconds = request.tool_call, self._ledger.job.agent.limits.tool_seconds
+        if _UNREADABLE in call["args"]:
+            return ToolMessage("Error: The arguments are not valid JSON.", tool_call_id=call["id"], status="error")
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                return await handler(request)
+        except (CuratorError, Superseded, GraphBubbleUp):
+            raise
+        except Exception as error:  # Whatever a tool raises, the model may be able to mend.
+            if deadline.expired():
+                what = f"The tool {call['name']!r} gave no answer, and was stopped"
+                raise self._ledger.reached(counted(seconds, "second"), "tool-seconds", what) from None
+            return ToolMessage(f"Error: {error}", name=call["name"], tool_call_id=call["id"], status="error")
+
+
+def _message(result: Result) -> ToolMessage:
+    if isinstance(result, ToolMessage):
+        return result
+    update = result.update if isinstance(result.update, dict) else {}
+    return next(iter(update.get("messages", ())), None) or ToolMessage("", tool_call_id="")
+
+
+def _clean(message: ToolMessage, secrets: frozenset[str]) -> None:
+    """A server's error may quote the key that it was given. An artifact is a second copy that no model reads."""
+    message.artifact = None
+    if isinstance(message.content, str):
+        message.content = without(storable(message.content), secrets)
+        return
+    for part in message.content:
+        if isinstance(part, dict) and isinstance(part.get("text"), str):
+            part["text"] = without(storable(part["text"]), secrets)

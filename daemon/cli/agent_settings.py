@@ -1,0 +1,157 @@
+"""`agents set`: an agent's own settings."""
+
+from dataclasses import asdict, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from memcurator.agents import checkpointers
+from memcurator.agents.models.endpoint import ModelRole
+from memcurator.daemon import cron
+from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
+from memcurator.daemon.cli.terminal import print_json, say, when
+from memcurator.daemon.records import AgentRecord
+from memcurator.storage.agents import change_agent
+from memcurator.storage.approval import locked_memory
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.proposals import order_inbox
+from memcurator.storage.tables import Agent, Limits, ProposalKind, now
+
+
+def set_(
+    context: typer.Context,
+    budget: Annotated[
+        int | None,
+        typer.Option(metavar="TOKENS", min=0, max=10**9, help="The most that may be always loaded; 0 for no budget."),
+    ] = None,
+    inbox: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=10**6, help="The most proposals in the inbox.")
+    ] = None,
+    auto_approve: Annotated[
+        str | None,
+        typer.Option(metavar="KINDS", help="Kinds to approve unasked, such as `merge,move`; or `all`, or `none`."),
+    ] = None,
+    schedule: Annotated[
+        str | None, typer.Option(metavar="CRON", help="When the daemon curates, such as `0 3 * * *`; or `off`.")
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The schedule's zone, such as Europe/Berlin; or `local`.")
+    ] = None,
+    sources: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--source",
+            metavar="PATH",
+            help="Also read this transcript, folder or LangGraph checkpointer. Give each; or `none`.",
+        ),
+    ] = None,
+    teachers: Annotated[
+        list[str] | None,
+        typer.Option("--teacher", metavar="NAME", help="In those, learn only from this speaker. Give each; or `all`."),
+    ] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            metavar="ROLE=NAME",
+            help="Its model for `default`, `run`, `reflect`, `consolidate`, `replay` or `fallback`. ROLE=none clears one.",
+        ),
+    ] = None,
+    limits: Annotated[
+        list[str] | None,
+        typer.Option("--limit", metavar="NAME=N", help="A job's most `steps`, `tokens`, `seconds` or `tool-seconds`."),
+    ] = None,
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change an agent's settings, and show them."""
+    values: dict[str, object] = {"inbox_limit": inbox} if inbox else {}
+    if budget is not None:
+        values["budget"] = budget or None
+    if auto_approve is not None:
+        values["auto_approve"] = _kinds(auto_approve)
+    if schedule is not None:
+        values["schedule"] = None if schedule.strip().lower() == "off" else cron.checked(schedule)
+    if timezone is not None:
+        values["timezone"] = None if timezone.strip().lower() == "local" else cron.zone(timezone).key
+    if schedule is not None or timezone is not None:
+        values["scheduled_until"] = now()
+    if sources:
+        values["sources"] = [] if sources == ["none"] else list(dict.fromkeys(map(_source, sources)))
+    if teachers:
+        values["teachers"] = [] if teachers == ["all"] else teachers
+    with opened(context, agent_name) as (db, agent):
+        if models:
+            values["models"] = _models(agent.models, models)
+        if limits:
+            values["limits"] = _limits(agent.limits, limits)
+        if values:
+            change_agent(db, agent, **values)
+        with locked_memory(db, agent), db.transaction() as session:
+            order_inbox(session, agent)
+    if as_json:
+        print_json(AgentRecord.of(agent))
+    else:
+        kinds = ", ".join(agent.auto_approve) or "none"
+        say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")
+        say(schedule_line(agent, settings_of(context).timezone))
+        say(
+            f"Limits of a job: {', '.join(f'{n:,} {name}'.replace('_', '-') for name, n in asdict(agent.limits).items())}."
+        )
+        if agent.models:
+            say(f"Models: {', '.join(f'{role}={name}' for role, name in agent.models.items())}.")
+        if agent.sources:
+            say(f"Sources: {', '.join(agent.sources)}.")
+        if agent.teachers:
+            say(f"Teachers: {', '.join(agent.teachers)}.")
+
+
+def schedule_line(agent: Agent, default_zone: str | None) -> str:
+    if not (slot := cron.next_run(agent, default_zone)):
+        return "Schedule: off."
+    missed = " (missed: it runs when a daemon does)" * (slot < now() - timedelta(minutes=2))
+    return (
+        f"Schedule: {agent.schedule}, {agent.timezone or default_zone or 'local time'}. Next run: {when(slot)}{missed}."
+    )
+
+
+def _source(given: str) -> str:
+    if checkpointers.is_url(given):
+        checkpointers.check_storable(given)
+        return given
+    path = Path(given).expanduser().resolve()
+    if not given or not path.exists():
+        raise CuratorError(f"There is no {given!r}. Name a transcript, or a folder that will hold some.")
+    return str(path)
+
+
+def _kinds(text: str) -> list[str]:
+    known = [kind for kind in get_args(ProposalKind) if kind != "write"]
+    given = text.lower().replace(",", " ").split()
+    if given in (["all"], ["none"]):
+        return list(known) if given == ["all"] else []
+    if "write" in given:
+        raise typer.BadParameter("An agent's own write always needs a person.")
+    if unknown := [kind for kind in given if kind not in known]:
+        raise typer.BadParameter(f"{unknown[0]!r} is no kind of proposal. Choose from {', '.join(known)}.")
+    return [kind for kind in known if kind in given]
+
+
+def _models(old: dict[str, str], given: list[str]) -> dict[str, str]:
+    models = dict(old)
+    for role, equals, name in (text.partition("=") for text in given):
+        role, name = (role.strip().lower(), name.strip()) if equals else ("default", role.strip())
+        if role not in get_args(ModelRole):
+            raise typer.BadParameter(f"{role!r} is no role of a model. Choose from {', '.join(get_args(ModelRole))}.")
+        models[role] = name
+    return {role: name for role, name in models.items() if name not in ("", "none")}
+
+
+def _limits(old: Limits, given: list[str]) -> Limits:
+    for name, _, number in (text.replace(" ", "").lower().replace("-", "_").partition("=") for text in given):
+        if name not in asdict(old) or not (number.isdecimal() and len(number) <= 9 and int(number) > 0):
+            raise typer.BadParameter("Write a limit like steps=50. There are steps, tokens, seconds and tool-seconds.")
+        old = replace(old, **{name: int(number)})
+    return old

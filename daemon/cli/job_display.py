@@ -1,0 +1,107 @@
+"""How a job and its steps are shown."""
+
+import json
+from textwrap import indent
+
+from rich.text import Text
+
+from memcurator.daemon.cli.terminal import plain, print_json, say, when
+from memcurator.daemon.curating import Curation
+from memcurator.daemon.job_records import JobRecord, RunRecord, StepRecord
+from memcurator.storage import runs
+from memcurator.storage.tables import Job, Pause, Step, now
+from memcurator.storage.text import counted, shorten
+
+
+def gist(job: Job) -> str:
+    if job.status == "queued" and job.due_at > now():
+        return f"Next try at {when(job.due_at)}. {job.failure or ''}".strip()
+    if job.status != "done":
+        return job.failure or ""
+    if job.run:
+        return job.run.reply or ""
+    curation = Curation.model_validate(job.result)
+    return f"{counted(curation.read.conversations, 'conversation')}, {counted(len(curation.proposals), 'proposal')}."
+
+
+def step_line(step: Step) -> Text:
+    if step.kind == "tool":
+        cost, did = "", f"{shorten(step.given, 100)} → {shorten(step.text, 100)}"
+    else:
+        cost = f", {step.input_tokens:,} tokens in, {step.output_tokens:,} out"
+        did = f"calls {', '.join(step.calls)}" if step.calls else shorten(step.text, 200) if step.failed else "replies"
+    within = f"{step.subagent} › " if step.subagent else ""
+    return Text.assemble(
+        plain(f"{step.number:>4}  ", "dim"),
+        plain(f"{within}{step.name} ", "red" if step.failed else "bold"),
+        plain(f"{'failed: ' * step.failed}{did}"),
+        plain(f"  ({step.seconds:.1f} s{cost})", "dim"),
+    )
+
+
+def pause_lines(job: Job) -> list[str]:
+    """All the arguments are shown, since they are what is approved."""
+    waiting = job.run.open_pauses if job.run and job.status == "paused" else []
+    lines = []
+    for pause in waiting:
+        command = f"memcurator jobs answer {job.id}" + f" --pause {pause.id}" * (len(waiting) > 1)
+        if question := runs.question(pause):
+            lines += [f"The agent asks: {question}", f"Next: `{command} --reply TEXT`."]
+        else:
+            arguments = json.dumps(pause.arguments, ensure_ascii=False, indent=2)
+            lines += [f"The agent wants to call {pause.tool} with {arguments}"]
+            lines += [f"Next: `{command}` with --approve, --edit JSON, --reject or --reply TEXT."]
+    return lines
+
+
+def print_job(job: Job, steps: list[Step], as_json: bool) -> None:
+    if as_json:
+        print_json({**dict(JobRecord.of(job)), "steps": [StepRecord.model_validate(step) for step in steps]})
+        return
+    say(f"Job {job.id}: {job.kind} of {job.agent.name} · {job.status}", style="bold")
+    say(f"  Queued {when(job.created_at)} ({job.trigger}{f', by {job.by}' if job.by else ''}).")
+    if job.started_at:
+        took = f", took {(job.ended_at - job.started_at).total_seconds():.1f} s" if job.ended_at else ""
+        say(f"  Started {when(job.started_at)} on {job.host}{took}.")
+    if job.failures:
+        say(f"  {counted(job.failures, 'try', 'tries')} failed.")
+    if job.run:
+        _print_run(job, RunRecord.of(job.run), steps)
+    if not (job.run and job.status == "done") and (said := gist(job)):
+        say(f"  {said}", style="red" * bool(job.failure))
+    if job.status == "done" and not job.run:
+        _print_curation(Curation.model_validate(job.result))
+
+
+def _print_run(job: Job, run: RunRecord, steps: list[Step]) -> None:
+    assert job.run
+    seen = f", with revision {run.revision} of the memory" if run.revision else ""
+    say(f"  Thread {run.thread}{f' of {run.user}' if run.user else ''}{seen}.")
+    say(f"  Asked: {shorten(run.text, 300)}")
+    for step in steps:
+        say(step_line(step))
+    for pause in (pause for pause in job.run.pauses if pause.decision):
+        say(f"  {_answered(pause)}")
+    if steps:
+        say(f"  {run.usage}; {counted(run.tool_calls, 'tool call')}; {run.seconds:.1f} s.")
+    if run.proposals:
+        say(f"  Its writes to the memory are proposals {', '.join(run.proposals)}.")
+    if run.reply:
+        say("  Reply:" if job.status == "done" else "  It last said:", style="bold")
+        say(indent(run.reply, "    "))
+    for line in pause_lines(job):
+        say(indent(line, "  "), style="yellow")
+
+
+def _answered(pause: Pause) -> str:
+    said = pause.text or (json.dumps(pause.edited, ensure_ascii=False) if pause.edited else "")
+    return f"{pause.tool}: {pause.decision} by {pause.answered_by}, {when(pause.answered_at)}. {shorten(said, 200)}".strip()
+
+
+def _print_curation(curation: Curation) -> None:
+    if curation.proposals:
+        say(f"  Proposals: {', '.join(curation.proposals)}.")
+    if curation.usage.calls:
+        say(f"  {curation.usage}.")
+    for warning in curation.warnings:
+        say(f"  Warning: {warning}", style="yellow")

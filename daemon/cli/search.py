@@ -1,0 +1,37 @@
+"""`search`: what the agent's `search_memory` tool would find."""
+
+from typing import Annotated
+
+import typer
+
+from memcurator.agents import recall
+from memcurator.daemon.cli.context import AgentName, AsJson, User, opened, settings_of
+from memcurator.daemon.cli.terminal import note, print_json, say, when
+from memcurator.storage.approval import current_memory
+from memcurator.storage.text import shorten
+
+
+def search(
+    context: typer.Context,
+    query: Annotated[str, typer.Argument(help="A few words or a sentence.")],
+    user: User = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="The most to show.")] = 8,
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search the memory, and the conversations of one user. Without --user, those that have none."""
+    if not query.strip():
+        raise typer.BadParameter("QUERY is empty.")
+    embedding = settings_of(context).embedding
+    with opened(context, agent_name) as (db, agent):
+        found = recall.search(db, recall.Asker(agent, user), current_memory(db, agent), embedding, query, limit)
+    if found.note:
+        note(found.note, "dim")
+    if as_json:
+        print_json(found)
+        return
+    for hit in found.hits:
+        say(f"{hit.file}:{hit.line}" if hit.file else f"{hit.conversation}, {when(hit.at)}, {hit.role}", style="bold")
+        say(f"  {shorten(hit.text, 300)}")
+    if not found.hits:
+        say("Nothing was found.")

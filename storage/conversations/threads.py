@@ -1,0 +1,85 @@
+"""The conversations that an agent's runs take place in. Each is private to its user."""
+
+import re
+import secrets
+from collections.abc import Iterable
+
+from sqlalchemy import delete, exists, select, update
+from sqlalchemy.orm import Session
+
+from memcurator.storage.conversations.turns import Conversation, Role
+from memcurator.storage.database import serialize
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.tables import (
+    UNFINISHED,
+    Agent,
+    Checkpoint,
+    CheckpointWrite,
+    Job,
+    Pause,
+    Run,
+    Step,
+    StoredConversation,
+    StoredTurn,
+    Vector,
+    now,
+)
+from memcurator.storage.text import digest
+
+FORMAT = "thread"
+_NAME = re.compile(r"\w[\w.:@-]{0,127}")
+
+
+def thread(session: Session, agent: Agent, name: str | None, user: str | None) -> StoredConversation:
+    """Made where it is new."""
+    name = f"thread-{secrets.token_hex(5)}" if name is None else name
+    if not _NAME.fullmatch(name):
+        raise CuratorError(f"{name[:40]!r} cannot name a thread. Use up to 128 letters, digits, dots and hyphens.")
+    serialize(session, f"conversations-{agent.id}")
+    same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name)
+    stored = session.scalar(select(StoredConversation).where(*same))
+    if stored is None:
+        stored = StoredConversation(agent_id=agent.id, identity=digest(FORMAT, name), name=name, user=user)
+        stored.format, stored.path, stored.ended_at, stored.length = FORMAT, "", now(), 0
+        session.add(stored)
+        session.flush()
+    elif stored.format != FORMAT or stored.forgotten or stored.user != user:
+        whose = f"the user {user!r}" if user else "a job without a user"
+        raise CuratorError(f"The thread {name!r} is not open to {whose}. Give its own user, or another thread.")
+    return stored
+
+
+def add_turns(session: Session, job: Job, said: Iterable[tuple[Role, str]], known: Iterable[str] = ()) -> None:
+    assert job.run
+    new = Conversation("", FORMAT)
+    for role, text in said:
+        new.add(role, text, now())
+    new.redact(set(known))
+    serialize(session, f"conversations-{job.agent_id}")
+    stored = session.get_one(StoredConversation, job.run.conversation_id, populate_existing=True)
+    for turn in new.turns:
+        session.add(
+            StoredTurn(conversation_id=stored.id, position=stored.length, role=turn.role, text=turn.text, at=turn.at)
+        )
+        stored.length, stored.ended_at = stored.length + 1, now()
+
+
+def is_in_use(session: Session, conversation: StoredConversation) -> bool:
+    unfinished = exists().where(
+        Run.conversation_id == conversation.id, Job.id == Run.job_id, Job.status.in_(UNFINISHED)
+    )
+    return bool(session.scalar(select(unfinished)))
+
+
+def erase(session: Session, conversation: StoredConversation) -> None:
+    """Every copy of a conversation's text besides its turns. What its runs cost stays."""
+    for table in (Checkpoint, CheckpointWrite, Vector):
+        session.execute(delete(table).where(table.conversation_id == conversation.id))
+    own = select(Run.job_id).where(Run.conversation_id == conversation.id)
+    session.execute(
+        update(Job).where(Job.id.in_(own), Job.status.in_(UNFINISHED)).values(status="cancelled", ended_at=now())
+    )
+    session.execute(update(Job).where(Job.id.in_(own), Job.failure.is_not(None)).values(failure="Its text was erased."))
+    session.execute(update(Step).where(Step.job_id.in_(own)).values(given="", text=""))
+    session.execute(delete(Pause).where(Pause.job_id.in_(own)))
+    session.execute(update(Run).where(Run.conversation_id == conversation.id).values(text="", reply=None))

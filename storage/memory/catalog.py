@@ -1,0 +1,72 @@
+"""What a memory offers an agent: its skills, subagents and knowledge files, each with what it is for."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+import yaml
+
+from memcurator.storage.memory.entries import front_matter_end, parse, split_lines, title
+from memcurator.storage.memory.layout import Memory, Role, role
+from memcurator.storage.text import normalized, shorten
+
+
+@dataclass(frozen=True)
+class Part:
+    path: str
+    name: str
+    description: str
+    body: str
+    fields: dict[str, Any]
+    """Its front matter."""
+
+    @property
+    def tools(self) -> list[str] | None:
+        """None where a subagent does not say."""
+        given = self.fields.get("tools")
+        names = given.replace(",", " ").split() if isinstance(given, str) else given
+        return [str(name) for name in names] if isinstance(names, list) else None
+
+
+def skills(memory: Memory) -> list[Part]:
+    return _by_name(_parts(memory, "skill", "flat skill"))
+
+
+def subagents(memory: Memory) -> list[Part]:
+    return _by_name(_parts(memory, "subagent"))
+
+
+def knowledge(memory: Memory) -> list[Part]:
+    return _parts(memory, "knowledge")
+
+
+def _by_name(parts: list[Part]) -> list[Part]:
+    """A harness's folder sorts first, so the agent's own file of the same name wins."""
+    return list({part.name: part for part in parts}.values())
+
+
+def _parts(memory: Memory, *roles: Role) -> list[Part]:
+    paths = sorted(path for path in (*memory.files, *memory.aliases) if role(path) in roles)
+    return [_part(path, normalized(memory.files[memory.aliases.get(path, path)])) for path in paths]
+
+
+def _part(path: str, text: str) -> Part:
+    lines = split_lines(text)
+    end = front_matter_end(lines)
+    try:
+        given = yaml.safe_load("".join(lines[1 : end - 1])) if end else None
+    except (yaml.YAMLError, ValueError, RecursionError):
+        given = None  # Validation reports it. The body still serves.
+    fields, body = given if isinstance(given, dict) else {}, "".join(lines[end:]).strip()
+    place = PurePosixPath(path)
+    own_name = place.parent.name if place.name.lower() in ("skill.md", "agents.md") else place.stem
+    name, description = (value if isinstance(value := fields.get(key), str) else "" for key in ("name", "description"))
+    return Part(path, shorten(name or own_name, 64), shorten(description or _opening(body), 1024), body, fields)
+
+
+def _opening(body: str) -> str:
+    """The title and the first words, which stand in for a description."""
+    first = parse("", body[:2000]).entries[:2]
+    if first and first[0].kind == "heading":
+        return shorten(": ".join(title(entry.text) if entry.level else entry.text for entry in first), 200)
+    return shorten(first[0].text, 200) if first else ""

@@ -1,0 +1,119 @@
+"""`tools.json`: the MCP servers that an agent may use, and which of their tools."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.memory.entries import BOM
+from memcurator.storage.redaction import find_secrets
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}", re.ASCII)
+_SHAPES = {
+    "args": "a list of strings",
+    "allowedTools": "a list of strings",
+    "requireApproval": "a list of strings",
+    "allowedUsers": "an object that gives a list of users for each tool",
+    "env": "an object of strings",
+    "headers": "an object of strings",
+    "type": "stdio, http or sse",
+}
+
+
+class ToolsError(CuratorError):
+    """Its message completes "tools.json is invalid: "."""
+
+
+class Server(BaseModel):
+    # A misspelt `requireApproval` must not pass for none.
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    type: Literal["stdio", "http", "streamable-http", "sse"] | None = None
+    command: str = ""
+    args: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    url: str = ""
+    headers: dict[str, str] = Field(default_factory=dict)
+    allowed_tools: list[str] = Field(default_factory=list)
+    require_approval: list[str] = Field(default_factory=list)
+    allowed_users: dict[str, list[str]] = Field(default_factory=dict)
+
+    def allows(self, tool: str, user: str | None) -> bool:
+        limits = (users for pattern, users in self.allowed_users.items() if fnmatchcase(tool, pattern))
+        return any(fnmatchcase(tool, pattern) for pattern in self.allowed_tools) and all(user in u for u in limits)
+
+    def needs_approval(self, tool: str) -> bool:
+        return any(fnmatchcase(tool, pattern) for pattern in self.require_approval)
+
+    def unmatched(self, tools: list[str]) -> list[str]:
+        patterns = (*self.allowed_tools, *self.require_approval, *self.allowed_users)
+        return [pattern for pattern in patterns if not any(fnmatchcase(tool, pattern) for tool in tools)]
+
+    def variables(self) -> dict[str, bool]:
+        """Those that it names, and whether each must be set."""
+        found = [match for text in self._texts() for match in _VARIABLE.finditer(text)]
+        return {match[1]: any(m[1] == match[1] and m[2] is None for m in found) for match in found}
+
+    def expanded(self, environment: Mapping[str, str]) -> Self:
+        def fill(text: str) -> str:
+            return _VARIABLE.sub(lambda match: environment.get(match[1]) or match[2] or "", text)
+
+        return self.model_copy(
+            update={
+                "command": fill(self.command),
+                "args": list(map(fill, self.args)),
+                "env": {name: fill(value) for name, value in self.env.items()},
+                "url": fill(self.url),
+                "headers": {name: fill(value) for name, value in self.headers.items()},
+            }
+        )
+
+    def holds_secret(self) -> bool:
+        named = (f"{name}={value}" for name, value in (*self.env.items(), *self.headers.items()))
+        return any(find_secrets(text, guess=False) for text in (*named, self.url, " ".join(self.args)))
+
+    def _texts(self) -> Iterator[str]:
+        yield from (self.command, *self.args, *self.env.values(), self.url, *self.headers.values())
+
+
+def servers(text: str) -> dict[str, Server]:
+    try:
+        config = json.loads(text.removeprefix(BOM), object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise ToolsError(f"it is not JSON, which has no comments and no comma before a bracket ({error})") from None
+    given = config.get("mcpServers") if isinstance(config, dict) else None
+    if not isinstance(given, dict):
+        raise ToolsError("it needs an `mcpServers` object")
+    return {name: _server(name, fields) for name, fields in given.items()}
+
+
+def _server(name: str, fields: object) -> Server:
+    try:
+        server = Server.model_validate(fields if isinstance(fields, dict) else {})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = str(fault["loc"][0]) if fault["loc"] else "?"
+        if fault["type"] == "extra_forbidden":
+            known = ", ".join(map(to_camel, Server.model_fields))
+            raise ToolsError(f"server {name!r} has the unknown key {key!r} (known: {known})") from None
+        raise ToolsError(f"`{key}` of server {name!r} must be {_SHAPES.get(key, 'a string')}") from None
+    if bool(server.command.strip()) == bool(server.url.strip()):
+        raise ToolsError(f"server {name!r} needs either a `command` or a `url`")
+    if server.holds_secret():
+        raise ToolsError(f"server {name!r} seems to hold a secret, where it should name a variable as ${{NAME}}")
+    return server
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """The second of two equal keys would win unseen."""
+    found: dict[str, object] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ToolsError(f"it has the key {key!r} twice in one object")
+        found[key] = value
+    return found

@@ -1,0 +1,106 @@
+"""The settings that every user of the database needs: flags, then the environment, a named `.env` file, the config file."""
+
+import os
+import re
+import tomllib
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, DotEnvSettingsSource, EnvSettingsSource, NoDecode, SettingsConfigDict
+
+from memcurator.storage.conversations.remembering import REMEMBER_PHRASES
+from memcurator.storage.database import Database
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.redaction import environment_secrets
+
+
+class StorageSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="MEMCURATOR_", env_ignore_empty=True, str_strip_whitespace=True, extra="ignore", allow_inf_nan=False
+    )
+
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("memcurator"))
+    database_url: SecretStr | None = None
+    idle_minutes: float = Field(30, ge=0, le=10**6)
+    remember_phrases: Annotated[list[str], NoDecode] = list(REMEMBER_PHRASES)
+
+    @field_validator("remember_phrases", mode="before")
+    @classmethod
+    def _listed(cls, phrases: object) -> object:
+        return re.split("[,，]", phrases) if isinstance(phrases, str) else phrases
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()
+
+    @classmethod
+    def load(cls, config: Path | None = None, env_file: Path | None = None, **flags: object) -> Self:
+        """No file in the current folder is read unasked: a cloned repository could redirect the transcripts."""
+        path, values = _config_values(config)
+        cls._check_keys(path, values)
+        if env_file:
+            try:
+                env_file.read_text(encoding="utf-8")
+            except (OSError, ValueError) as error:
+                raise CuratorError(f"Cannot read {env_file}: {error}. Check --env-file.") from error
+            values |= DotEnvSettingsSource(cls, env_file=env_file, env_file_encoding="utf-8-sig")()
+        values |= EnvSettingsSource(cls)() | {name: value for name, value in flags.items() if value is not None}
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = str(fault["loc"][0])
+            raise CuratorError(f"The setting {name} ({variable(name)}) is wrong: {fault['msg']}. Correct it.") from None
+
+    @classmethod
+    def _check_keys(cls, path: Path, values: dict[str, Any]) -> None:
+        """The file also holds the daemon's settings, so only the daemon can tell an unknown one."""
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        """Values to redact wherever they turn up."""
+        return frozenset(environment_secrets())
+
+    @property
+    def idle(self) -> timedelta:
+        return timedelta(minutes=self.idle_minutes)
+
+    def database(self, client: str = "memcurator") -> Database:
+        if self.database_url:
+            return Database(self.database_url.get_secret_value(), client)
+        return Database.in_file(self.state_folder() / "memcurator.db")
+
+    def state_folder(self) -> Path:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise CuratorError(
+                f"Cannot make the state folder {self.home}: {error.strerror}. Set MEMCURATOR_HOME."
+            ) from error
+        return self.home
+
+    def check_apart_from(self, folder: Path) -> None:
+        if not self.database_url and self.home.is_relative_to(folder.resolve()):
+            raise CuratorError(
+                f"The state folder {self.home} is inside {folder.resolve()}, where private transcripts could be "
+                "committed. Name a project's folder, or set MEMCURATOR_HOME to a place outside it."
+            )
+
+
+def variable(setting: str) -> str:
+    return (setting if setting.startswith("openai_") else f"memcurator_{setting}").upper()
+
+
+def _config_values(named: Path | None) -> tuple[Path, dict[str, Any]]:
+    named = named or (Path(chosen) if (chosen := os.environ.get("MEMCURATOR_CONFIG")) else None)
+    path = named.expanduser() if named else platformdirs.user_config_path("memcurator") / "config.toml"
+    if not named and not path.exists():
+        return path, {}
+    try:
+        return path, tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise CuratorError(f"Cannot read the config file {path}: {error}. It must be TOML, saved as UTF-8.") from error
