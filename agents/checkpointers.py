@@ -37,9 +37,8 @@ def is_checkpointer(source: str) -> bool:
 def check_storable(url: str) -> None:
     """A source is shown to all who see the agent."""
     parts = urlsplit(url.replace("[", "").replace("]", ""))
-    if (parts.password and not parts.password.startswith("${")) or "password=" in parts.query.replace(
-        "password=${", ""
-    ):
+    is_in_query = "password=" in parts.query.replace("password=${", "")
+    if is_in_query or (parts.password and not parts.password.startswith("${")):
         raise CuratorError("The URL holds a password. Name a variable in its place, like '${NAME}' in single quotes.")
 
 
@@ -57,7 +56,8 @@ class Checkpointer:
             messages = [m if isinstance(m, dict) else m.model_dump() for m in state.values.get("messages", ())]
         except Exception as error:  # Another program's serializer or reducer can fail in any way.
             raise TranscriptError(
-                f"Cannot read the thread {thread[:60]!r} ({type(error).__name__}). It may be encrypted, or of another kind of graph."
+                f"Cannot read the thread {thread[:60]!r} ({type(error).__name__}). "
+                "It may be encrypted, or of another kind of graph."
             ) from error
         conversation, about = langchain.conversation_of(thread, messages), state.metadata or {}
         conversation.ended_at, conversation.cwd = moment(state.created_at), string(about.get("cwd"))

@@ -1,4 +1,4 @@
-"""Fires the schedules of curations and of jobs. The last slot is in the database, so a missed one runs once, on one host."""
+"""Fires the schedules. The last slot is in the database, so a missed one runs once, on one host."""
 
 from datetime import datetime
 

@@ -14,7 +14,7 @@ import uvicorn
 from apscheduler.schedulers.background import BackgroundScheduler
 from systemd_watchdog.systemd_watchdog import WatchDog
 
-from memcurator.daemon import ended, heartbeat, logs, schedule
+from memcurator.daemon import ended, footprint, heartbeat, logs, schedule
 from memcurator.daemon.logs import log
 from memcurator.daemon.queue import Queue
 from memcurator.daemon.settings import Settings
@@ -34,6 +34,7 @@ def serve(settings: Settings, stop: threading.Event) -> None:
     """Returns within ten seconds of `stop`, and may leave threads behind: the caller must end the process."""
     _ = settings.endpoint()  # A wrong address should stop the start, and not each night's job.
     logs.configure()
+    footprint.share_arenas()
     with ExitStack() as held:
         # Migrating may take long, and under a host's name it would be taken for a frozen host.
         with settings.database() as db:

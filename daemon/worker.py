@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from structlog.contextvars import bound_contextvars
 
 from memcurator.agents.curator.run import Request
-from memcurator.daemon import curating, metrics, running
+from memcurator.daemon import curating, footprint, metrics, running
 from memcurator.daemon.logs import log
 from memcurator.daemon.settings import Settings
 from memcurator.storage import dispatch, jobs
@@ -51,6 +51,8 @@ class Worker:
                         self._try(job, ticket)
         finally:
             self.active.discard(ticket)
+            if not self.active:
+                footprint.release()
 
     def _claim(self, ticket: Ticket) -> Job | None:
         with self.db.transaction() as session:

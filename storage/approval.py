@@ -1,6 +1,7 @@
 """Everything that changes a memory: approval, revert, outside edits, and recovery after a crash.
 
-For a linked agent, a change commits an intent, replaces the files one by one, then commits the revision and drops the intent.
+For a linked agent, a change commits an intent, replaces the files one by one, then commits the revision and drops
+the intent.
 """
 
 from collections.abc import Callable, Iterator, Set

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pydantic_core
@@ -94,7 +95,7 @@ def steps(session: Session, job_id: int, *, after: int = 0, limit: int | None = 
     return list(session.scalars(query.limit(limit)))
 
 
-def pause(job: Job, waiting: Iterable[Pause]) -> None:
+def pause(job: Job, waiting: list[Pause]) -> None:
     assert job.run
     job.run.pauses += waiting
     job.status, job.failure = "paused", None
@@ -164,7 +165,7 @@ def _check(pause: Pause, given: Answer) -> None:
 
 def _changes(pause: Pause) -> str:
     """A person's edit of the agent's work is a turn of theirs."""
-    shown = lambda value: json.dumps(value, ensure_ascii=False)  # noqa: E731
+    shown = partial(json.dumps, ensure_ascii=False)
     return " ".join(
         f"Change {name} from {shown(pause.arguments.get(name))} to {shown(value)}."
         for name, value in (pause.edited or {}).items()

@@ -1,4 +1,4 @@
-"""The settings that every user of the database needs: flags, then the environment, a named `.env` file, the config file."""
+"""What every user of the database needs: from flags, then the environment, a named `.env` file, the config file."""
 
 import os
 import re

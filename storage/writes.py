@@ -28,7 +28,7 @@ _LONGEST_NAME_BYTES = 200
 def propose(
     db: Database, agent: Agent, seen: Memory, changes: Mapping[str, str | None], *, writer: str, secrets: frozenset[str]
 ) -> int:
-    """`changes` has the new text of files in `seen`, or None to delete one. Raises EditError with words for the agent."""
+    """`changes` has the new text of files in `seen`, or None to delete one. An EditError has words for the agent."""
     edits: list[Edit] = []
     for given, text in changes.items():
         path = seen.aliases.get(given, given if given in seen.files else seen.named(given.lower()) or given)

@@ -8,10 +8,11 @@ from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
 from memcurator.daemon.settings import Settings
+from support.agent import Agent
 from support.daemon import Daemon
+from support.hand import Hand
 from support.model import Model
 from support.project import Project
-from support.queue import Hand
 
 settings.register_profile("ci", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("ci")
@@ -66,6 +67,13 @@ def model(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     yield model
     model.close()
+
+
+@pytest.fixture
+def agent(project, model):
+    """Name it after `database` to have it on each."""
+    model.acts("Done.")
+    return Agent(project)
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def leaves_folder(edits: list[Edit], memory: Memory) -> Iterator[str]:
 def refuse_unsafe(change: Change) -> None:
     """These are not even held, since a held proposal is stored and can be approved."""
     old = "\n".join(entry.text for entry in change.entries)
-    for text in (edit.text for edit in change.edits if isinstance(edit, Worded)):
+    for text in (edit.text or "" for edit in change.edits if isinstance(edit, Worded)):
         if find_secrets(text) or REDACTED in text:
             raise EditError("Its text holds a secret, or the place of one.")
         if hidden := next((c for c in text if is_invisible(c) and c not in old), None):

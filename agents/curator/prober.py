@@ -155,7 +155,7 @@ def _change(view: View, draft: Draft) -> Iterator[str]:
         yield labelled("before the lesson", shorten(lead_up(view.turns[lesson.conversation_id], lesson.position), 400))
         yield labelled("lesson", f"{lesson.statement}\nquote: {shorten(lesson.quote, 400)}")
     yield from (labelled(f"old entry {place}", ref.text) for place, ref in enumerate(named, 1))
-    yield from (labelled("new text", edit.text) for edit in draft.edits if isinstance(edit, Worded))
+    yield from (labelled("new text", edit.text or "") for edit in draft.edits if isinstance(edit, Worded))
     yield from (labelled("neighbour, unchanged", shorten(entry.text, 300)) for entry in _neighbours(view.memory, draft))
 
 

@@ -106,5 +106,5 @@ class Assembly:
 class _PerCall(HumanInTheLoopMiddleware[Any, Any]):
     """In this mode the hook after the model does nothing, yet it would cost a node and a checkpoint in every turn."""
 
-    after_model = AgentMiddleware.after_model  # type: ignore[assignment]
-    aafter_model = AgentMiddleware.aafter_model  # type: ignore[assignment]
+    after_model = AgentMiddleware.after_model
+    aafter_model = AgentMiddleware.aafter_model

@@ -26,7 +26,9 @@ def remember(note: Callable[[], None]) -> BaseTool:
         note()
         return "This conversation will be reviewed when the job ends. A person approves any change to your memory."
 
-    about = "Have this conversation reviewed for lasting lessons now. Use it when the person asks you to remember something."
+    about = (
+        "Have this conversation reviewed for lasting lessons now. Use it when the person says to remember something."
+    )
     return _tool("remember", about, {}, call)
 
 

@@ -32,6 +32,7 @@ from memcurator.storage.tables import Job, Pause, Run
 from memcurator.storage.text import counted
 
 _WATCHED_EVERY_S = 1
+_START_S = 60
 _SHORTEST_SECRET = 8
 # The ledger's limits are the real ones.
 _MOST_GRAPH_STEPS = 10**9
@@ -85,7 +86,9 @@ async def _work(ledger: Ledger, memory: Memory, servers: Mapping[str, Server], m
             from memcurator.agents.runner.servers import Setting, started  # The SDK takes half a second to import.
 
             taken = (*BUILT_IN, *own_tools.NAMES)
-            setting = Setting(job.agent.folder, thread.user, job.agent.limits.tool_seconds, ledger.secrets, taken)
+            setting = Setting(
+                job.agent.folder, thread.user, max(job.agent.limits.tool_seconds, _START_S), ledger.secrets, taken
+            )
             box = await stack.enter_async_context(started(servers, setting))
             tools, needing_approval = tools + box.tools, box.needing_approval
         backend = mounted(MemoryBackend(lambda: memory, partial(_propose, ledger)))

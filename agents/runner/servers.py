@@ -69,7 +69,7 @@ async def started(servers: Mapping[str, Server], setting: Setting) -> AsyncItera
 
 
 class _Link:
-    """One server. A task of its own holds the connection, since a transport that fails cancels the task that it is in."""
+    """One server. Its own task holds the connection, since a transport that fails cancels the task that it is in."""
 
     task: "asyncio.Task[None]"
 

@@ -56,7 +56,7 @@ def set_(
         typer.Option(
             "--model",
             metavar="ROLE=NAME",
-            help="Its model for `default`, `run`, `reflect`, `consolidate`, `replay` or `fallback`. ROLE=none clears one.",
+            help="Its model for `default`, `run`, `reflect`, `consolidate`, `replay` or `fallback`; or `none`.",
         ),
     ] = None,
     limits: Annotated[
@@ -97,9 +97,8 @@ def set_(
         kinds = ", ".join(agent.auto_approve) or "none"
         say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")
         say(schedule_line(agent, settings_of(context).timezone))
-        say(
-            f"Limits of a job: {', '.join(f'{n:,} {name}'.replace('_', '-') for name, n in asdict(agent.limits).items())}."
-        )
+        most = (f"{number:,} {name.replace('_', '-')}" for name, number in asdict(agent.limits).items())
+        say(f"Limits of a job: {', '.join(most)}.")
         if agent.models:
             say(f"Models: {', '.join(f'{role}={name}' for role, name in agent.models.items())}.")
         if agent.sources:

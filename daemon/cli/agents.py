@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon.cli import agent_settings
-from memcurator.daemon.cli.context import AgentName, AsJson, opened, person, settings_of
+from memcurator.daemon.cli.context import AgentName, AsJson, Yes, opened, person, settings_of
 from memcurator.daemon.cli.terminal import confirm, note, print_diff, print_json, print_table, say, when
 from memcurator.daemon.records import AgentRecord
 from memcurator.storage import tool_approval
@@ -21,8 +21,6 @@ from memcurator.storage.memory.validation import problems
 from memcurator.storage.text import counted, shorten
 
 app = typer.Typer(name="agents", help="Register, list, set up, import and export agents.")
-
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
 @app.command()

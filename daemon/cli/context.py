@@ -30,6 +30,7 @@ User = Annotated[
     str | None,
     typer.Option(metavar="U", callback=lambda name: storable(name or "").strip() or None, help="On whose behalf."),
 ]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Make the change without asking.")]
 ProposalId = Annotated[int, typer.Argument(metavar="ID", help="The proposal.")]
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from memcurator.agents import checkpointers
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.proposals import load, print_proposal
 from memcurator.daemon.cli.terminal import note, plain, print_json, print_table, say, when
@@ -21,13 +22,17 @@ app = typer.Typer(name="conversations", help="Look at transcripts, and erase wha
 @app.command()
 def read(
     context: typer.Context,
-    path: Annotated[Path, typer.Argument(help="A transcript, or a folder of them.")],
+    path: Annotated[Path, typer.Argument(help="A transcript, a folder of them, or an SQLite checkpointer.")],
     as_json: AsJson = False,
 ) -> None:
     """Show a transcript as the curator reads it: redacted, with each turn's role. Stores nothing."""
     secrets = settings_of(context).secrets
     found: list[Conversation] = []
-    for file in transcript_files(path):
+    is_database = checkpointers.is_checkpointer(str(path))
+    if is_database:
+        with checkpointers.opened(str(path)) as checkpointer:
+            found = [checkpointer.read(thread, secrets) for thread in checkpointer.threads()]
+    for file in [] if is_database else transcript_files(path):
         transcript = Transcript(file, secrets)
         try:
             found += transcript.conversations()

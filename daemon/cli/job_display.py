@@ -95,7 +95,8 @@ def _print_run(job: Job, run: RunRecord, steps: list[Step]) -> None:
 
 def _answered(pause: Pause) -> str:
     said = pause.text or (json.dumps(pause.edited, ensure_ascii=False) if pause.edited else "")
-    return f"{pause.tool}: {pause.decision} by {pause.answered_by}, {when(pause.answered_at)}. {shorten(said, 200)}".strip()
+    decided = f"{pause.decision} by {pause.answered_by}, {when(pause.answered_at)}"
+    return f"{pause.tool}: {decided}. {shorten(said, 200)}".strip()
 
 
 def _print_curation(curation: Curation) -> None:

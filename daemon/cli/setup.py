@@ -6,18 +6,16 @@ from typing import Annotated
 
 import typer
 
-from memcurator.daemon.cli.context import SettingsFiles, settings_of
-from memcurator.daemon.cli.terminal import note, print_diff, say
+from memcurator.daemon.cli.context import SettingsFiles, Yes, settings_of
+from memcurator.daemon.cli.terminal import confirm, note, print_diff, say
 from memcurator.daemon.harnesses import plans, systemd
 from memcurator.daemon.harnesses.changes import Change, apply
 from memcurator.daemon.harnesses.known import harnesses
 from memcurator.daemon.harnesses.programs import program
-from memcurator.storage.errors import CuratorError
 from memcurator.storage.text import counted
 
 app = typer.Typer(name="setup", help="Connect a harness, or run the daemon under systemd.")
 
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Make the change without asking.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Take out what this command put in.")]
 
 
@@ -71,10 +69,7 @@ def _offer(planned: list[Change], *, yes: bool, undo: bool) -> bool:
         print_diff(change.diff())
         say()
     count = counted(len(changes), "file")
-    try:
-        agreed = yes or typer.confirm(f"Change {count}?", err=True)
-    except typer.Abort:
-        raise CuratorError("No answer came, so nothing was changed. Pass --yes to go ahead unasked.") from None
+    agreed = yes or confirm(f"Change {count}?")
     if agreed:
         apply(changes)
     say(f"Changed {count}." if agreed else "Nothing was changed.")

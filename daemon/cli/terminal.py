@@ -65,9 +65,10 @@ def is_interactive() -> bool:
 
 
 def confirm(question: str) -> bool:
-    if not is_interactive():
-        raise CuratorError("Nothing was changed, since there is no terminal to ask at. Pass --yes to go ahead.")
-    return typer.confirm(question)
+    try:
+        return typer.confirm(question, err=True)
+    except typer.Abort:
+        raise CuratorError("No answer came, so nothing was changed. Pass --yes to go ahead unasked.") from None
 
 
 @contextmanager

@@ -62,13 +62,14 @@ def _follow(settings: Settings, db: Database, job: Job) -> Job:
         for step in new:
             note(step_line(step))
             shown = step.number
-        if head is None or job.status not in ("queued", "running"):
+        if job.status not in ("queued", "running"):
             if helper:
                 helper.join(10)
             return job
-        if head.status == "paused":
+        if head and head.id != job.id and head.status == "paused":
             raise CuratorError(
-                f"Job {job.id} is queued behind job {head.id}, which waits for an answer. See `memcurator jobs show {head.id}`."
+                f"Job {job.id} is queued behind job {head.id}, which waits for an answer. "
+                f"See `memcurator jobs show {head.id}`."
             )
         if job.status == "queued" and job.failure and job.failure != told:
             note(f"{(told := job.failure)} The job will be tried again.", "yellow")

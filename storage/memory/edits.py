@@ -69,7 +69,7 @@ class Create:
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Replace a whole file, or with no text delete it. Only an agent's own write needs this, and it is never rebased."""
+    """Replace a whole file, or with no text delete it. Only an agent's own write needs this. It is never rebased."""
 
     path: str
     text: str | None

@@ -9,9 +9,9 @@ from memcurator.daemon.settings import Settings
 from memcurator.storage import dispatch, hosts
 from memcurator.storage.agents import add_agent, agent_named
 from memcurator.storage.tables import now
+from support.hand import Hand
 from support.model import error, operation
 from support.project import memcurator
-from support.queue import Hand
 
 RULE = "From now on, always answer in bullet points."
 

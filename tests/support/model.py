@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -21,6 +22,17 @@ class Raw:
 
 def error(status, message, code=None, **headers):
     return Raw(status, {"error": {"message": message, "code": code}}, headers)
+
+
+class Calls(list):
+    """An agent's tool calls, as pairs of a name and arguments. Add some to have them made side by side."""
+
+    def __add__(self, other):
+        return Calls([*self, *other])
+
+
+def call(tool, **arguments):
+    return Calls([(tool, arguments)])
 
 
 HANG = object()
@@ -42,12 +54,33 @@ class Asked:
 
     @property
     def stage(self):
+        if "messages" not in self.body:
+            return "embed"
+        if instructions("memory", "runner") in self.system:
+            return "run"
+        return next((stage for stage in _EMPTY if self.system == instructions(stage)), "other")
+
+    @property
+    def system(self):
         first = self.body["messages"][0]["content"]
-        return next((stage for stage in _EMPTY if first == instructions(stage)), "other")
+        return first if isinstance(first, str) else "".join(part["text"] for part in first)
+
+    @property
+    def tools(self):
+        return [tool["function"]["name"] for tool in self.body.get("tools", ())]
+
+    def said(self, role):
+        return [message["content"] for message in self.body["messages"] if message["role"] == role]
+
+    @property
+    def turn(self):
+        """How often the agent has answered since the person last spoke."""
+        roles = [message["role"] for message in reversed(self.body["messages"])]
+        return roles[: roles.index("user")].count("assistant")
 
     @property
     def text(self):
-        return "\n".join(message["content"] for message in self.body["messages"][1:])
+        return "\n".join(str(message["content"]) for message in self.body["messages"][1:])
 
     def number(self, words):
         """The number of the first entry shown that holds these words."""
@@ -87,6 +120,23 @@ class Model:
             return {"lessons": [lesson for lesson in given if lesson["quote"] in new]}
 
         self.script["reflect"] = reflect
+
+    def acts(self, *turns, on=""):
+        """The agent's answers in turn, where the request holds `on`. The last one repeats. Later scripts win."""
+        earlier = self.script.get("run")
+
+        def run(asked):
+            if on not in asked.said("user")[-1]:
+                return earlier(asked)
+            answer = turns[min(asked.turn, len(turns) - 1)]
+            return answer(asked) if callable(answer) else answer
+
+        self.script["run"] = run
+
+    @property
+    def results(self):
+        """What the tools had returned when the agent last asked."""
+        return self.asked("run")[-1].said("tool")
 
     def plans(self, operations, **rest):
         self.script["consolidate"] = lambda asked: {"operations": operations(asked), **rest}
@@ -129,11 +179,11 @@ def operation(kind, text=None, entries=(), lessons=(), **rest):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        answer = self.server.model.answer(Asked(body, self.path, self.headers))
+        answer = self.server.model.answer(asked := Asked(body, self.path, self.headers))
         if answer is HANG:
             self.server.model.closing.wait(30)
             return
-        reply = answer if isinstance(answer, Raw) else _completion(body, answer)
+        reply = answer if isinstance(answer, Raw) else _completion(asked, answer)
         is_page = isinstance(reply.body, str)
         payload = (reply.body if is_page else json.dumps(reply.body)).encode()
         self.send_response(reply.status)
@@ -149,12 +199,18 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _completion(request, answer):
-    text = answer if isinstance(answer, str) else json.dumps(answer)
+def _tool_call(name, arguments):
+    given = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return {"id": uuid.uuid4().hex, "type": "function", "function": {"name": name, "arguments": given}}
+
+
+def _completion(asked, answer):
+    request, text = asked.body, answer if isinstance(answer, str) else json.dumps(answer)
     message = {"role": "assistant", "content": text}
-    if "tools" in request:
-        function = {"name": request["tools"][0]["function"]["name"], "arguments": text}
-        message = {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": function}]}
+    if isinstance(answer, Calls):
+        message = {"role": "assistant", "tool_calls": [_tool_call(*made) for made in answer]}
+    elif asked.tools and asked.stage != "run":
+        message = {"role": "assistant", "tool_calls": [_tool_call(asked.tools[0], text)]}
     sent = len(json.dumps(request["messages"])) // 4
     usage = {"prompt_tokens": sent, "completion_tokens": 10, "total_tokens": sent + 10}
     choices = [{"index": 0, "message": message, "finish_reason": "stop"}]

@@ -1,0 +1,109 @@
+"""Real MCP servers, over stdio and HTTP."""
+
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from support.agent import SERVER, tools_json
+from support.daemon import until
+from support.model import call
+from support.project import memcurator
+
+
+@pytest.fixture
+def served(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    process = subprocess.Popen([sys.executable, SERVER, str(port)], cwd=tmp_path)
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    until(listens)
+    yield f"http://127.0.0.1:{port}/mcp"
+    process.kill()
+    process.wait()
+
+
+def test_a_tool_that_is_not_allowed_is_neither_offered_nor_callable(agent, model):
+    agent.give_tools(allowedTools=["echo"])
+    model.acts(call("send", to="x") + call("echo", text="你好"), "Done.")
+    agent.done()
+    assert "echo" in model.requests[0].tools and "send" not in model.requests[0].tools
+    assert "not a valid tool" in model.results[0] and model.results[1] == "你好"
+    assert "sent.log" not in agent.project.files()
+
+
+def test_a_server_gets_only_the_variables_that_it_names_and_no_model_sees_them(agent, model, monkeypatch):
+    monkeypatch.setenv("NAMED", "named-value-1234")
+    monkeypatch.setenv("OTHER", "other-value-1234")
+    agent.give_tools(env={"KEY": "${NAMED}", "MODE": "${UNSET:-plain}"})
+    model.acts(call("environment"), "Done.")
+    job = agent.done()
+    seen = json.loads(model.results[0])
+    assert (seen["KEY"], seen["MODE"]) == ("[REDACTED]", "plain")
+    assert not {"OTHER", "NAMED", "OPENAI_BASE_URL"} & seen.keys()
+    assert "named-value" not in json.dumps(job)
+
+
+def test_a_server_is_reached_over_http_with_its_headers(agent, model, served, monkeypatch):
+    monkeypatch.setenv("TEAM", "blue")
+    agent.give_tools(url=served, headers={"X-Team": "${TEAM}"}, allowedTools=["header", "die"])
+    model.acts(call("header", name="x-team"), "Done.")
+    agent.done()
+    assert model.results == ["blue"]
+    agent.set("--limit", "tool-seconds=5")
+    model.acts(call("die"))
+    assert "'die'" in agent.failure()
+    assert "'trial' could not be started" in agent.failure()
+
+
+def test_a_server_that_dies_ends_the_job_with_its_last_words(agent, model):
+    agent.give_tools()
+    model.acts(call("die"))
+    assert "'trial' stopped while the tool 'die' was called: the disk is gone" in agent.failure()
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"command": "no-such-program"}, "no-such-program"),
+        ({"args": ["no-such-file.py"]}, "no-such-file.py"),
+        ({"env": {"KEY": "${NOT_SET}"}}, "needs the variable NOT_SET"),
+        ({"requireApproval": ["sned"]}, "'sned', which the server 'trial' does not have"),
+    ],
+)
+def test_a_server_that_cannot_start_says_why(agent, model, fields, cause):
+    agent.give_tools(**fields)
+    assert cause in agent.failure()
+    assert model.requests == []
+
+
+def test_tools_are_limited_by_user(agent, model):
+    agent.give_tools(allowedUsers={"send": ["ann"]})
+    for flags in (["--user", "ann"], ["--user", "bob"], []):
+        agent.done("Go.", *flags)
+    assert ["send" in asked.tools for asked in model.requests] == [True, False, False]
+
+
+def test_long_output_is_offloaded_to_scratch_and_never_enters_the_memory(agent, model):
+    agent.give_tools()
+    model.acts(call("flood"), call("grep", pattern="line 4321 ", path="/", output_mode="content"), "Done.")
+    agent.done()
+    assert len(model.results[0]) < 5000 and "line 4321 of" in model.results[1]
+    assert (sorted(agent.project.files()), agent.project.inbox()) == (["AGENTS.md", "tools.json"], [])
+
+
+def test_a_changed_tools_file_starts_nothing_until_it_is_approved(agent, model):
+    agent.project.write(tools_json(), "tools.json")
+    job = agent.run()
+    assert "agents approve-tools" in job["failure"]
+    assert "Approved" not in memcurator("agents", "approve-tools", stdin="n\n").out
+    assert "tool_server.py" in memcurator("agents", "approve-tools", stdin="y\n").out
+    assert agent.retry(job)["status"] == "done"
+    agent.project.write("\ufeff" + tools_json().replace("\n", "\r\n"), "tools.json")
+    agent.done()
