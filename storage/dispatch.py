@@ -90,9 +90,11 @@ def start(session: Session, job: Job, host: str) -> bool:
 
 def guard(ticket: Ticket) -> Callable[[Session], None]:
     """The share lock keeps the job from changing hands between this check and the commit."""
+    held = select(Job.id).where(_is(ticket, "running")).with_for_update(read=True)
 
     def check(session: Session) -> None:
-        if not session.scalar(select(Job.id).where(_is(ticket, "running")).with_for_update(read=True)):
+        session.flush()
+        if not session.connection().scalar(held):
             raise Superseded
 
     return check

@@ -72,4 +72,4 @@ def test_asking_a_job_to_remember_queues_a_curation(agent, model, how):
     model.acts(call("remember"), "Noted.")
     agent.done(how)
     queued = agent.project.json("jobs", "list", "--status", "queued")
-    assert [(job["kind"], job["trigger"]) for job in queued] == [("curate", "remember")]
+    assert [(job["kind"], job["trigger"]) for job in queued] == [("curation", "remember")]

@@ -28,7 +28,7 @@ def test_the_example_in_the_manual_runs_and_its_conversation_teaches(own, agent,
     assert len([line for line in example.splitlines() if line]) <= 10
     exec(example, {})
     assert "Be brief." in model.requests[0].system
-    assert [job["kind"] for job in agent.project.json("jobs", "list")] == ["curate"]
+    assert [job["kind"] for job in agent.project.json("jobs", "list")] == ["curation"]
     monkeypatch.delenv("MEMCURATOR_MODEL")
     assert "bullet points" in agent.project.json("curate")["proposals"][0]["diff"]
 

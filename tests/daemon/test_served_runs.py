@@ -8,6 +8,7 @@ from memcurator.daemon import schedule
 from memcurator.storage.tables import now
 from support.daemon import until
 from support.model import HANG, call, teaching
+from support.project import memcurator
 
 JOBS = "/api/agents/helper/jobs"
 
@@ -74,5 +75,5 @@ def test_a_scheduled_job_runs_once_per_slot_and_its_text_teaches_nothing(databas
     model.script["reflect"] = {"lessons": [teaching(text)]}
     assert agent.project.json("curate")["proposals"] == []
     (entry,) = agent.project.json("jobs", "schedules")
-    agent.project.json("jobs", "unschedule", entry["id"])
+    memcurator("jobs", "unschedule", entry["id"])
     assert agent.project.json("jobs", "schedules") == []

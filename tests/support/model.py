@@ -209,7 +209,7 @@ def _completion(asked, answer):
     message = {"role": "assistant", "content": text}
     if isinstance(answer, Calls):
         message = {"role": "assistant", "tool_calls": [_tool_call(*made) for made in answer]}
-    elif asked.tools and asked.stage != "run":
+    elif len(asked.tools) == 1:  # An answer in a schema, from an endpoint that has no response format.
         message = {"role": "assistant", "tool_calls": [_tool_call(asked.tools[0], text)]}
     sent = len(json.dumps(request["messages"])) // 4
     usage = {"prompt_tokens": sent, "completion_tokens": 10, "total_tokens": sent + 10}
