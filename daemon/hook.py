@@ -1,12 +1,13 @@
 """`memcurator-hook VERB STATE_FOLDER`: what a harness runs, with the event as JSON on stdin.
 
-A harness waits about a second and shows every failure to the person. So this imports the standard library alone,
-reads no settings, and always exits 0. A lost note costs little: the conversation still finishes by being idle.
+A harness waits about a second and shows every failure to the person. So this always exits 0, and at the end of a
+session imports the standard library alone. A lost note costs little: the conversation still finishes by being idle.
 """
 
 import hashlib
 import json
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from pathlib import Path
 
 ENDED = "ended"
 """The verb, and the folder of its notes in the state folder. Only a whole note ends in `.json`."""
+WAITING = "waiting"
+_PATIENCE_S = 2.5
 
 Event = dict[str, object]
 
@@ -40,12 +43,27 @@ def _note_the_end(state: Path, event: Event) -> None:
         Path(temporary).unlink(missing_ok=True)
 
 
+def _tell_what_waits(state: Path, event: Event) -> None:
+    """A `systemMessage` is shown to the person. Plain output would go to the model."""
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.setitimer(signal.ITIMER_REAL, _PATIENCE_S)
+    from memcurator.storage import agents, approval, proposals, settings, tables, text
+
+    with settings.StorageSettings.load(home=state).database() as db:
+        if agent := agents.agent_around(db, Path(_text(event, "cwd") or ".")):
+            with approval.locked_memory(db, agent), db.transaction() as session:
+                waiting = len(proposals.with_status(session, agent, tables.INBOX))
+            if waiting:
+                line = f"memcurator has {text.counted(waiting, 'proposal')} for this project. Run `memcurator review`."
+                print(json.dumps({"systemMessage": line}), flush=True)
+
+
 def _text(event: Event, key: str) -> str | None:
     value = event.get(key)
     return value if isinstance(value, str) and value and "\0" not in value else None
 
 
-_VERBS: dict[str, Callable[[Path, Event], None]] = {ENDED: _note_the_end}
+_VERBS: dict[str, Callable[[Path, Event], None]] = {ENDED: _note_the_end, WAITING: _tell_what_waits}
 
 
 def main() -> None:

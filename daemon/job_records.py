@@ -6,8 +6,10 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from memcurator.agents.models.endpoint import Usage
+from memcurator.daemon.curating import Curation
 from memcurator.storage import runs
 from memcurator.storage.tables import Decision, Job, JobKind, JobStatus, Pause, Run, StepKind, Trigger
+from memcurator.storage.text import counted
 
 
 class StepRecord(BaseModel):
@@ -101,3 +103,12 @@ class ScheduleRecord(BaseModel):
     thread: str | None
     user: str | None
     last_job: str | None
+
+
+def outcome(job: Job) -> str:
+    if job.status != "done":
+        return job.failure or ""
+    if job.run:
+        return job.run.reply or ""
+    curation = Curation.model_validate(job.result)
+    return f"{counted(curation.read.conversations, 'conversation')}, {counted(len(curation.proposals), 'proposal')}."

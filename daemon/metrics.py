@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -11,8 +10,6 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage import proposals, revisions, spending
 from memcurator.storage.database import Database
-from memcurator.storage.memory.layout import Memory
-from memcurator.storage.memory.sizes import loaded_tokens
 from memcurator.storage.tables import UNFINISHED, Agent, Host, Job, Revision, now
 
 _OWN = CollectorRegistry()
@@ -37,7 +34,7 @@ class _Stored:
             latest = select(func.max(Revision.id)).group_by(Revision.agent_id)
             memories = select(Agent.name, Revision.digests).join(Revision).where(Revision.id.in_(latest))
             digests = {name: tuple(files.items()) for name, files in session.execute(memories)}
-        sizes = {name: _size(self.db, files) for name, files in digests.items()}
+        sizes = {name: revisions.loaded_size(self.db, files) for name, files in digests.items()}
         yield from gauges
         yield _gauge("memory_tokens", "The size of what is always loaded.", "agent", sizes)
 
@@ -60,13 +57,6 @@ def _agents(session: Session) -> Iterator[Metric]:
     yield _gauge("model_tokens_today", "Tokens of chat models since midnight UTC.", "agent", spent)
     curated = {agent.name: agent.curated_at.timestamp() for agent in agents if agent.curated_at}
     yield _gauge("last_curation_timestamp_seconds", "When the last good curation ended.", "agent", curated)
-
-
-@lru_cache(maxsize=4096)
-def _size(db: Database, digests: tuple[tuple[str, str], ...]) -> int:
-    with db.transaction() as session:
-        files = revisions.files_of(session, dict(digests))
-    return loaded_tokens(Memory(files))
 
 
 def _gauge(name: str, meaning: str, label: str, values: dict[str, int] | dict[str, float]) -> Metric:

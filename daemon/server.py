@@ -16,6 +16,7 @@ from systemd_watchdog.systemd_watchdog import WatchDog
 
 from memcurator.daemon import ended, footprint, heartbeat, logs, schedule
 from memcurator.daemon.logs import log
+from memcurator.daemon.notifying import Notifier
 from memcurator.daemon.queue import Queue
 from memcurator.daemon.settings import Settings
 from memcurator.daemon.tracing import Tracing
@@ -62,6 +63,7 @@ class Daemon:
         self.settings, self.listener, self.stopping = settings, listener, stop
         self.host = f"{re.sub(r'[^A-Za-z0-9-]', '', socket.gethostname().split('.')[0])[:40]}-{secrets.token_hex(3)}"
         self.db = settings.database(hosts.client_name(self.host))
+        self.notifier = Notifier(settings) if settings.notify else None
         self.tracing = Tracing()
         self.worker = Worker(settings, self.db, self.host, self.tracing.tracers)
         self.queue = Queue(self.worker)
@@ -85,6 +87,7 @@ class Daemon:
             (self._take_in, "interval", {"seconds": 2}),
             (self.queue.recover, "interval", {"seconds": 5}),
             (self.queue.clear, "interval", {"minutes": 1}),
+            (self._notify, "interval", {"seconds": 5}),
             (self._erase, "interval", {"hours": 1}),
         ):
             self.clock.add_job(_logged(task.__name__, task), trigger, next_run_time=now(), **when)
@@ -148,6 +151,10 @@ class Daemon:
             with self.db.transaction() as session:
                 jobs.request_curation(session, agent, "remember")
             self.queue.stirred.set()
+
+    def _notify(self) -> None:
+        if self.notifier:
+            self.notifier.tell(self.db, self.settings.public_url or self.heartbeat.address, now())
 
     def _erase(self) -> None:
         retention.prune(self.db, now())

@@ -1,11 +1,13 @@
 """The settings of the command line and the daemon."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import NoDecode
 
 from memcurator.agents.models.endpoint import DEFAULT_BASE_URL, Embedding, Endpoint, Names
 from memcurator.daemon import cron
@@ -40,6 +42,20 @@ class Settings(StorageSettings):
     host: str = "127.0.0.1"
     port: int = Field(8642, ge=0, le=65_535)
     token: SecretStr | None = Field(None, min_length=16)
+    public_url: str | None = None
+    notify: Annotated[list[SecretStr], NoDecode] = Field(default_factory=list)
+
+    @field_validator("notify", mode="before")
+    @classmethod
+    def _separated(cls, urls: object) -> object:
+        return urls.split() if isinstance(urls, str) else urls
+
+    @field_validator("public_url")
+    @classmethod
+    def _origin(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", url, re.IGNORECASE):
+            raise ValueError("it must be an address with no path, such as https://memory.example.com")
+        return url and url.rstrip("/").lower()
 
     @field_validator("timezone")
     @classmethod
@@ -82,7 +98,7 @@ class Settings(StorageSettings):
     @property
     def secrets(self) -> frozenset[str]:
         """A short key is a local server's placeholder."""
-        own = (self.openai_api_key, self.fallback_api_key, self.token)
+        own = (self.openai_api_key, self.fallback_api_key, self.token, *self.notify)
         keys = (key.get_secret_value().strip() for key in own if key)
         return super().secrets | {key for key in keys if len(key) >= 12}
 

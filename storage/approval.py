@@ -4,7 +4,7 @@ For a linked agent, a change commits an intent, replaces the files one by one, t
 the intent.
 """
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -13,9 +13,9 @@ from pathlib import Path
 from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
-from memcurator.storage import proposals, revisions, tool_approval
+from memcurator.storage import arrivals, proposals, revisions, tool_approval
 from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.errors import CuratorError, Stale
 from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError, Files, reworded, wording
@@ -58,8 +58,7 @@ def approve(
     with locked_memory(db, agent) as memory:
         with db.transaction() as session:
             proposal = proposals.find_pending(session, agent, proposal_id)
-        if seen is not None and seen != proposal.diff:
-            raise CuratorError(f"The memory has changed since proposal {proposal_id} was shown. Look at it again.")
+        _check_seen(proposal, seen)
         if text and find_secrets(text) - find_secrets(wording(proposal.edits)):
             raise CuratorError("The new text seems to hold a secret. Name a variable that holds it instead.")
         if text is not None and proposal.kind == "move":
@@ -70,14 +69,24 @@ def approve(
 
 
 def approve_all(
-    db: Database, agent: Agent, chosen: Callable[[Proposal], bool] = lambda _: True, *, by: str
+    db: Database,
+    agent: Agent,
+    chosen: Callable[[Proposal], bool] = lambda _: True,
+    *,
+    by: str,
+    seen: Mapping[int, str] | None = None,
 ) -> list[int]:
-    """Approve all that is chosen and not held. A read-only file stops this before anything is written."""
+    """Approve all that is chosen and not held.
+
+    A read-only file stops this before anything is written, as does a change to one of the diffs that were `seen`.
+    """
     approved: list[int] = []
     while True:
         with locked_memory(db, agent) as memory:
             with db.transaction() as session:
-                ready = [p for p in proposals.with_status(session, agent) if _needs_no_look(p) and chosen(p)]
+                for proposal_id, shown in seen.items() if seen and not approved else ():
+                    _check_seen(proposals.find_pending(session, agent, proposal_id), shown)
+                ready = [p for p in proposals.with_status(session, agent) if needs_no_look(p) and chosen(p)]
             if not ready:
                 return approved
             for path in {edit.path for proposal in ready for edit in proposal.edits}:
@@ -129,13 +138,21 @@ def _linked_memory(db: Database, agent: Agent, folder: Path) -> Memory:
 
 
 def _take_in(session: Session, agent: Agent, before: Files, after: Files, by: str | None = None) -> Revision:
-    revision = revisions.append(session, agent, after, "outside", by=by)
+    if arrivals.approve_arrived(session, agent, before, after, by) != after:
+        revisions.append(session, agent, after, "outside", by=by)
     proposals.rebase_pending(session, agent, before, after)
     proposals.order_inbox(session, agent)
-    return revision
+    latest = revisions.latest(session, agent)
+    assert latest
+    return latest
 
 
-def _needs_no_look(proposal: Proposal) -> bool:
+def _check_seen(proposal: Proposal, seen: str | None) -> None:
+    if seen is not None and seen != proposal.diff:
+        raise Stale(f"The memory has changed since proposal {proposal.id} was shown. Look at it again.")
+
+
+def needs_no_look(proposal: Proposal) -> bool:
     return not proposal.faults and all(role(edit.path) != "tools" for edit in proposal.edits)
 
 

@@ -9,6 +9,10 @@ class NotFound(CuratorError):
     """What was named does not exist."""
 
 
+class Stale(CuratorError):
+    """A decision rests on something that has changed since it was shown."""
+
+
 class PassingError(CuratorError):
     """The same work may succeed later, with nothing changed."""
 

@@ -7,7 +7,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage import lessons
-from memcurator.storage.errors import CuratorError, NotFound
+from memcurator.storage.errors import NotFound, Stale
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, named_entries
@@ -66,9 +66,8 @@ def find_pending(session: Session, agent: Agent, proposal_id: int) -> Proposal:
     proposal = find(session, agent, proposal_id)
     if proposal.status not in PENDING:
         why = f" ({proposal.why_closed})" if proposal.why_closed else ""
-        raise CuratorError(
-            f"Proposal {proposal_id} is already {proposal.status}{why}. See `memcurator proposals list`."
-        )
+        by = f" by {proposal.decided_by}" if proposal.decided_by else ""
+        raise Stale(f"Proposal {proposal_id} is already {proposal.status}{by}{why}. See `memcurator proposals list`.")
     return proposal
 
 
@@ -122,7 +121,7 @@ def close(session: Session, proposal: Proposal, status: ProposalStatus, why: str
 def order_inbox(session: Session, agent: Agent) -> list[Proposal]:
     """Give the inbox's places to the pending proposals that are worth most, and return those, best first."""
     limit = session.get_one(Agent, agent.id).inbox_limit
-    ranked = sorted(with_status(session, agent), key=_worth, reverse=True)
+    ranked = best_first(with_status(session, agent))
     for place, proposal in enumerate(ranked):
         proposal.status = "deferred" if place >= limit else "held" if proposal.faults else "open"
         for lesson in proposal.lessons:
@@ -130,6 +129,10 @@ def order_inbox(session: Session, agent: Agent) -> list[Proposal]:
                 ("deferred", "waits for room in the inbox") if place >= limit else ("proposed", "")
             )
     return ranked[:limit]
+
+
+def best_first(found: Iterable[Proposal]) -> list[Proposal]:
+    return sorted(found, key=_worth, reverse=True)
 
 
 def _worth(proposal: Proposal) -> tuple[bool, bool, float]:

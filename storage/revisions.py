@@ -1,12 +1,15 @@
 """The append-only history of a memory."""
 
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from memcurator.storage.database import insert_missing
+from memcurator.storage.database import Database, insert_missing
 from memcurator.storage.memory.edits import Files
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.sizes import loaded_tokens
 from memcurator.storage.tables import Agent, Content, Revision, RevisionCause, TidiedFile
 from memcurator.storage.text import digest
 
@@ -29,6 +32,13 @@ def files_of(session: Session, digests: Mapping[str, str]) -> dict[str, str]:
         row.digest: row.text for row in session.scalars(select(Content).where(Content.digest.in_(digests.values())))
     }
     return {path: texts[key] for path, key in digests.items()}
+
+
+@lru_cache(maxsize=4096)
+def loaded_size(db: Database, digests: tuple[tuple[str, str], ...]) -> int:
+    """The tokens that are always loaded, of the memory with these files."""
+    with db.transaction() as session:
+        return loaded_tokens(Memory(files_of(session, dict(digests))))
 
 
 def latest(session: Session, agent: Agent) -> Revision | None:

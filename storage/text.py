@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import re
 import unicodedata
+
+UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def digest(*parts: object) -> str:
@@ -37,3 +40,8 @@ def is_invisible(character: str) -> bool:
     category = unicodedata.category(character)
     is_filler = character in "\u115f\u1160\u3164\uffa0\u034f" or "\U000e0100" <= character <= "\U000e01ef"
     return character not in "\n\t" and (category in ("Cc", "Cf", "Co", "Cs", "Zl", "Zp") or is_filler)
+
+
+def visible(text: str) -> str:
+    """With an escape for each character that could move the cursor, reorder a line or hide in it."""
+    return UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -1,6 +1,5 @@
 """Named tokens of the HTTP API. Only a token's digest is kept."""
 
-import hmac
 import re
 import secrets
 from collections.abc import Iterable
@@ -59,10 +58,7 @@ def revoke(db: Database, name: str) -> Token:
     return token
 
 
-def matching(db: Database, secret: str) -> Token | None:
+def with_digest(db: Database, wanted: str) -> Token | None:
     """The index is searched by digest, so the time that this takes says nothing about any token."""
-    if not secret.startswith(PREFIX):
-        return None
     with db.transaction() as session:
-        token = session.scalar(select(Token).where(Token.digest == digest(secret)))
-    return token if token and hmac.compare_digest(token.digest, digest(secret)) else None
+        return session.scalar(select(Token).where(Token.digest == wanted))

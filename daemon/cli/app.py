@@ -15,6 +15,7 @@ from memcurator.daemon.cli import (
     curate,
     doctor,
     history,
+    inbox,
     jobs,
     lessons,
     proposals,
@@ -35,6 +36,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_comp
 
 for command in (curate.curate, review.review, remember.remember, search.search, status.status, serve.serve):
     app.command()(command)
+app.command("open")(inbox.open_)
 for other in (history.history, history.blame, history.revert, check.check, doctor.doctor):
     app.command()(other)
 for noun in (proposals, lessons, conversations, agents, jobs, tokens, setup):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import typer
 from pydantic import BaseModel
@@ -30,14 +30,19 @@ class Finding(BaseModel):
     message: str
 
 
-def doctor(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
+def doctor(
+    context: typer.Context,
+    notify: Annotated[bool, typer.Option("--notify", help="Also send a test notification.")] = False,
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
     """Check the endpoint, the settings, the files and the database. Sends no conversation."""
     checks: dict[str, Callable[[Settings], str]] = {
         "endpoint": _endpoint,
         "settings": lambda settings: _settings(settings, _folder(settings, agent_name)),
         "files": lambda settings: _files(_folder(settings, agent_name)),
         "database": lambda settings: _database(settings, agent_name),
-    }
+    } | ({"notify": _notify} if notify else {})
     try:
         settings = settings_of(context)
     except CuratorError as error:
@@ -78,6 +83,15 @@ def _endpoint(settings: Settings) -> str:
     for one in each:
         ChatModel(one).ask([("user", 'Answer with this JSON alone: {"ready": true}')], Ready)
     return " ".join(f"{one.model} answers at {one.address}." for one in each)
+
+
+def _notify(settings: Settings) -> str:
+    from memcurator.daemon.notifying import Notifier
+
+    if not settings.notify:
+        raise CuratorError("Nobody is notified. Set MEMCURATOR_NOTIFY to one or more Apprise URLs.")
+    Notifier(settings).test()
+    return f"Sent a test to {counted(len(settings.notify), 'recipient')}."
 
 
 def _settings(settings: Settings, folder: Path | None) -> str:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from memcurator.daemon.cli.terminal import plain, print_json, say, when
 from memcurator.daemon.curating import Curation
-from memcurator.daemon.job_records import JobRecord, RunRecord, StepRecord
+from memcurator.daemon.job_records import JobRecord, RunRecord, StepRecord, outcome
 from memcurator.storage import runs
 from memcurator.storage.tables import Job, Pause, Step, now
 from memcurator.storage.text import counted, shorten
@@ -16,12 +16,7 @@ from memcurator.storage.text import counted, shorten
 def gist(job: Job) -> str:
     if job.status == "queued" and job.due_at > now():
         return f"Next try at {when(job.due_at)}. {job.failure or ''}".strip()
-    if job.status != "done":
-        return job.failure or ""
-    if job.run:
-        return job.run.reply or ""
-    curation = Curation.model_validate(job.result)
-    return f"{counted(curation.read.conversations, 'conversation')}, {counted(len(curation.proposals), 'proposal')}."
+    return outcome(job)
 
 
 def step_line(step: Step) -> Text:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from memcurator.daemon.cli import proposal_export
 from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
 from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, when
 from memcurator.daemon.records import ProposalRecord
@@ -14,7 +15,7 @@ from memcurator.storage.probes import summary
 from memcurator.storage.tables import STATUSES, Agent, Lesson, Proposal
 from memcurator.storage.text import counted, shorten
 
-app = typer.Typer(name="proposals", help="List, show, approve and reject proposals.")
+app = typer.Typer(name="proposals", help="List, show, approve, reject and export proposals.")
 
 
 @app.command("list")
@@ -79,13 +80,16 @@ def reject(
         print_decision(load(db, agent, proposal_id), as_json)
 
 
+app.command()(proposal_export.export)
+
+
 def load(db: Database, agent: Agent, proposal_id: int) -> Proposal:
     with db.transaction() as session:
         return proposals.find(session, agent, proposal_id)
 
 
 def paths(proposal: Proposal) -> str:
-    return ", ".join(dict.fromkeys(edit.path for edit in proposal.edits))
+    return ", ".join(proposal.paths)
 
 
 def print_evidence(lesson: Lesson, indent: str = "  ") -> None:

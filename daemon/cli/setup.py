@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon.cli.context import SettingsFiles, Yes, settings_of
-from memcurator.daemon.cli.terminal import confirm, note, print_diff, say
+from memcurator.daemon.cli.terminal import confirm, is_interactive, note, print_diff, say
 from memcurator.daemon.harnesses import plans, systemd
 from memcurator.daemon.harnesses.changes import Change, apply
 from memcurator.daemon.harnesses.known import harnesses
@@ -19,9 +19,18 @@ app = typer.Typer(name="setup", help="Connect a harness, or run the daemon under
 Undo = Annotated[bool, typer.Option("--undo", help="Take out what this command put in.")]
 
 
-def _set_up_harness(context: typer.Context, yes: Yes = False, undo: Undo = False) -> None:
-    harness, state = harnesses()[str(context.info_name)], settings_of(context).home
-    changes = plans.undo(harness, state) if undo else plans.install(harness, state)
+def _set_up_harness(
+    context: typer.Context,
+    reminder: Annotated[
+        bool, typer.Option("--reminder", help="Also say at a session's start if proposals wait.")
+    ] = False,
+    yes: Yes = False,
+    undo: Undo = False,
+) -> None:
+    harness, settings = harnesses()[str(context.info_name)], settings_of(context)
+    if not (reminder or yes or undo or settings.notify) and is_interactive():
+        reminder = confirm("Have a line at the start of a session say when proposals wait?")
+    changes = plans.undo(harness, settings.home) if undo else plans.install(harness, settings.home, reminder=reminder)
     if _offer(changes, yes=yes, undo=undo) and not undo:
         say(harness.next_step)
         if not shutil.which("memcurator"):

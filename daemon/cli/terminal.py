@@ -16,16 +16,16 @@ from rich.table import Table
 from rich.text import Text
 
 from memcurator.storage.errors import CuratorError
+from memcurator.storage.text import UNSAFE, visible
 
 if TYPE_CHECKING:
     from memcurator.agents.curator import run
 
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan"}
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(_UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text), style)
+    return Text(visible(text), style)
 
 
 def say(*parts: str | Text, style: str = "") -> None:
@@ -39,7 +39,7 @@ def note(text: str | Text, style: str = "") -> None:
 
 def print_json(value: object) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=2, default=to_jsonable_python)
-    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def print_diff(diff: str) -> None:

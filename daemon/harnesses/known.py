@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from memcurator.daemon.hook import ENDED
+from memcurator.daemon.hook import ENDED, WAITING
 from memcurator.storage.conversations.discovery import claude_projects, codex_home
 
 
@@ -23,7 +23,7 @@ class Harness:
     settings: Path
     skills: Path
     next_step: str
-    hooks: tuple[Hook, ...] = (Hook("SessionEnd", ENDED),)
+    hooks: tuple[Hook, ...] = (Hook("SessionEnd", ENDED), Hook("SessionStart", WAITING))
 
 
 def harnesses() -> dict[str, Harness]:

@@ -8,20 +8,21 @@ from memcurator.daemon.harnesses import hook_settings
 from memcurator.daemon.harnesses.changes import Change, current
 from memcurator.daemon.harnesses.known import Harness, harnesses
 from memcurator.daemon.harnesses.programs import program
+from memcurator.daemon.hook import WAITING
 from memcurator.storage.errors import CuratorError
 
 _SKILL = "remember/SKILL.md"
 _MARK = "installed-by: memcurator"
 
 
-def install(harness: Harness, state: Path) -> list[Change]:
+def install(harness: Harness, state: Path, *, reminder: bool) -> list[Change]:
     path = harness.skills / _SKILL
     skill = current(path)
     if skill is not None and _MARK not in skill:
         raise CuratorError(f"{path} is another skill of the same name. Rename or remove it, and run this again.")
     before = _settings(harness)
     after = before or ""
-    for hook in harness.hooks:
+    for hook in (hook for hook in harness.hooks if reminder or hook.verb != WAITING):
         after = hook_settings.with_hook(after, hook, program(hook_settings.PROGRAM), state)
     changes = [
         Change(path, skill, files("memcurator.skills").joinpath(_SKILL).read_text(encoding="utf-8")),

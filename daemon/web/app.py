@@ -11,6 +11,8 @@ from memcurator.daemon.web import operations, refusals
 from memcurator.daemon.web.api import agents, conversations, jobs, memory, proposals, runs
 from memcurator.daemon.web.default_token import default_token
 from memcurator.daemon.web.gate import MAX_BODY_BYTES, Gate
+from memcurator.daemon.web.keys import Keys
+from memcurator.daemon.web.pages.app import create_pages
 from memcurator.daemon.web.service import Service
 from memcurator.storage.database import Database
 
@@ -30,8 +32,9 @@ def create_app(settings: Settings, db: Database, *, is_ready: Callable[[], bool]
         # Its log records, and its spans of single operations, quote exceptions, which may quote a conversation.
         telemetry={"logs": False, "operation_spans": False, "auto_configure": False},
     )
-    app.state.service = Service(settings, db, settings.secrets | {token}, is_ready, wake)
-    app.add_middleware(Gate, db=db, default_token=token)
+    app.state.service = service = Service(settings, db, settings.secrets | {token}, is_ready, wake)
+    keys = Keys(db, token)
+    app.add_middleware(Gate, keys=keys, pages=create_pages(service, keys))
     refusals.install(app)
 
     # The gate checks the token. This only says so in the OpenAPI document.

@@ -12,7 +12,7 @@ from fastapi import Depends, HTTPException, Path, Request
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.agents import agent_named
 from memcurator.storage.errors import NotFound
-from memcurator.storage.tables import Agent, TokenRole
+from memcurator.storage.tables import Agent, Proposal, TokenRole
 
 _RANKS: tuple[TokenRole, ...] = get_args(TokenRole)
 
@@ -39,6 +39,9 @@ class Caller:
     def may_touch(self, path: str) -> bool:
         """`tools.json` starts programs and may hold secrets. A link gives it another name, but no other suffix."""
         return self.has("admin") or not path.lower().endswith(".json")
+
+    def may_decide(self, proposal: Proposal) -> bool:
+        return all(map(self.may_touch, proposal.paths))
 
 
 async def _caller(request: Request) -> Caller:

@@ -15,6 +15,7 @@ from starlette.responses import JSONResponse, Response
 from memcurator.daemon.logs import log
 from memcurator.storage.errors import CuratorError, NotFound, PassingError
 
+A_BUG = "This is a bug in memcurator. Report it with the `request_crashed` line of the daemon's log."
 _CODES = {
     400: "invalid",
     401: "unauthenticated",
@@ -67,12 +68,15 @@ async def answer(connection: HTTPConnection, error: Exception) -> Response:
         case RequestValidationError():
             return _refusal(422, _first_fault(error))
         case CuratorError():
-            status = 404 if isinstance(error, NotFound) else 503 if isinstance(error, PassingError) else 409
-            return _refusal(status, _for_a_client(str(error), connection.path_params.get("agent", "AGENT")))
+            return _refusal(status_of(error), _for_a_client(str(error), connection.path_params.get("agent", "AGENT")))
         case ClientDisconnect():
             return _refusal(400, "The body broke off. Send it again.")
     log.error("request_crashed", exc_info=error)
-    return _refusal(500, "This is a bug in memcurator. Report it with the `request_crashed` line of the daemon's log.")
+    return _refusal(500, A_BUG)
+
+
+def status_of(error: CuratorError) -> int:
+    return 404 if isinstance(error, NotFound) else 503 if isinstance(error, PassingError) else 409
 
 
 def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:

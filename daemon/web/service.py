@@ -8,6 +8,8 @@ from fastapi import Depends, Request
 
 from memcurator.daemon.settings import Settings
 from memcurator.storage.database import Database
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.redaction import without
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,10 @@ class Service:
     """Values to redact from all that is posted."""
     is_ready: Callable[[], bool]
     wake: Callable[[], None]
+
+    def check_wording(self, text: str | None) -> None:
+        if text and without(text, self.secrets) != text:
+            raise CuratorError("The new text holds one of the daemon's secrets. Name a variable that holds it instead.")
 
 
 async def _service(request: Request) -> Service:

@@ -1,6 +1,6 @@
 """The database schema. A change here needs a migration; a test holds the two together."""
 
-from memcurator.storage.tables.access import IdempotencyKey, Token, TokenRole
+from memcurator.storage.tables.access import IdempotencyKey, Login, Token, TokenRole
 from memcurator.storage.tables.base import Base, now
 from memcurator.storage.tables.curation import (
     BUILTIN,
@@ -30,6 +30,7 @@ from memcurator.storage.tables.curation import (
     StoredTurn,
     TidiedFile,
 )
+from memcurator.storage.tables.notices import Notice, NoticeKind, Recipient
 from memcurator.storage.tables.runs import (
     ASK,
     Checkpoint,
@@ -72,11 +73,15 @@ __all__ = [
     "LessonKind",
     "LessonStatus",
     "Limits",
+    "Login",
     "ModelCall",
+    "Notice",
+    "NoticeKind",
     "Pause",
     "Proposal",
     "ProposalKind",
     "ProposalStatus",
+    "Recipient",
     "Revision",
     "RevisionCause",
     "Run",

@@ -1,4 +1,4 @@
-"""Who may use the HTTP API, and what they have already asked of it."""
+"""Who may use the HTTP API and the web inbox, and what they have already asked."""
 
 from datetime import datetime
 from typing import Literal
@@ -19,6 +19,19 @@ class Token(Base):
     agents: Mapped[list[str]]
     """Their names. Empty means all."""
     created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Login(Base):
+    """A browser's session, or a link that starts one."""
+
+    __tablename__ = "logins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    is_link: Mapped[bool]
+    name: Mapped[str]
+    token_digest: Mapped[str | None]
+    """It lasts no longer than this token, and may do what that may. Without one, it is an admin's."""
+    expires_at: Mapped[datetime]
 
 
 class IdempotencyKey(Base):

@@ -23,6 +23,16 @@ LessonBasis = Literal["stated", "inferred", "suspected", "promoted"]
 LessonStatus = Literal["waiting", "deferred", "proposed", "learned", "dropped"]
 RevisionCause = Literal["first", "outside", "approval", "revert"]
 
+_TITLES: dict[ProposalKind, str] = {
+    "add": "Add a rule to",
+    "replace": "Change a rule in",
+    "retire": "Retire a rule from",
+    "merge": "Merge repeats in",
+    "generalize": "Make one rule of several in",
+    "move": "Move text to",
+    "condense": "Shorten a rule in",
+    "write": "Take the agent's own change to",
+}
 BUILTIN = "builtin"
 CHAT = "chat"
 NIGHTLY = "0 3 * * *"
@@ -227,6 +237,16 @@ class Proposal(Base):
     decided_by: Mapped[str | None]
 
     lessons: Mapped[list[Lesson]] = relationship(lazy="selectin", order_by=(Lesson.taught_at, Lesson.id))
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(edit.path for edit in self.edits))
+
+    @property
+    def title(self) -> str:
+        """Without a word of any conversation."""
+        paths = [edit.path for edit in self.edits if edit.op != "import"]
+        return f"{_TITLES[self.kind]} {(paths or self.paths)[0]}"
 
     @property
     def gist(self) -> str:

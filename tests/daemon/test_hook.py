@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from memcurator.daemon.harnesses.programs import program
+from support.project import memcurator
 
 EVENT = {"session_id": "s1", "transcript_path": "/logs/会话 1.jsonl", "cwd": "/repo", "reason": "other"}
 
@@ -58,3 +59,22 @@ def test_the_hook_imports_the_standard_library_alone():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     others = {name for name in loaded if name.partition(".")[0] not in sys.stdlib_module_names}
     assert others <= {"memcurator", "memcurator.daemon", "memcurator.daemon.hook"}
+
+
+def test_the_start_of_a_session_shows_the_person_one_line_while_proposals_wait(project, home, tmp_path):
+    def told(cwd):
+        # The limit on its time is for a person's sake, and would make this a timed test.
+        code = "from memcurator.daemon import hook; hook._PATIENCE_S = 600; hook.main()"
+        command = [sys.executable, "-c", code, "waiting", tmp_path / "state"]
+        return subprocess.run(command, input=json.dumps({"cwd": str(cwd)}), capture_output=True, text=True).stdout
+
+    assert memcurator("setup", "claude-code", "--reminder", "--yes").code == 0
+    (group,) = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]["SessionStart"]
+    assert f"memcurator-hook waiting {tmp_path / 'state'}" in group["hooks"][0]["command"]
+    proposal = project.propose("From now on, always answer in bullet points.")
+    assert json.loads(told(project.folder))["systemMessage"].startswith("memcurator has 1 proposal")
+    assert told(home) == ""
+    project.json("proposals", "reject", proposal["id"])
+    assert told(project.folder) == ""
+    memcurator("setup", "claude-code", "--undo", "--yes")
+    assert not (home / ".claude" / "settings.json").exists()

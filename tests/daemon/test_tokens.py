@@ -6,6 +6,7 @@ import pytest
 from memcurator.daemon.settings import Settings
 from memcurator.storage import tokens
 from memcurator.storage.redaction import redact
+from memcurator.storage.text import digest
 from support.project import memcurator
 
 
@@ -16,15 +17,15 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(project, database):
     assert (made["name"], made["role"], made["agents"]) == ("bot", "submit", ["mail"])
     assert project.json("tokens", "list") == [made]
     with Settings.load().database() as db:
-        assert secret[-20:] not in str(vars(tokens.matching(db, secret)))
+        assert secret[-20:] not in str(vars(tokens.with_digest(db, digest(secret))))
         assert project.json("tokens", "revoke", "bot") == made
-        assert tokens.matching(db, secret) is None
+        assert tokens.with_digest(db, digest(secret)) is None
 
 
 def test_stdout_holds_the_token_alone():
     secret = memcurator("tokens", "create", "ada", "--role", "review").out.strip()
     with Settings.load().database() as db:
-        assert tokens.matching(db, secret).name == "ada"
+        assert tokens.with_digest(db, digest(secret)).name == "ada"
     assert "all agents" in memcurator("tokens", "list").out
 
 

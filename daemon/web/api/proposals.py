@@ -15,7 +15,6 @@ from memcurator.daemon.web.posts import Body, Text, TheKey, Words
 from memcurator.daemon.web.service import TheService
 from memcurator.storage import approval, idempotency, proposals
 from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
 from memcurator.storage.redaction import without
 from memcurator.storage.tables import INBOX, Agent, Proposal, ProposalStatus
 
@@ -46,7 +45,7 @@ def list_proposals(
     with service.db.transaction() as session:
         found = session.scalars(query.order_by(Proposal.id.desc()).limit(paging.wanted)).all()
         page = paging.page(found, lambda proposal: proposal.id, ProposalRecord.of)
-    page.items = [item for item, proposal in zip(page.items, found, strict=False) if _is_open_to(caller, proposal)]
+    page.items = [item for item, proposal in zip(page.items, found, strict=False) if caller.may_decide(proposal)]
     return page
 
 
@@ -67,8 +66,7 @@ def approve_proposal(
 ) -> ProposalRecord:
     """Write it to the files, even if it is held."""
     db, asked = service.db, body or Approval()
-    if asked.text and without(asked.text, service.secrets) != asked.text:
-        raise CuratorError("The new text holds one of the daemon's secrets. Name a variable that holds it instead.")
+    service.check_wording(asked.text)
 
     def decide() -> None:
         approval.approve(db, agent, proposal, by=caller.name, text=asked.text, seen=asked.seen)
@@ -100,14 +98,10 @@ def revert_proposal(
     return _decided_once(db, agent, proposal, caller, key, lambda: approval.revert(db, agent, proposal, by=caller.name))
 
 
-def _is_open_to(caller: Caller, proposal: Proposal) -> bool:
-    return all(caller.may_touch(edit.path) for edit in proposal.edits)
-
-
 def _shown(db: Database, agent: Agent, proposal_id: int, caller: Caller) -> ProposalRecord:
     with db.transaction() as session:
         proposal = proposals.find(session, agent, proposal_id)
-        if not _is_open_to(caller, proposal):
+        if not caller.may_decide(proposal):
             caller.require("admin")
         return ProposalRecord.of(proposal)
 

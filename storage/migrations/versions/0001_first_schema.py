@@ -53,6 +53,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key_digest", name=op.f("pk_idempotency_keys")),
     )
     op.create_table(
+        "logins",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("is_link", sa.Boolean(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("token_digest", sa.Text(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_logins")),
+    )
+    op.create_table(
+        "recipients",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("reminded_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_recipients")),
+    )
+    op.create_table(
         "tokens",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -150,6 +167,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_model_calls_agent_id_at"), "model_calls", ["agent_id", "at"], unique=False)
     op.create_index(op.f("ix_model_calls_at"), "model_calls", ["at"], unique=False)
+    op.create_table(
+        "notices",
+        sa.Column("recipient", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject_id", sa.Integer(), nullable=False),
+        sa.Column("ticket", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["recipient"], ["recipients.digest"], name=op.f("fk_notices_recipient"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("recipient", "kind", "subject_id", "ticket", name=op.f("pk_notices")),
+    )
     op.create_table(
         "proposals",
         sa.Column("id", sa.Integer(), nullable=False),

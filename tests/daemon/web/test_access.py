@@ -5,7 +5,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from memcurator.daemon.settings import Settings
-from memcurator.daemon.web import gate
+from memcurator.daemon.web import keys
 from memcurator.storage import tokens
 from memcurator.storage.errors import CuratorError, PassingError
 from support.project import ROOT
@@ -115,7 +115,7 @@ def test_an_empty_token_file_stops_the_start(api):
 
 
 def test_a_flood_from_one_token_stops_no_other(api, monkeypatch):
-    monkeypatch.setattr(gate, "REQUESTS_PER_MINUTE", 3)
+    monkeypatch.setattr(keys, "REQUESTS_PER_MINUTE", 3)
     responses = [api.submit.get("jobs") for _ in range(4)]
     assert [response.status_code for response in responses] == [200, 200, 200, 429]
     assert 1 <= int(responses[-1].headers["Retry-After"]) <= 60

@@ -12,7 +12,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 from structlog.testing import capture_logs
 
-from memcurator.daemon.web import gate
+from memcurator.daemon.web import keys
 from memcurator.storage import jobs
 
 JSON = {"Content-Type": "application/json"}
@@ -40,7 +40,7 @@ HELLO = '"messages": [{"role": "user", "content": "a"}]'
 
 @pytest.fixture(autouse=True)
 def no_rate_limit(monkeypatch):
-    monkeypatch.setattr(gate, "REQUESTS_PER_MINUTE", 10**6)
+    monkeypatch.setattr(keys, "REQUESTS_PER_MINUTE", 10**6)
 
 
 def test_odd_values_are_cleaned_or_refused(each_api):

@@ -1,0 +1,58 @@
+"""Whose a token is, and how often it may be used or guessed. The API and the pages share this."""
+
+import hmac
+import math
+import time
+
+from fastapi import HTTPException
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
+from starlette.requests import HTTPConnection
+
+from memcurator.daemon.web.callers import Caller
+from memcurator.storage import tokens
+from memcurator.storage.database import Database
+from memcurator.storage.errors import CuratorError
+from memcurator.storage.text import digest
+
+REQUESTS_PER_MINUTE = 600
+FAILURES_PER_MINUTE = 60
+UNREACHABLE = "The daemon cannot reach its database. Try again shortly."
+
+
+class Keys:
+    def __init__(self, db: Database, default_token: str) -> None:
+        self._db = db
+        self._default = Caller(tokens.DEFAULT, "admin", frozenset(), digest(default_token))
+        self._limiter = MovingWindowRateLimiter(MemoryStorage())
+
+    def holder(self, secret: str) -> Caller | None:
+        """What cannot be a token costs no query."""
+        identity = digest(secret := secret.strip())
+        return self.with_identity(identity) if secret.startswith(tokens.PREFIX) else self._if_default(identity)
+
+    def with_identity(self, identity: str) -> Caller | None:
+        if default := self._if_default(identity):
+            return default
+        try:
+            token = tokens.with_digest(self._db, identity)
+        except CuratorError as error:  # Its message says where the database is, and the caller is still a stranger.
+            raise HTTPException(503, UNREACHABLE) from error
+        return Caller(token.name, token.role, frozenset(token.agents), token.digest) if token else None
+
+    def count_use(self, caller: Caller) -> None:
+        self._count(REQUESTS_PER_MINUTE, "requests a minute with one token", caller.identity)
+
+    def count_failure(self, connection: HTTPConnection) -> None:
+        address = connection.client.host if connection.client else ""
+        self._count(FAILURES_PER_MINUTE, "failed authentications a minute from one address", address)
+
+    def _if_default(self, identity: str) -> Caller | None:
+        return self._default if hmac.compare_digest(identity, self._default.identity) else None
+
+    def _count(self, most: int, what: str, whose: str) -> None:
+        limit = RateLimitItemPerMinute(most)
+        if not self._limiter.hit(limit, whose):
+            wait = max(math.ceil(self._limiter.get_window_stats(limit, whose).reset_time - time.time()), 1)
+            raise HTTPException(429, f"The limit is {most} {what}. Try again in {wait} s.", {"Retry-After": str(wait)})

@@ -1,0 +1,78 @@
+"""The pages as one application, with the headers that keep a browser from running or fetching what they show."""
+
+import re
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import RedirectResponse, Response
+from starlette.staticfiles import StaticFiles
+
+from memcurator.daemon.logs import log
+from memcurator.daemon.web import refusals
+from memcurator.daemon.web.keys import Keys
+from memcurator.daemon.web.pages import conversations, decisions, door, inbox, jobs, memory
+from memcurator.daemon.web.pages.rendering import link, page
+from memcurator.daemon.web.service import Service
+from memcurator.storage.errors import CuratorError
+
+_MAX_FORM_BYTES = 2 * 2**20
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_ADVICE = {404: "There is no such page.", 413: "The form is over 2 MiB. Edit so long a text in its file."}
+
+
+def create_pages(service: Service, keys: Keys) -> FastAPI:
+    app = FastAPI(
+        openapi_url=None,
+        max_body_size=_MAX_FORM_BYTES,
+        # A span would hold the address of a one-time link.
+        telemetry={"tracing": False, "logs": False, "auto_configure": False},
+    )
+    app.state.service, app.state.keys = service, keys
+    app.middleware("http")(_guarded)
+    for kind in (HTTPException, RequestValidationError, CuratorError):
+        app.add_exception_handler(kind, _refused)
+    closed = APIRouter(dependencies=[Depends(door.admit)])
+    for router in (door.leaving, inbox.router, decisions.router, memory.router, conversations.router, jobs.router):
+        closed.include_router(router)
+    app.include_router(door.entering, prefix="/ui")
+    app.include_router(closed, prefix="/ui")
+    app.mount("/ui/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.get("/")(lambda: RedirectResponse(link()))
+    return app
+
+
+async def _guarded(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+    try:
+        door.check_origin(request)
+        if "\0" in request.scope["path"]:  # PostgreSQL cannot even be asked for such a name.
+            raise HTTPException(404)
+        response = await answer(request)
+    except Exception as error:  # Also a bug gets a page.
+        response = _refused(request, error)
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _refused(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException(status_code=401):
+            return door.to_sign_in(request)
+        case HTTPException(status_code=status):
+            message = _ADVICE.get(status, error.detail)
+        case RequestValidationError():
+            status, message = 422, "The address or the form is incomplete or too long. Go back, and try again."
+        case CuratorError():
+            status, message = refusals.status_of(error), re.sub(r" See `[^`]*`\.$", "", str(error))
+        case _:
+            log.error("request_crashed", exc_info=error)
+            status, message = 500, refusals.A_BUG
+    return page(request, "refusal", status, message=message)

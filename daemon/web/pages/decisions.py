@@ -1,0 +1,115 @@
+"""Approving, rejecting and undoing. A form says what it showed, and nothing else is approved."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Request
+from sqlalchemy import select
+from starlette.responses import Response
+
+from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller
+from memcurator.daemon.web.pages.inbox import open_to
+from memcurator.daemon.web.pages.memory import difference
+from memcurator.daemon.web.pages.rendering import own_address, page, redirect
+from memcurator.daemon.web.posts import Text
+from memcurator.daemon.web.service import Service, TheService
+from memcurator.storage import approval, revisions
+from memcurator.storage.errors import CuratorError, Stale
+from memcurator.storage.memory.edits import wording
+from memcurator.storage.redaction import without
+from memcurator.storage.tables import Agent, Proposal, Revision
+from memcurator.storage.text import digest, normalized
+
+router = APIRouter(prefix="/agents/{agent}/proposals")
+
+
+@dataclass(frozen=True)
+class Deciding:
+    request: Request
+    agent: Agent
+    caller: Caller
+    service: Service
+    back: str
+    revision: int
+    """Of the memory, when the form was shown."""
+
+    def load(self, ids: Iterable[int]) -> list[Proposal]:
+        with self.service.db.transaction() as session:
+            return [open_to(session, self.caller, self.agent, key) for key in ids]
+
+    def carry_out(self, ids: list[int], decide: Callable[[], object], typed: str | None = None) -> Response:
+        """Where it is refused, the proposals are shown as they are now, with what the person had typed."""
+        try:
+            decide()
+        except CuratorError as error:
+            with self.service.db.transaction() as session:
+                latest = revisions.latest(session, self.agent)
+                then = session.scalar(select(Revision).filter_by(agent_id=self.agent.id, number=self.revision))
+                is_stale = isinstance(error, Stale)
+                changed = difference(session, self.caller, then, latest) if is_stale and then and latest else ""
+            shown = {"agent": self.agent, "proposals": self.load(ids), "revision": latest.number if latest else 0}
+            fault = str(error).partition(" See `")[0]
+            about = {"fault": fault, "changed": changed, "typed": typed, "back": own_address(self.back)}
+            return page(self.request, "proposals", 409, **shown, **about)
+        return redirect(self.back, decided=ids[-1])
+
+
+def _deciding(
+    request: Request,
+    agent: AgentToReview,
+    caller: TheCaller,
+    service: TheService,
+    back: Annotated[str, Form()] = "",
+    revision: Annotated[int, Form(ge=0, lt=2**31)] = 0,
+) -> Deciding:
+    return Deciding(request, agent, caller, service, back, revision)
+
+
+TheForm = Annotated[Deciding, Depends(_deciding)]
+
+
+@router.post("/{proposal}/approve")
+def approve(
+    form: TheForm, proposal: int, seen: Annotated[str, Form()], text: Annotated[list[Text] | None, Form()] = None
+) -> Response:
+    """`text` is a list, since a lone field that is empty would count as one that is missing."""
+    (found,), typed = form.load([proposal]), normalized(text[0]) if text else None
+    reworded = None if typed is None or typed.strip() == normalized(wording(found.edits)).strip() else typed
+
+    def decide() -> None:
+        form.service.check_wording(reworded)
+        approval.approve(
+            form.service.db, form.agent, proposal, by=form.caller.name, text=reworded, seen=_if(found, seen)
+        )
+
+    return form.carry_out([proposal], decide, reworded)
+
+
+@router.post("/approve")
+def approve_all(form: TheForm, proposal: Annotated[list[int], Form()], seen: Annotated[list[str], Form()]) -> Response:
+    shown = {found.id: _if(found, one) for found, one in zip(form.load(proposal), seen, strict=False)}
+    db, by = form.service.db, form.caller.name
+    return form.carry_out(
+        proposal, lambda: approval.approve_all(db, form.agent, lambda found: found.id in shown, by=by, seen=shown)
+    )
+
+
+@router.post("/{proposal}/reject")
+def reject(form: TheForm, proposal: int, reason: Annotated[Text, Form()] = "") -> Response:
+    form.load([proposal])
+    db, why = form.service.db, without(reason.strip(), form.service.secrets)
+    return form.carry_out([proposal], lambda: approval.reject(db, form.agent, proposal, why, by=form.caller.name))
+
+
+@router.post("/{proposal}/revert")
+def revert(form: TheForm, proposal: int) -> Response:
+    form.load([proposal])
+    return form.carry_out(
+        [proposal], lambda: approval.revert(form.service.db, form.agent, proposal, by=form.caller.name)
+    )
+
+
+def _if(proposal: Proposal, seen: str) -> str:
+    """Its diff, if that has the digest which the form gives. The approval compares it again, under its lock."""
+    return proposal.diff if digest(proposal.diff) == seen else "another diff"

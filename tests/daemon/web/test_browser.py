@@ -1,0 +1,137 @@
+"""The web inbox in Chromium, against the real daemon."""
+
+import shutil
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from support.daemon import TOKEN, until
+from support.model import call, operation, teaching
+from support.project import memcurator
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
+RULES = ("Always answer in bullet points.", "Never use emoji in subject lines.", "Always copy the office on invoices.")
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture
+def browser():
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+
+
+def opened(browser, **options):
+    page = browser.new_context(**options).new_page()
+    page.goto(memcurator("open", "--print").out.strip())
+    return page
+
+
+def press(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def test_proposals_are_approved_edited_rejected_and_undone_by_keyboard(project, serve, browser):
+    project.write("# Rules\n\n- Sign as Ada.\n")
+    project.talk(*RULES)
+    project.curate()
+    page = browser.new_page()
+    page.goto(serve().address)
+    page.get_by_label("Token").fill(TOKEN)
+    press(page, "Enter")
+    expect(page.locator("article:focus")).to_contain_text("bullet points")
+    page.keyboard.press("j")
+    press(page, "a")
+    assert project.read() == f"# Rules\n\n- Sign as Ada.\n- {RULES[1]}\n"
+    press(page, "u")
+    assert project.read() == "# Rules\n\n- Sign as Ada.\n"
+    expect(page.locator("article:focus")).to_contain_text("bullet points")
+    page.keyboard.press("e")
+    page.keyboard.press("Control+a")
+    page.keyboard.type("Answer in lists, 谢谢.")
+    press(page, "Control+Enter")
+    assert project.read().endswith("- Answer in lists, 谢谢.\n")
+    expect(page.locator("article:focus")).to_contain_text("invoices")
+    page.keyboard.press("r")
+    page.keyboard.type("a rare case")
+    press(page, "Enter")
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    rejected = project.json("proposals", "show", 3)
+    assert (rejected["closed_because"], rejected["decided_by"]) == ("a rare case", "default")
+    page.get_by_role("link", name="Memory").click()
+    page.get_by_role("link", name="project").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Undo proposal 1").click()
+    assert project.read() == "# Rules\n\n- Sign as Ada.\n"
+
+
+def test_of_two_reviewers_who_decide_at_once_one_wins_and_the_other_is_told(project, serve, browser):
+    project.propose(RULES[0])
+    serve()
+    pages = [opened(browser), opened(browser)]
+    for page, verb in zip(pages, ("approve", "reject"), strict=True):
+        page.evaluate("verb => { document.querySelector(`form[action$='/1/${verb}']`).submit() }", verb)
+    for page in pages:
+        expect(page.locator("[role=status], [role=alert]")).to_be_visible()
+    status = project.json("proposals", "show", 1)["status"]
+    told = [text for page in pages for text in page.get_by_role("alert").all_inner_texts()]
+    assert len(told) == 1 and f"already {status} by" in told[0]
+    assert project.files().get("AGENTS.md", "").count("bullet") == (status == "approved")
+
+
+def test_a_paused_job_is_answered(agent, model, serve, browser):
+    agent.give_tools(requireApproval=["send"])
+    model.acts(call("ask_user", question="To whom?"), call("send", to="bob"), "Sent it.")
+    job = agent.run()
+    serve()
+    page = opened(browser)
+    page.get_by_role("link", name="1 job waits for an answer").click()
+    page.get_by_role("link", name="helper: Go.").click()
+    page.get_by_label("Your answer").fill("To Ann.")
+    page.get_by_role("button", name="Send answer").click()
+    until(lambda: page.reload() and page.get_by_text("wants to call").count())
+    page.get_by_text("Edit", exact=True).click()
+    for typed in ('{"to": ann}', '{"to": "ann"}'):
+        page.get_by_label("Arguments").fill(typed)
+        with page.expect_navigation():
+            page.get_by_role("button", name="Call with these").click()
+    until(lambda: agent.project.json("jobs", "show", job["id"])["status"] == "done")
+    assert agent.project.read("sent.log") == "ann: \n" and model.results[0] == "To Ann."
+
+
+def test_on_every_page_markup_stays_text_nothing_is_fetched_and_axe_finds_nothing_serious(
+    agent, model, no_replay, serve, browser
+):
+    project, bait = agent.project, '<script>window.ran=1</script><img src="/bait"> ![x](/bait)'
+    name = 'knowledge/<img src=bait> "a".md'
+    project.write(f"# Facts\n\n- Tea costs 2. {bait}\n", name)
+    model.acts(call("write_file", file_path=f"/memory/{name}", content=bait), bait, on="Go.")
+    model.acts(call("ask_user", question=bait), on="Ask.")
+    agent.done(f"Go. Always write {bait}")
+    agent.run(f"Ask. {bait}")
+    model.teaches(teaching(f"Always write {bait}"))
+    model.plans(lambda asked: [operation("add", f"Always write {bait}", lessons=[1]) | {"reason": bait}])
+    project.json("proposals", "approve", project.json("curate")["proposals"][0]["id"])
+    agent.set("--budget", "500")
+    address = serve().address
+    page, fetched, faults = opened(browser), [], []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.on("console", lambda message: faults.append(message.text))
+    waiting, visited, showing = [f"{address}/ui/", f"{address}/ui/sign-in"], set(), 0
+    while waiting:
+        visited.add(url := waiting.pop())
+        assert "default-src 'none'" in page.goto(url).headers["content-security-policy"]
+        assert page.locator("main :is(script, img)").count() == 0 and page.evaluate("window.ran") is None
+        showing += bait in page.locator("main").text_content()
+        links = page.eval_on_selector_all("a", "links => links.map(link => link.href.split('#')[0])")
+        waiting = sorted({*waiting, *links} - visited)
+        for scheme, width in (("light", 1200), ("dark", 360)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, url
+            found = Axe().run(page, options={"preload": False}).response["violations"]
+            faults += [(url, v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
+    assert faults == [] and showing >= 8
+    assert all(url in visited or url.startswith(f"{address}/ui/static/") for url in fetched)
