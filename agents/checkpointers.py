@@ -18,6 +18,10 @@ from memcurator.storage.redaction import redact
 _SCHEMES = ("postgresql://", "postgres://")
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _LATEST = "SELECT thread_id, max(checkpoint_id) FROM checkpoints WHERE checkpoint_ns = '' GROUP BY thread_id"
+_FOLDERS = """
+SELECT thread_id, json_extract(CAST(metadata AS TEXT), '$.cwd'), max(checkpoint_id)
+FROM checkpoints WHERE checkpoint_ns = '' GROUP BY thread_id
+"""
 
 
 def is_url(source: str) -> bool:
@@ -49,6 +53,10 @@ class Checkpointer:
     def threads(self) -> dict[str, str]:
         """Each one's latest checkpoint. Listing through the saver would load them all."""
         return {str(thread): str(latest) for thread, latest in self._connection.execute(_LATEST)}
+
+    def folders(self) -> dict[str, str | None]:
+        """Where the Deep Agents CLI had each thread. It keeps them in SQLite."""
+        return {str(thread): string(folder) for thread, folder, _ in self._connection.execute(_FOLDERS)}
 
     def read(self, thread: str, secrets: frozenset[str]) -> Conversation:
         try:

@@ -55,4 +55,4 @@ def _transcripts(agent: Agent, note: Note) -> Iterator[Path]:
     if note.transcript:
         yield note.cwd / note.transcript
     elif note.session and agent.folder:
-        yield from (path for path in Project(Path(agent.folder)).candidates() if note.session in path.name)
+        yield from (path for path in map(Path, Project(Path(agent.folder)).candidates()) if note.session in path.name)

@@ -1,13 +1,14 @@
 """The engine that asks a chat model. Its instructions are the `curator-*` skills."""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby
+from bisect import bisect
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, groupby
 
 from memcurator.agents.curator.plan import Finding, Plan, Reflection, Teaching
 from memcurator.agents.curator.prober import Prober
 from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
-from memcurator.agents.curator.windows import Window, labelled, windows
+from memcurator.agents.curator.windows import Window, cost, labelled, room_in, windows
 from memcurator.agents.models.chat import ChatModel, Message
 from memcurator.agents.models.errors import ContextOverflow
 from memcurator.skills import instructions
@@ -17,12 +18,11 @@ from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.entries import Entry
 from memcurator.storage.redaction import redact
 from memcurator.storage.tables import CHAT, Proposal
-from memcurator.storage.text import shorten, tokens
+from memcurator.storage.text import counted, shorten, tokens
 
-# A model reads a short window more closely than a long one.
-_LARGEST_WINDOW = 8000
 # The rest of a run's tokens is kept for turning its lessons into proposals.
 _REFLECTING_SHARE = 0.7
+_WORTH_SAYING = 10_000
 
 
 class ChatEngine:
@@ -39,11 +39,25 @@ class ChatEngine:
     def room(self) -> int:
         return max(self.model.context * 2 // 3 - tokens(instructions("consolidate")), 600)
 
+    def forecast(self, unread: Iterable[tuple[list[Turn], int]]) -> str | None:
+        costs = [cost(windows(turns, start, room_in(self.model.context))) for turns, start in unread]
+        endpoint = self.model.endpoint
+        if sum(costs) < _WORTH_SAYING:
+            return None
+        said = f"Reading {counted(len(costs), 'conversation')} sends about {sum(costs):,} tokens to {endpoint.address}."
+        fitting = bisect(list(accumulate(costs)), endpoint.token_limit * _REFLECTING_SHARE)
+        if fitting == len(costs):
+            return said
+        return (
+            f"{said} This run takes about {fitting} of them, newest first, and stays within {endpoint.token_limit:,} "
+            "tokens (MEMCURATOR_TOKEN_LIMIT). The next goes on from there."
+        )
+
     def reflect(self, turns: list[Turn], start: int) -> list[Finding]:
         while True:
             context = self.model.context
             try:
-                parts = windows(turns, start, min(context // 3, _LARGEST_WINDOW))
+                parts = windows(turns, start, room_in(context))
                 return [found for window in parts for found in self._reflect_on(window, turns)]
             except ContextOverflow:
                 self.model.narrow(context)

@@ -21,6 +21,8 @@ from memcurator.storage.text import counted, digest
 def reflect(run: Run) -> None:
     with run.db.transaction() as session:
         unread = store.unread(session, run.agent, run.engine.name)
+    if run.request.announce and (forecast := run.engine.forecast(_new_part(run, one) for one in unread)):
+        run.request.announce(forecast)
     failures: list[CuratorError] = []
     pool = ContextThreadPoolExecutor(run.engine.concurrency)
     try:
@@ -48,11 +50,14 @@ def reflect(run: Run) -> None:
         run.report.warnings.append(f"{counted(len(unpaid), 'conversation')} not read yet. {unpaid[0]}")
 
 
+def _new_part(run: Run, conversation: StoredConversation) -> tuple[list[Turn], int]:
+    with run.db.transaction() as session:
+        return store.turns_of(session, conversation), store.cursor(conversation, run.engine.name)
+
+
 def _read(run: Run, conversation: StoredConversation) -> tuple[int, list[str]]:
     """Returns how many human turns were new, and why lessons were dropped."""
-    with run.db.transaction() as session:
-        turns = store.turns_of(session, conversation)
-    start = store.cursor(conversation, run.engine.name)
+    turns, start = _new_part(run, conversation)
     human = [at for at in range(start, len(turns)) if turns[at].role == "human"]
     requests = {at: asked_to_remember(turns[at].text, run.request.remember_phrases) for at in human}
     asked = {at: said for at, said in requests.items() if said is not None}

@@ -35,6 +35,8 @@ def replay(prober: Prober, view: View, drafts: list[Draft], earlier: Sequence[Dr
     except (BadAnswer, ContextOverflow):
         for draft in chosen:
             draft.notes.append("The model could not replay it.")
+            if any(_broken(old) for old in _tries(draft, earlier)):
+                draft.faults.append("Its first wording broke a probe, and this one could not be replayed.")
     return [complaint for draft in chosen for complaint in judge(draft)]
 
 
@@ -109,15 +111,17 @@ def _is_convincing(draft: Draft) -> bool:
 def _inherited(draft: Draft, view: View, earlier: Sequence[Draft]) -> list[Probe]:
     """What an earlier try broke, and for a compaction the probes that its entries were approved with."""
     entries = set(named_entries(draft.edits))
-    # A try that cited other lessons was probed for other answers.
-    same_lessons = (old for old in earlier if draft.kind in _COMPACTIONS or set(draft.lessons) == set(old.lessons))
-    tries = [
-        old for old in same_lessons if entries & set(named_entries(old.edits)) or set(draft.lessons) & set(old.lessons)
-    ]
-    found = [replayed.probe for old in tries for replayed in _broken(old)]
+    found = [replayed.probe for old in _tries(draft, earlier) for replayed in _broken(old)]
     if draft.kind in _COMPACTIONS:
         found += [probe for probe in view.probes if probe.rule in {ref.text for ref in entries}]
     return [replace(probe, rule=wording(draft.edits) or probe.rule) for probe in found]
+
+
+def _tries(draft: Draft, earlier: Sequence[Draft]) -> list[Draft]:
+    """Those that this draft mends. One that cited other lessons was probed for other answers."""
+    entries, lessons = set(named_entries(draft.edits)), set(draft.lessons)
+    alike = (old for old in earlier if draft.kind in _COMPACTIONS or lessons == set(old.lessons))
+    return [old for old in alike if entries & set(named_entries(old.edits)) or lessons & set(old.lessons)]
 
 
 def _distinct(probes: Iterable[Probe]) -> list[Probe]:

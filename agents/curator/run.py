@@ -1,7 +1,7 @@
 """One curation: what it was asked, what it works with, and what it has to report."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -11,7 +11,7 @@ from memcurator.agents.curator.plan import Finding, Plan
 from memcurator.agents.curator.view import View
 from memcurator.agents.models.endpoint import Usage
 from memcurator.storage.conversations.remembering import REMEMBER_PHRASES
-from memcurator.storage.conversations.turns import Turn
+from memcurator.storage.conversations.turns import Conversation, Turn
 from memcurator.storage.database import Database
 from memcurator.storage.tables import Agent, now
 
@@ -38,6 +38,10 @@ class Request:
     patience: float = 0
     """How many seconds to wait for another curation of the same agent."""
     clock: Callable[[], datetime] = now
+    announce: Callable[[str], None] | None = None
+    """Told what a long reading will cost, before it begins."""
+    preview: Callable[[Conversation], None] | None = None
+    """For a dry run: gets each conversation that is collected, and nothing is stored."""
 
 
 @dataclass
@@ -68,6 +72,9 @@ class Engine(Protocol):
     @property
     def room(self) -> int:
         """How many tokens a view may hold."""
+
+    def forecast(self, unread: Iterable[tuple[list[Turn], int]]) -> str | None:
+        """What reflecting on these turns, each from its start, will cost, if that is worth saying."""
 
     def reflect(self, turns: list[Turn], start: int) -> list[Finding]:
         """The lessons in `turns[start:]`."""

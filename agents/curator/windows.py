@@ -1,9 +1,10 @@
 """A conversation as a model sees it: the human turns whole, and a little of what led to each."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from memcurator.skills import instructions
 from memcurator.storage.conversations.turns import Turn
 from memcurator.storage.text import tokens
 
@@ -41,6 +42,16 @@ def windows(turns: list[Turn], start: int, room: int) -> Iterator[Window]:
     if positions:
         reply = [turn for turn in turns[positions[-1] :] if turn.role == "assistant"][-1:]
         yield Window("".join(parts + [labelled(turn.role, _trimmed(turn)) for turn in reply]), tuple(positions))
+
+
+def room_in(context: int) -> int:
+    """For one window. A model reads a short one more closely than a long one."""
+    return min(context // 3, 8000)
+
+
+def cost(parts: Iterable[Window]) -> int:
+    """The input tokens of reflecting on these."""
+    return sum(tokens(window.text) + tokens(instructions("reflect")) for window in parts)
 
 
 def lead_up(turns: list[Turn], position: int) -> str:

@@ -32,13 +32,13 @@ def read(
     if is_database:
         with checkpointers.opened(str(path)) as checkpointer:
             found = [checkpointer.read(thread, secrets) for thread in checkpointer.threads()]
-    for file in [] if is_database else transcript_files(path):
+    for file in [] if is_database else map(Path, transcript_files(path)):
         transcript = Transcript(file, secrets)
         try:
             found += transcript.conversations()
             warnings = transcript.warnings()
         except TranscriptError as error:
-            if file == path:
+            if not path.is_dir():
                 raise
             warnings = [str(error)]
         for warning in warnings:

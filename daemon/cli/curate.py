@@ -9,6 +9,7 @@ import typer
 from memcurator.agents.curator.run import Request
 from memcurator.daemon import curating, ended
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, person, settings_of
+from memcurator.daemon.cli.dry_run import dry_run, unregistered
 from memcurator.daemon.cli.proposals import print_proposal
 from memcurator.daemon.cli.review import walk
 from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say
@@ -17,7 +18,6 @@ from memcurator.daemon.records import ProposalRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage import approval, hosts, proposals
 from memcurator.storage.agents import add_agent, agent_around, agent_named
-from memcurator.storage.conversations.discovery import claude_projects, codex_home
 from memcurator.storage.database import Database
 from memcurator.storage.errors import Busy
 from memcurator.storage.tables import BUILTIN, INBOX, Agent, Proposal
@@ -40,6 +40,7 @@ def curate(
     ] = None,
     budget: Budget = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve every proposal that is not held.")] = False,
+    is_dry: Annotated[bool, typer.Option("--dry-run", help="Show what a chat model would be sent, and stop.")] = False,
     model: Model = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
@@ -52,6 +53,11 @@ def curate(
     if not agent_name:
         settings.check_apart_from(folder or Path.cwd())
     with settings.database() as db:
+        if is_dry:
+            place = folder or Path.cwd()
+            known = agent_named(db, agent_name) if agent_name else agent_around(db, place, above=not folder)
+            dry_run(settings, db, known or unregistered(place), request, as_json=as_json)
+            return
         agent = add_agent(db, folder) if folder else agent_here(db, agent_name)
         if model:
             agent.models = {}
@@ -71,6 +77,7 @@ def curate_here(settings: Settings, db: Database, agent: Agent, request: Request
         is_served = bool(hosts.running(session))
     if request.sources is None and not is_served:
         ended.take_in(settings, db)
+    request = replace(request, announce=note)
     with progress_bar() as progress:
         try:
             return curating.curate(settings, db, agent, request, progress)
@@ -168,4 +175,7 @@ def _what_was_read(agent: Agent, curation: Curation, request: Request) -> str:
         return f"Found {counted(curation.read.transcripts, 'transcript')}, with nothing new to read."
     if not agent.folder:
         return "Found no new conversation."
-    return f"Found no conversation for this folder in {claude_projects()} or {codex_home()}. Name one with --from PATH."
+    return (
+        "Found no conversation of Claude Code, Codex, Gemini CLI or the Deep Agents CLI in this folder. "
+        "Name a transcript with --from PATH."
+    )

@@ -108,7 +108,7 @@ def _files(folder: Path | None) -> str:
         destination(folder, path)
     if invalid := [f"{path}: {problem}" for path, text in memory.files.items() for problem in problems(path, text)]:
         raise CuratorError(f"Invalid: {'; '.join(invalid)}. Mend that by hand.")
-    transcripts = counted(len(Project(folder).candidates()), "transcript")
+    transcripts = counted(len((project := Project(folder)).candidates() + project.gemini_sessions()), "transcript")
     return f"{counted(len(memory.files), 'memory file')} in {folder}; {transcripts} to choose from."
 
 

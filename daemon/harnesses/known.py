@@ -1,11 +1,10 @@
 """The harnesses, as data. One that keeps its hooks in Claude Code's shape needs only a row here."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from memcurator.daemon.hook import ENDED, WAITING
-from memcurator.storage.conversations.discovery import claude_projects, codex_home
+from memcurator.storage.conversations.discovery import claude_projects, codex_home, deepagents_home, gemini_home
 
 
 @dataclass(frozen=True)
@@ -13,7 +12,7 @@ class Hook:
     event: str
     verb: str
     timeout: int = 3
-    """In the harness's unit. Codex allows the end of a session 3 seconds at most."""
+    """In seconds, or for Gemini CLI in milliseconds. Codex allows the end of a session 3 seconds at most."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,6 @@ class Harness:
 
 def harnesses() -> dict[str, Harness]:
     claude, shared_skills = claude_projects().parent, Path.home() / ".agents" / "skills"
-    deepagents = Path(os.environ.get("DEEPAGENTS_HOME") or Path.home() / ".deepagents").expanduser()
     rows = (
         Harness(
             name="claude-code",
@@ -46,9 +44,17 @@ def harnesses() -> dict[str, Harness]:
             "`$remember` then works in any conversation.",
         ),
         Harness(
+            name="gemini-cli",
+            title="Gemini CLI",
+            settings=gemini_home() / "settings.json",
+            skills=shared_skills,
+            next_step='Start Gemini CLI anew. Saying "Remember this" then works in any conversation.',
+            hooks=(Hook("SessionEnd", ENDED, 3000), Hook("SessionStart", WAITING, 3000)),
+        ),
+        Harness(
             name="deepagents",
             title="the Deep Agents CLI",
-            settings=deepagents / "hooks.json",
+            settings=deepagents_home() / "hooks.json",
             skills=shared_skills,
             next_step="Start the Deep Agents CLI anew. `/remember` then runs this skill in place of its own.",
         ),

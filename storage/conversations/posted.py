@@ -1,10 +1,8 @@
 """Conversations that a client sends, whole or turn by turn. Text is read and redacted before a transaction begins."""
 
-import codecs
 import hashlib
-import io
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -30,11 +28,7 @@ class PostedTranscript(Transcript):
 
     def __init__(self, data: bytes, secrets: Iterable[str]) -> None:
         # A conversation without an id is named after its file, and must not be taken for another that opens alike.
-        super().__init__(Path(f"posted-{hashlib.sha256(data).hexdigest()[:16]}"), secrets)
-        self._data = data
-
-    def _lines(self) -> Iterator[bytes]:
-        return (line.removeprefix(codecs.BOM_UTF8) for line in io.BytesIO(self._data))
+        super().__init__(Path(f"posted-{hashlib.sha256(data).hexdigest()[:16]}"), secrets, data)
 
     def _error(self, cause: str) -> TranscriptError:
         return TranscriptError(f"Cannot read the transcript: {cause}. Send the file as it is, uncompressed.")

@@ -1,39 +1,43 @@
 """Opens a transcript, and picks its reader by content."""
 
-import codecs
-import json
-import sys
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
-import orjson
-
-from memcurator.storage.conversations.readers import claude_code, codex, deepagents_cli, langchain, openai_chat
+from memcurator.storage.conversations.records import Records, Unreadable
 from memcurator.storage.conversations.turns import Conversation, Record
 from memcurator.storage.errors import CuratorError
 from memcurator.storage.redaction import environment_secrets
 from memcurator.storage.text import counted
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-MAX_RECORD_BYTES = 256 * 2**20
-SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst")
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".zip")
 _RECORDS_TO_RECOGNIZE = 200
+# The first that recognizes a record reads the file.
+_READERS = (
+    "gemini_cli",
+    "claude_code",
+    "codex",
+    "deepagents_cli",
+    "chatgpt",
+    "atif",
+    "langsmith",
+    "langchain",
+    "openai_chat",
+)
 
 
 class Reader(Protocol):
+    FORMAT: str
+
     def recognizes(self, record: Record) -> bool: ...
     def read(self, records: Iterable[Record], name: str) -> Iterator[Conversation]: ...
 
 
-READERS: tuple[Reader, ...] = (claude_code, codex, deepagents_cli, langchain, openai_chat)
+READERS = [cast(Reader, import_module(f"{__package__}.readers.{name}")) for name in _READERS]
 
 
 class TranscriptError(CuratorError):
@@ -41,18 +45,18 @@ class TranscriptError(CuratorError):
 
 
 class Transcript:
-    def __init__(self, path: Path, secrets: Iterable[str] = ()) -> None:
+    def __init__(self, path: Path, secrets: Iterable[str] = (), data: bytes | None = None) -> None:
         self.path = path
         self.secrets = {*secrets, *environment_secrets()}
-        self.damaged_lines: list[int] = []
         self.lacks_person = not path.name.endswith(".meta.json")
+        self._records = Records(path if data is None else data)
 
     def warnings(self) -> list[str]:
         """After reading. A file without a human turn is how a changed format shows itself."""
         found = []
-        if self.damaged_lines:
-            skipped = counted(len(self.damaged_lines), "damaged line")
-            found.append(f"{self.path}: skipped {skipped}, from line {self.damaged_lines[0]}, and read the rest.")
+        if damaged := self._records.damaged_lines:
+            skipped = counted(len(damaged), "damaged line")
+            found.append(f"{self.path}: skipped {skipped}, from line {damaged[0]}, and read the rest.")
         if self.lacks_person:
             found.append(f"{self.path} has no human turn, so it teaches nothing.")
         return found
@@ -60,91 +64,41 @@ class Transcript:
     def conversations(self, *, most_records: int | None = None) -> Iterator[Conversation]:
         """The file's conversations, redacted."""
         try:
-            with closing(self._records()) as records:
+            with closing(self._records.read()) as records:
                 head = list(islice(records, min(most_records or _RECORDS_TO_RECOGNIZE, _RECORDS_TO_RECOGNIZE)))
                 reader = next((reader for record in head for reader in READERS if reader.recognizes(record)), None)
                 if reader is None and head and self.lacks_person:
-                    raise self._error("it is not a Claude Code, Codex or OpenAI chat transcript")
+                    raise Unreadable(
+                        f"it is in no format that is known ({', '.join(sorted(r.FORMAT for r in READERS))})"
+                    )
                 name = self.path.name.removesuffix(".zst").rpartition(".")[0] or self.path.name
                 for conversation in reader.read(islice(chain(head, records), most_records), name) if reader else ():
                     conversation.redact(self.secrets)
                     self.lacks_person &= not (conversation.delegated or conversation.last_human())
                     yield conversation
-        except OSError as error:
-            raise self._error(error.strerror or str(error)) from error
-        except (zstd.ZstdError, EOFError) as error:
-            raise self._error(f"its compressed data is damaged ({error})") from error
+        except (Unreadable, RecursionError) as error:
+            raise self._error("it is nested too deeply" if isinstance(error, RecursionError) else str(error)) from error
 
     def _error(self, cause: str) -> TranscriptError:
         return TranscriptError(f"Cannot read {self.path}: {cause}. Mend the file, or leave it out.")
 
-    def _lines(self) -> Iterator[bytes]:
-        with self.path.open("rb") as raw:
-            stream = zstd.ZstdFile(raw) if raw.peek(4).startswith(_ZSTD_MAGIC) else raw
-            while line := stream.readline(MAX_RECORD_BYTES + 1):
-                if len(line) > MAX_RECORD_BYTES:
-                    raise self._error(f"it has a line of over {MAX_RECORD_BYTES >> 20} MiB")
-                yield line.removeprefix(codecs.BOM_UTF8)
 
-    def _records(self) -> Generator[Record, None, None]:
-        """JSON Lines stream. A file whose first line is no whole value is one indented document."""
-        found = False
-        for number, line in enumerate(self._lines(), 1):
-            if not line.strip():
-                continue
-            try:
-                value = _loads(line)
-            except (ValueError, RecursionError):
-                if not found and not self.damaged_lines and (document := self._document(line)) is not None:
-                    yield from _flatten(document)
-                    return
-                # A last line without an ending is still being written.
-                if line.endswith(b"\n") or not found:
-                    self.damaged_lines.append(number)
-                continue
-            found = True
-            yield from _flatten(value)
-        if self.damaged_lines and not found:
-            raise self._error(f"it is not JSON in UTF-8 (line {self.damaged_lines[0]})")
-
-    def _document(self, first_line: bytes) -> object:
-        if not first_line.lstrip().startswith((b"[", b"{")):
-            return None
-        data = bytearray()
-        for line in self._lines():
-            data += line
-            if len(data) > MAX_RECORD_BYTES:
-                return None
-        try:
-            return _loads(bytes(data))
-        except (ValueError, RecursionError) as error:
-            if first_line.rstrip().endswith((b"[", b"{")):
-                raise self._error(f"it is not valid JSON in UTF-8 ({error})") from error
-            return None
-
-
-def _loads(data: bytes) -> object:
-    try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:
-        # Harnesses cut strings in the middle of a surrogate pair, which only the standard parser accepts.
-        return json.loads(data.decode())
-
-
-def _flatten(value: object) -> Iterator[Record]:
-    for item in value if isinstance(value, list) else [value]:
-        if isinstance(item, dict):
-            yield item
-        elif isinstance(item, list):
-            yield {"messages": item}
-
-
-def transcript_files(path: Path) -> list[Path]:
-    """A file, or the transcripts below a folder."""
+def transcript_files(path: Path) -> list[str]:
+    """A file, or the transcripts below a folder. As strings, since a night may list tens of thousands."""
     if not path.exists():
         raise TranscriptError(f"There is no {path}. Check the path.")
     if not path.is_dir():
-        return [path]
-    files = {file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES and file.is_file()}
-    # Codex keeps both copies for a moment when a packed rollout is resumed; the plain one is the newer.
-    return sorted(file for file in files if not (file.suffix == ".zst" and file.with_suffix("") in files))
+        return [str(path.resolve())]
+    files = set(_below(str(path.resolve())))
+    # Codex and Gemini CLI keep the old file for a while when a conversation is resumed in another form.
+    older = {f"{file}.zst" for file in files} | {file[:-1] for file in files if "/chats/session-" in file}
+    return sorted(files - older)
+
+
+def _below(folder: str) -> Iterator[str]:
+    with suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _below(entry.path)
+            elif entry.name.lower().endswith(SUFFIXES) and entry.is_file():
+                yield os.path.realpath(entry.path) if entry.is_symlink() else entry.path

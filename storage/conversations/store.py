@@ -1,5 +1,7 @@
 """Conversations in the database, and the cursors that say how far each engine has read them."""
 
+import hashlib
+import os
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +10,7 @@ from sqlalchemy import delete, func, insert, or_, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage import proposals
+from memcurator.storage.conversations.readers import deepagents_cli
 from memcurator.storage.conversations.turns import REMEMBER, Conversation, Turn
 from memcurator.storage.database import serialize
 from memcurator.storage.tables import (
@@ -30,11 +33,11 @@ REMEMBERED = "remember"
 def stamps(session: Session, agent: Agent) -> dict[str, str]:
     """By `path_key`."""
     query = select(SeenTranscript.path_digest, SeenTranscript.stamp).where(SeenTranscript.agent_id == agent.id)
-    return {key: stamp for key, stamp in session.execute(query)}  # noqa: C416
+    return dict(session.connection().execute(query).all())
 
 
 def path_key(path: Path | str) -> str:
-    return digest(str(path))
+    return hashlib.sha256(os.fsencode(path)).hexdigest()
 
 
 def mark_seen(session: Session, agent: Agent, path: Path | str, stamp: str) -> None:
@@ -61,12 +64,10 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
         )
         shared = 0
         session.add(stored)
-    elif stored.forgotten:
+    elif stored.forgotten or _has_another_keeper(stored, path):
         return
     else:
-        pairs = list(enumerate(zip(turns_of(session, stored), turns, strict=False)))[stored.kept_from :]
-        differing = (at for at, (old, new) in pairs if (old.role, old.text) != (new.role, new.text))
-        shared = next(differing, min(stored.length, len(turns)))
+        shared = shared_turns(session, stored, turns)
         if shared == len(turns) and (shared == stored.length or stored.path != storable(path)):
             return  # The same conversation, or an older copy of it.
         _take_back(session, stored, shared, turns)
@@ -79,6 +80,13 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
     ]
     if rows:
         session.execute(insert(StoredTurn), rows)
+
+
+def shared_turns(session: Session, stored: StoredConversation, turns: list[Turn]) -> int:
+    """How many these begin with, of those that are stored."""
+    pairs = list(enumerate(zip(turns_of(session, stored), turns, strict=False)))[stored.kept_from :]
+    differing = (at for at, (old, new) in pairs if (old.role, old.text) != (new.role, new.text))
+    return next(differing, min(stored.length, len(turns)))
 
 
 def save_remembered(session: Session, agent: Agent, text: str, secrets: Iterable[str], at: datetime) -> None:
@@ -106,11 +114,11 @@ def advance(session: Session, conversation: StoredConversation, engine: str) -> 
 
 
 def unread(session: Session, agent: Agent, engine: str) -> list[StoredConversation]:
-    """Oldest first."""
+    """Newest first, since a limit may stop the reading."""
     read = StoredConversation.chat_cursor if engine == CHAT else StoredConversation.builtin_cursor
     query = select(StoredConversation).where(StoredConversation.agent_id == agent.id, read < StoredConversation.length)
     query = query.where(or_(StoredConversation.open_until.is_(None), StoredConversation.open_until <= now()))
-    return list(session.scalars(query.order_by(StoredConversation.ended_at, StoredConversation.id)))
+    return list(session.scalars(query.order_by(StoredConversation.ended_at.desc(), StoredConversation.id.desc())))
 
 
 def listed(session: Session, agent: Agent) -> list[StoredConversation]:
@@ -122,6 +130,11 @@ def listed(session: Session, agent: Agent) -> list[StoredConversation]:
 def _identity(conversation: Conversation) -> str:
     """Ids such as "1" recur across files, so the opening words are part of it."""
     return digest(conversation.format, conversation.id, next(t.text for t in conversation.turns if t.role == "human"))
+
+
+def _has_another_keeper(stored: StoredConversation, path: str) -> bool:
+    """The Deep Agents CLI keeps a thread twice, in unlike forms. To read both would count each correction twice."""
+    return stored.format == deepagents_cli.FORMAT and stored.path.endswith(".db") != path.endswith(".db")
 
 
 def _take_back(session: Session, stored: StoredConversation, position: int, turns: Iterable[Turn]) -> None:

@@ -90,6 +90,10 @@ def mapping(value: object) -> Record:
     return value if isinstance(value, dict) else {}
 
 
+def mappings(value: object) -> list[Record]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def string(value: object) -> str | None:
     return value if isinstance(value, str) and value else None
 

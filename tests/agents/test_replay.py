@@ -168,3 +168,13 @@ def test_reverting_a_generalization_brings_its_cases_back(project):
     project.json("revert", 1)
     assert project.read() == MEMORY + "- By hand.\n"
     assert project.curate()["proposals"] == []
+
+
+def test_a_rule_that_broke_a_probe_stays_held_when_its_new_wording_cannot_be_replayed(project, model):
+    model.teaches("Mute noisy mail.")
+    wordings = iter(["Mute everything noisy.", "Mute noisy mail."])
+    model.plans(lambda asked: [operation("add", next(wordings), lessons=[1])] if "noisy" in asked.text else [])
+    model.probes(probe("near_miss", "Mute a customer?", "no"))
+    model.before = lambda asked: asked.stage == "probe" and len(model.asked("probe")) > 1 and "No JSON."
+    proposal = project.propose("Mute noisy mail.")
+    assert proposal["status"] == "held" and "could not be replayed" in proposal["held_because"][0]

@@ -19,6 +19,9 @@ class BuiltinEngine:
     def __init__(self) -> None:
         self.usage = Usage()
 
+    def forecast(self, unread: object) -> None:
+        """It costs nothing."""
+
     def reflect(self, turns: list[Turn], start: int) -> list[Finding]:
         human = (at for at in range(start, len(turns)) if turns[at].role == "human")
         return [found for at in human for found in findings(turns[at].text, at)]

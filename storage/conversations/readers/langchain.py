@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from memcurator.storage.conversations.readers import deepagents_cli, openai_chat
-from memcurator.storage.conversations.turns import Conversation, Record, mapping, string, text_parts
+from memcurator.storage.conversations.turns import Conversation, Record, mapping, mappings, string, text_parts
 
 FORMAT = "langchain"
 
@@ -30,8 +30,8 @@ def conversation_of(name: str, messages: Iterable[object]) -> Conversation:
 
 def _translated(record: Record) -> Record:
     if isinstance(messages := record.get("messages"), list):
-        return record | {"messages": [_as_openai(mapping(message)) for message in messages]}
-    return _as_openai(record)
+        return record | {"messages": [as_openai(mapping(message)) for message in messages]}
+    return as_openai(record)
 
 
 def _unwrapped(message: Record) -> tuple[str, Record]:
@@ -41,7 +41,7 @@ def _unwrapped(message: Record) -> tuple[str, Record]:
     return str(message.get("type")).removesuffix("MessageChunk").lower(), mapping(message.get("data")) or message
 
 
-def _as_openai(message: Record) -> Record:
+def as_openai(message: Record) -> Record:
     kind, fields = _unwrapped(message)
     if kind not in _ROLES:
         return fields
@@ -52,11 +52,7 @@ def _as_openai(message: Record) -> Record:
         typed = string(mapping(more.get("deepagents_code_user_prompt")).get("literal_user_text"))
         words = "" if more.get("lc_source") else typed or deepagents_cli.own_words(text)
         role, text = ("user", words) if words else ("system", text)
-    calls = fields.get("tool_calls")
-    functions = [
-        {"name": c.get("name"), "arguments": c.get("args")}
-        for c in map(mapping, calls if isinstance(calls, list) else ())
-    ]
+    functions = [{"name": c.get("name"), "arguments": c.get("args")} for c in mappings(fields.get("tool_calls"))]
     return {
         "role": role,
         "content": text,

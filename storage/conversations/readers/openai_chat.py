@@ -8,6 +8,7 @@ from memcurator.storage.conversations.turns import (
     Record,
     Role,
     mapping,
+    mappings,
     moment,
     string,
     text_parts,
@@ -16,7 +17,14 @@ from memcurator.storage.conversations.turns import (
 
 FORMAT = "openai-chat"
 
-_ROLES: dict[str, Role] = {"user": "human", "assistant": "assistant", "tool": "tool", "function": "tool"}
+_ROLES: dict[str, Role] = {
+    "user": "human",
+    "human": "human",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
 # Scaffolds replay memory and reminders in the user's role, wrapped in a tag that no person would type.
 _SCAFFOLD = re.compile(
     r"<([a-z]+(?:[_-][a-z]+)*[_-](?:reminder|context|memory|instructions)|memory|INSTRUCTIONS)(?: [^>]*)?>.*?</\1>"
@@ -53,7 +61,6 @@ def _add(conversation: Conversation, message: Record) -> None:
             conversation.add("injected", scaffold[0], at)
         text = _SCAFFOLD.sub("", text)
     conversation.add(role, text, at, string(message.get("name")))
-    calls = message.get("tool_calls")
-    for call in calls if isinstance(calls, list) else ():
-        function = mapping(mapping(call).get("function"))
+    for call in mappings(message.get("tool_calls")):
+        function = mapping(call.get("function"))
         conversation.add("tool", tool_call(function.get("name"), function.get("arguments")), at)

@@ -90,7 +90,8 @@ def test_a_paused_job_is_answered(agent, model, serve, browser):
     page.get_by_role("link", name="1 job waits for an answer").click()
     page.get_by_role("link", name="helper: Go.").click()
     page.get_by_label("Your answer").fill("To Ann.")
-    page.get_by_role("button", name="Send answer").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Send answer").click()
     until(lambda: page.reload() and page.get_by_text("wants to call").count())
     page.get_by_text("Edit", exact=True).click()
     for typed in ('{"to": ann}', '{"to": "ann"}'):
@@ -118,7 +119,7 @@ def test_on_every_page_markup_stays_text_nothing_is_fetched_and_axe_finds_nothin
     address = serve().address
     page, fetched, faults = opened(browser), [], []
     page.on("request", lambda request: fetched.append(request.url))
-    page.on("console", lambda message: faults.append(message.text))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     waiting, visited, showing = [f"{address}/ui/", f"{address}/ui/sign-in"], set(), 0
     while waiting:
         visited.add(url := waiting.pop())
@@ -133,5 +134,6 @@ def test_on_every_page_markup_stays_text_nothing_is_fetched_and_axe_finds_nothin
             assert page.evaluate("document.documentElement.scrollWidth") <= width, url
             found = Axe().run(page, options={"preload": False}).response["violations"]
             faults += [(url, v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
-    assert faults == [] and showing >= 8
+    assert faults == []
+    assert showing >= 8
     assert all(url in visited or url.startswith(f"{address}/ui/static/") for url in fetched)

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memcurator.storage.conversations.pasted import own_words
-from memcurator.storage.conversations.reading import READERS, Transcript, TranscriptError, zstd
+from memcurator.storage.conversations.reading import READERS, Transcript, TranscriptError
+from memcurator.storage.conversations.records import zstd
 from support.project import SAMPLES, claude, codex, memcurator, needs_samples, write_lines
 
 REJECTED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -36,9 +37,8 @@ def item(role, *texts):
 @needs_samples
 def test_every_sample_is_read_as_expected():
     expected = json.loads((SAMPLES / "transcripts" / "expected.json").read_text())
-    names = [name for name in expected if name.startswith(("claude-code/", "codex/", "openai-chat/"))]
-    assert names
-    for name in names:
+    assert len(expected) >= 43
+    for name in expected:
         found = json.loads(memcurator("conversations", "read", SAMPLES / "transcripts" / name, "--json").out)
         human = "\n".join(turn["text"] for one in found for turn in one["turns"] if turn["role"] == "human")
         assert [text for text in expected[name]["human"] if text not in human] == [], name
