@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: $(BIN)/memcurator
 	@rm -rf .demo && mkdir .demo && cp -R examples/email-assistant/memory .demo/email-assistant
@@ -17,6 +17,9 @@ lint: $(BIN)/pytest
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=.typing $(BIN)/lint-imports
+
+bench: $(BIN)/pytest
+	status=0; for one in speed cost; do PYTHONPATH=tests $(BIN)/python -m benchmarks.$$one || status=1; done; exit $$status
 
 $(BIN)/memcurator: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from string import ascii_lowercase, ascii_uppercase, digits
 
 REDACTED = "[REDACTED]"
 
@@ -11,10 +11,8 @@ _NAME = (
     r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pwd?(?![a-z])|_(?:pass|auth)\b|secret|token|credentials?"
     r"|(?:api|access|private|secret|account|auth|license)[ _-]?key|(?<![a-z])key|密码|密钥|口令|令牌)"
 )
-_CERTAIN = re.compile(
-    r"""
-      (-----BEGIN[A-Z ]*PRIVATE\ KEY[A-Z ]*-----[\s\S]*?(?:-----END[A-Z ]*-----|\Z))
-    | (?<![A-Za-z0-9])(
+_KEY = re.compile(
+    r"""(?<![A-Za-z0-9])(
           (?:sk|rk)[-_](?=[\w-]*[A-Z0-9])[\w-]{16,}
         | (?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|pypi-|gsk_|xai-|lsv2_|whsec_|dop_v1_|shpat_|ya29\.)
           (?=[\w-]*[A-Z0-9][\w-]*[A-Za-z0-9])(?![a-z_-]+\b)[\w-]{16,}
@@ -23,11 +21,14 @@ _CERTAIN = re.compile(
         | SG\.[\w-]{16,}\.[\w-]{16,}
         | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
         | [0-9a-f]{32,}(?![A-Za-z0-9])
-      )
-    | ://[^\s/:@]*:([^\s/$<{][^\s/]*)@
-    | hooks\.slack\.com/services/([\w/]+)
-    """,
+    )""",
     re.VERBOSE | re.ASCII,
+)
+# Each begins with a literal, which the regex engine finds fast.
+_PLACED = (
+    re.compile(r"(-----BEGIN[A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END[A-Z ]*-----|\Z))"),
+    re.compile(r"://[^\s/:@]*:([^\s/$<{][^\s/]*)@", re.ASCII),
+    re.compile(r"hooks\.slack\.com/services/([\w/]+)", re.ASCII),
 )
 _NAMED = re.compile(
     rf"""(?P<name>{_NAME}|bearer|basic)\w{{0,20}}?(?![a-z])\\?["']?
@@ -38,7 +39,7 @@ _NAMED = re.compile(
 )
 _LOGIN = re.compile(
     r"""
-      (?:\s-u|--user)[ =]['"]?[\w.@-]+:([^\s'"$]{4,})
+      (?:(?<=\s)-u|--user)[ =]['"]?[\w.@-]+:([^\s'"$]{4,})
     | \b(?:mysql\w*|mariadb\w*)\s[^\n]{0,120}?(?<=\s)-p['"]?([^\s'"$]{4,})
     | \b(?:sshpass\s+-p|redis-cli\s[^\n]{0,120}?(?<=\s)-a|docker\s+login\s[^\n]{0,120}?(?<=\s)-p)\s*['"]?([^\s'"$]{4,})
     | \b(?:log\ ?in|creds|credentials)\b[a-z ]{0,30}:?\ [\w.@-]+\ ?[/:]\ ?((?=\S*[\d!@#%])[^\s/]{5,}[^\s.,/])(?![^\s.,])
@@ -46,6 +47,14 @@ _LOGIN = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+# A year of transcripts is too much text to try those two patterns at every place. A match begins with one of these.
+_CUE = re.compile(
+    r"pass|pw|_pass|_auth|secret|token|cred|api|acc|private|auth|license|key|bearer|basic|密|口令|令牌"
+    r"|-u|--user|mysql|mariadb|sshpass|redis-cli|docker|log ?in"
+)
+_WORD_BYTES = bytes(byte if re.match(rb"[\w+/.=-]", bytes([byte])) else ord(" ") for byte in range(256))
+_KINDS = bytes.maketrans((ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
+_SHORTEST_KEY = 19
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{20,}={0,2}")
 _HEX = re.compile(r"[0-9a-f]{32,}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -61,17 +70,12 @@ def environment_secrets() -> set[str]:
 
 def find_secrets(text: str, *, guess: bool = True) -> set[str]:
     """Without `guess`, a word that only looks random is none: it may be an id or a commit that someone needs."""
-    found = {match[match.lastindex or 0] for pattern in (_CERTAIN, _LOGIN) for match in pattern.finditer(text)}
-    if guess:
-        found.update(word for word in _LONG_WORD.findall(text) if _looks_random(word))
-    else:
-        found = {word for word in found if not _HEX.fullmatch(word)}
-    at = 0
-    while match := _NAMED.search(text, at):
-        value = match["quoted"] or match["value"].rstrip(".)]}:")
-        if _is_secret_value(match["name"].lower(), match["link"].strip(), value, quoted=bool(match["quoted"])):
-            found.add(value)
-        at = match.end("name")  # "the secret token is X": what follows one name may be another.
+    found = {secret for pattern in _PLACED for secret in pattern.findall(text)}
+    found.update(_after_cues(text))
+    words = text.encode(errors="replace").translate(_WORD_BYTES).split()
+    if long := b" ".join([word for word in words if len(word) >= _SHORTEST_KEY]).decode():
+        found.update(key for key in _KEY.findall(long) if guess or not _HEX.fullmatch(key))
+        found.update(filter(_looks_random, _LONG_WORD.findall(long)) if guess else ())
     return {secret for secret in found if REDACTED[1:-1] not in secret}
 
 
@@ -80,11 +84,24 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
 
 
 def without(text: str, secrets: Iterable[str]) -> str:
-    for secret in sorted((secret for secret in secrets if secret in text), key=len, reverse=True):
+    for secret in sorted([secret for secret in secrets if secret in text], key=len, reverse=True):
         # A weak password is also an ordinary word, or a part of one.
         edge = r"(?:(?<![A-Za-z0-9])|(?<=-p)){}(?![A-Za-z0-9])" if len(secret) < 8 else "{}"
         text = re.sub(edge.format(re.escape(secret)), REDACTED, text)
     return text
+
+
+def _after_cues(text: str) -> Iterator[str]:
+    small, at = text.replace("İ", "I").lower(), 0  # That one letter would become two, and shift every place.
+    while cue := _CUE.search(small, at):
+        at = cue.start() + 1
+        if match := _LOGIN.match(text, cue.start()):
+            yield match[match.lastindex or 0]
+        if match := _NAMED.match(text, cue.start()):
+            value = match["quoted"] or match["value"].rstrip(".)]}:")
+            if _is_secret_value(match["name"].lower(), match["link"].strip(), value, quoted=bool(match["quoted"])):
+                yield value
+            at = match.end("name")  # "the secret token is X": what follows one name may be another.
 
 
 def _is_secret_value(name: str, link: str, value: str, *, quoted: bool) -> bool:
@@ -105,8 +122,8 @@ def _is_secret_value(name: str, link: str, value: str, *, quoted: bool) -> bool:
 
 def _looks_random(word: str) -> bool:
     """Keys switch between capitals, small letters and digits far more often than names and paths do."""
-    kinds = [c.isdigit() * 2 + c.isupper() for c in word if c.isalnum()]
-    if len(kinds) < 20 or 2 not in kinds or sum(map(word.count, "/-_")) * 8 > len(word) or _UUID.search(word):
+    kinds = word.encode().translate(_KINDS, b"+/_-=")
+    if len(kinds) < 20 or b"0" not in kinds or sum(map(word.count, "/-_")) * 8 > len(word):
         return False
-    switches = sum(a != b and (a, b) != (1, 0) for a, b in pairwise(kinds))
-    return switches / len(kinds) > 0.28
+    switches = sum(map(kinds.count, (b"aA", b"a0", b"A0", b"0a", b"0A")))
+    return switches / len(kinds) > 0.28 and not _UUID.search(word)

@@ -52,11 +52,11 @@ def collect(run: Intake) -> None:
     files = _files(run, [source for source in named if source not in databases], project)
     with run.db.transaction() as session:
         stamps = store.stamps(session, run.agent)
-    errors, active, changed = [], [], _changed(run, files, stamps)
+    errors, active, changed, batch = [], [], _changed(run, files, stamps), intake.Batch(run)
     for done, (path, source) in enumerate(changed):
         run.progress("Reading transcripts", done, len(changed))
         try:
-            if _visit(run, path, source):
+            if _visit(batch, path, source):
                 active.append((path, source))
         except TranscriptError as error:
             errors.append(error)
@@ -64,21 +64,25 @@ def collect(run: Intake) -> None:
             errors.append(TranscriptError(f"Cannot read {path}: {error.strerror}. Check it, or leave it out."))
     for database, of_project in databases.items():
         try:
-            collect_threads(run, database, stamps, of_project)
+            collect_threads(batch, database, stamps, of_project)
         except TranscriptError as error:
             errors.append(error)
+    batch.store()
     if errors and len(errors) == len(files) + len(databases) and run.request.sources is not None:
         raise errors[0]
     run.report.warnings += map(str, errors)
     if active and run.request.latest_is_finished:
         active.sort(key=lambda one: _modified(one[0]))
-        _read(run, *active.pop())
+        _read(batch, *active.pop())
+    batch.store()
     run.report.active += len(active)
 
 
 def collect_ended(run: Intake, path: Path) -> bool:
     """Store a transcript whose harness says that it has ended. True where it newly asks to remember."""
-    return _read(run, path, _Source())
+    asks = _read(batch := intake.Batch(run), path, _Source())
+    batch.store()
+    return asks
 
 
 def _files(run: Intake, named: list[str], project: Project | None) -> dict[str, _Source]:
@@ -119,16 +123,16 @@ def _unplaced(stamp: str) -> str:
     return f"unplaced {stamp}"
 
 
-def _visit(run: Intake, path: Path, source: _Source) -> bool:
+def _visit(batch: intake.Batch, path: Path, source: _Source) -> bool:
     """Read the file if it is ours and finished. True where it is still being written."""
-    stamp = source.stamp(path)
+    run, stamp = batch.run, source.stamp(path)
     if source.project and not source.project.holds(cwd := _cwd(path)):
-        intake.mark_seen(run, path, source.elsewhere if cwd else _unplaced(stamp))
+        batch.mark_seen(path, source.elsewhere if cwd else _unplaced(stamp))
         return False
     run.report.transcripts += 1
     if not source.is_finished and _is_active(run, path, source):
         return True
-    _read(run, path, source)
+    _read(batch, path, source)
     return False
 
 
@@ -152,17 +156,18 @@ def _cwd(path: Path) -> str | None:
     return None
 
 
-def _read(run: Intake, path: Path, source: _Source) -> bool:
+def _read(batch: intake.Batch, path: Path, source: _Source) -> bool:
     """True where the transcript newly asks to remember."""
-    stamp, modified, transcript = source.stamp(path), _modified(path), Transcript(path, run.request.secrets)
+    run, stamp, modified = batch.run, source.stamp(path), _modified(path)
+    transcript = Transcript(path, run.request.secrets)
     has_teacher = asks = False
     for conversation in _conversations(transcript, source):
         has_teacher, asks = True, asks or intake.newly_asks_to_remember(run, conversation)
-        intake.keep(run, conversation, str(path), conversation.ended_at or modified)
+        batch.keep(conversation, str(path), conversation.ended_at or modified)
     run.report.warnings += transcript.warnings()
     if source.teachers and not has_teacher:
         run.report.warnings.append(f"{path} has no user message with the name given by --teacher.")
-    intake.mark_seen(run, path, stamp)
+    batch.mark_seen(path, stamp)
     return asks
 
 

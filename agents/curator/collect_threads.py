@@ -2,7 +2,6 @@
 
 from memcurator.agents import checkpointers
 from memcurator.agents.curator import intake
-from memcurator.agents.curator.run import Intake
 from memcurator.storage.conversations import store
 from memcurator.storage.conversations.discovery import Project
 from memcurator.storage.conversations.readers import deepagents_cli
@@ -10,8 +9,9 @@ from memcurator.storage.conversations.reading import TranscriptError
 from memcurator.storage.text import digest
 
 
-def collect_threads(run: Intake, source: str, stamps: dict[str, str], project: Project | None = None) -> None:
+def collect_threads(batch: intake.Batch, source: str, stamps: dict[str, str], project: Project | None = None) -> None:
     """With a project, this is the Deep Agents CLI's own, which has the threads of every folder."""
+    run = batch.run
     teachers = () if project else intake.teachers(run)
     takes_all = run.request.sources is not None or run.request.latest_is_finished
     with checkpointers.opened(source) as checkpointer:
@@ -37,5 +37,5 @@ def collect_threads(run: Intake, source: str, stamps: dict[str, str], project: P
                 run.report.active += 1
                 continue
             if conversation.last_human():
-                intake.keep(run, conversation, source, ended_at)
-            intake.mark_seen(run, place, stamp)
+                batch.keep(conversation, source, ended_at)
+            batch.mark_seen(place, stamp)

@@ -8,23 +8,49 @@ from memcurator.storage.conversations import store
 from memcurator.storage.conversations.remembering import asked_to_remember
 from memcurator.storage.conversations.turns import Conversation
 
+# On SQLite every other writer waits for a batch, so it stays at a fraction of a second.
+_MOST_ROWS, _ROWS_FOR_A_CONVERSATION = 5000, 50
+
 
 def teachers(run: Intake) -> tuple[str, ...]:
     return run.request.teachers or tuple(run.agent.teachers)
 
 
-def keep(run: Intake, conversation: Conversation, source: str, ended_at: datetime) -> None:
-    if run.request.preview:
-        run.request.preview(conversation)
-        return
-    with run.db.transaction() as session:
-        store.save(session, run.agent, conversation, source, ended_at)
+class Batch:
+    """Stores many conversations in one transaction, each no later than the mark that its file was seen."""
 
+    def __init__(self, run: Intake) -> None:
+        self.run = run
+        self._kept: list[tuple[Conversation, str, datetime]] = []
+        self._seen: dict[str, str] = {}
+        self._size = 0
 
-def mark_seen(run: Intake, place: Path | str, stamp: str) -> None:
-    if not run.request.preview:
-        with run.db.transaction() as session:
-            store.mark_seen(session, run.agent, place, stamp)
+    def keep(self, conversation: Conversation, source: str, ended_at: datetime) -> None:
+        if self.run.request.preview:
+            self.run.request.preview(conversation)
+            return
+        self._kept.append((conversation, source, ended_at))
+        self._grow(_ROWS_FOR_A_CONVERSATION + len(conversation.turns))
+
+    def mark_seen(self, place: Path | str, stamp: str) -> None:
+        if not self.run.request.preview:
+            self._seen[str(place)] = stamp
+            self._grow(1)
+
+    def store(self) -> None:
+        if not self._size:
+            return
+        with self.run.db.transaction() as session:
+            for kept in self._kept:
+                store.save(session, self.run.agent, *kept)
+            if self._seen:
+                store.mark_seen(session, self.run.agent, self._seen)
+        self._kept, self._seen, self._size = [], {}, 0
+
+    def _grow(self, rows: int) -> None:
+        self._size += rows
+        if self._size >= _MOST_ROWS:
+            self.store()
 
 
 def newly_asks_to_remember(run: Intake, conversation: Conversation) -> bool:

@@ -2,9 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from pathlib import Path
 
 from sqlalchemy import delete, func, insert, or_, select
 from sqlalchemy.orm import Session
@@ -36,12 +35,17 @@ def stamps(session: Session, agent: Agent) -> dict[str, str]:
     return dict(session.connection().execute(query).all())
 
 
-def path_key(path: Path | str) -> str:
+def path_key(path: str) -> str:
     return hashlib.sha256(os.fsencode(path)).hexdigest()
 
 
-def mark_seen(session: Session, agent: Agent, path: Path | str, stamp: str) -> None:
-    session.merge(SeenTranscript(agent_id=agent.id, path_digest=path_key(path), stamp=stamp))
+def mark_seen(session: Session, agent: Agent, stamps: Mapping[str, str]) -> None:
+    """`stamps` is by path."""
+    rows = [{"agent_id": agent.id, "path_digest": path_key(path), "stamp": stamp} for path, stamp in stamps.items()]
+    serialize(session, f"conversations-{agent.id}")
+    known = SeenTranscript.path_digest.in_([row["path_digest"] for row in rows])
+    session.connection().execute(delete(SeenTranscript).where(SeenTranscript.agent_id == agent.id, known))
+    session.connection().execute(insert(SeenTranscript), rows)
 
 
 def stored_as(session: Session, agent: Agent, conversation: Conversation) -> StoredConversation | None:
@@ -79,7 +83,7 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
         for at, turn in enumerate(turns[shared:], shared)
     ]
     if rows:
-        session.execute(insert(StoredTurn), rows)
+        session.connection().execute(insert(StoredTurn), rows)
 
 
 def shared_turns(session: Session, stored: StoredConversation, turns: list[Turn]) -> int:

@@ -17,6 +17,8 @@ REMEMBER = "/remember"
 _KEPT: dict[Role, int] = {"assistant": 1500, "tool": 400, "injected": 400}
 # A secret that straddles a cut is still seen whole.
 _MARGIN = 300
+_LOOKED_AT = 2500
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass(frozen=True)
@@ -40,23 +42,28 @@ class Conversation:
     _secrets: set[str] = field(default_factory=set, repr=False)
 
     def add(self, role: Role, text: str, at: datetime | None = None, speaker: str | None = None) -> None:
-        text = storable(text).replace("\r\n", "\n").strip()
-        if not text:
+        half = _KEPT.get(role, 0) // 2
+        if half and len(text := text.strip()) > 2 * _LOOKED_AT:
+            text = text[:_LOOKED_AT] + text[-_LOOKED_AT:]
+        if not (text := storable(text).replace("\r\n", "\n").strip()):
             return
-        half = _KEPT.get(role, len(text)) // 2
-        if role != "human" and len(text) > 2 * half:
+        if half and len(text) > 2 * half:
             head, tail = text[: half + _MARGIN], text[-half - _MARGIN :]
-            self._secrets |= (found := find_secrets(head) | find_secrets(tail))
+            found = find_secrets(head) | find_secrets(tail)
             text = f"{without(head, found)[:half]} […] {without(tail, found)[-half:]}"
         else:
-            self._secrets |= find_secrets(text)
+            found = find_secrets(text)
+        self._secrets |= found
         self.turns.append(Turn(role, text, at, speaker))
         self.ended_at = at or self.ended_at
 
     def redact(self, known: set[str]) -> None:
         """A secret that is named in one turn also goes from those where it stands bare."""
-        secrets, self._secrets = self._secrets | known, set()
-        self.turns = [Turn(turn.role, without(turn.text, secrets), turn.at, turn.speaker) for turn in self.turns]
+        whole = "\0".join([turn.text for turn in self.turns])
+        secrets, self._secrets = [secret for secret in self._secrets | known if secret in whole], set()
+        for at, turn in enumerate(self.turns if secrets else ()):
+            if (text := without(turn.text, secrets)) != turn.text:
+                self.turns[at] = replace(turn, text=text)
 
     def taught_by(self, teachers: Collection[str]) -> Self:
         """Where there are teachers, what anybody else says is only context. A turn that names nobody is its user's."""
@@ -82,7 +89,7 @@ def text_parts(content: object) -> list[str]:
 
 
 def tool_call(name: object, arguments: object) -> str:
-    shown = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    shown = arguments if isinstance(arguments, str) else _as_json(arguments)
     return f"[calls {name}] {shown}"
 
 

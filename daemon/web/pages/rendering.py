@@ -49,9 +49,7 @@ def redirect(back: str, **query: object) -> Response:
 
 
 @pass_context
-def _when(context: Context, moment: datetime | None) -> Markup:
-    if moment is None:
-        return Markup("never")
+def _when(context: Context, moment: datetime) -> Markup:
     local = moment.astimezone(cron.zone(context["zone"]) if context["zone"] else None)
     return Markup('<time datetime="{}">{}</time>').format(
         moment.isoformat("T", "seconds"), f"{local:%Y-%m-%d %H:%M %Z}"

@@ -22,7 +22,8 @@ _REFERENCED_FILES = "--- Content from referenced files ---"
 
 
 def recognizes(record: Record) -> bool:
-    return "sessionId" in record and "projectHash" in record
+    is_message = record.get("type") in ("user", "gemini") and {"id", "timestamp", "content"} <= record.keys()
+    return is_message or {"sessionId", "projectHash"} <= record.keys()
 
 
 def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:

@@ -177,7 +177,7 @@ def test_chat_messages_are_read_in_any_container(tmp_path, text):
         (b"plain words\n", "not JSON"),
         (json.dumps(HELLO).encode("utf-16"), "UTF-8"),
         (b'[\n{"role": "user",\n', "not valid JSON"),
-        (b'{"name": "package"}\n', "not a Claude Code"),
+        (b'{"name": "package"}\n', "in no format that is known"),
         (b"\x28\xb5\x2f\xfd" + b"\xff" * 20, "damaged"),
         (zstd.compress(json.dumps([HELLO] * 99).encode())[:-9], "damaged"),
         (b"[" * 100_000, "JSON"),
