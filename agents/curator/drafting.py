@@ -8,11 +8,14 @@ from memcurator.agents.curator.plan import Operation
 from memcurator.agents.curator.view import View, pick
 from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Import, Insert, Remove, Replace
 from memcurator.storage.memory.entries import MARKER, Entry, Ref, parse, title
-from memcurator.storage.memory.layout import Memory, role
+from memcurator.storage.memory.layout import OWN_FILES, Memory, role
 from memcurator.storage.memory.validation import skill_text
 from memcurator.storage.tables import TAUGHT, Lesson
 
-_SKILL_FOLDERS = {"claude-code": ".claude/skills", "codex": ".agents/skills"}
+_SKILL_FOLDERS = {
+    "claude-code": ".claude/skills",
+    **dict.fromkeys(("codex", "gemini-cli", "deepagents-cli"), ".agents/skills"),
+}
 _FEWEST_ENTRIES = {"add": 0, "replace": 1, "retire": 1, "merge": 2, "generalize": 2, "condense": 1}
 _FIRST_HEADING = "# Agent instructions"
 
@@ -52,8 +55,8 @@ def resolve(operation: Operation, view: View) -> Change:
             edits[0] = Replace(entries[0].ref, text)
         if [entry.text for entry in entries] == [text]:
             raise EditError("It changes nothing.")
-    if any(lesson.conversation.format == "claude-code" for lesson in lessons):
-        edits += _bridge_for_claude(view.memory, edits)
+    for taught_in in sorted(OWN_FILES.keys() & {lesson.conversation.format for lesson in lessons}):
+        edits += _bridge(view.memory, edits, taught_in)
     return Change(operation, text, entries, lessons, edits)
 
 
@@ -118,8 +121,7 @@ def _new_file(operation: Operation, path: str, memory: Memory, harness: str) -> 
     return [Append(path, Ref(path, heading), _without_marker(body)), pointer]
 
 
-def _bridge_for_claude(memory: Memory, edits: list[Edit]) -> list[Edit]:
-    """Claude Code reads AGENTS.md only through a CLAUDE.md that imports it."""
-    shared = memory.main_file("claude-code")
-    is_unloaded = not memory.loaded_by("claude-code") and any(edit.path == shared for edit in edits)
-    return [Import("CLAUDE.md", shared)] if is_unloaded else []
+def _bridge(memory: Memory, edits: list[Edit], harness: str) -> list[Edit]:
+    shared = memory.main_file(harness)
+    is_unloaded = not memory.loaded_by(harness) and any(edit.path == shared for edit in edits)
+    return [Import(OWN_FILES[harness], shared)] if is_unloaded else []

@@ -24,8 +24,12 @@ _ROLES: dict[Role, str] = {
 _MAIN_FILES = {
     "claude-code": ("claude.md", ".claude/claude.md", "agents.md"),
     "codex": ("agents.override.md", "agents.md"),
+    "gemini-cli": ("gemini.md", "agents.md"),
+    "deepagents-cli": ("agents.md", ".deepagents/agents.md"),
     "": ("agents.md", "claude.md", "gemini.md", "memory.md", ".claude/claude.md", ".deepagents/agents.md"),
 }
+OWN_FILES = {"claude-code": "CLAUDE.md", "gemini-cli": "GEMINI.md"}
+"""These harnesses read AGENTS.md only through a file of their own that imports it."""
 _IMPORT = re.compile(r"(?<![^\s(])@((?:[\w.~/-]|\\ )+\.md)\b", re.IGNORECASE)
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
@@ -62,8 +66,8 @@ class Memory:
         return self.with_imports([self.aliases.get(path, path) for path in roots])
 
     def loaded_by(self, harness: str) -> list[str]:
-        if harness == "claude-code":
-            return self.with_imports([path for name in _MAIN_FILES[harness][:2] if (path := self.named(name))])
+        if harness in OWN_FILES:
+            return self.with_imports([path for name in _MAIN_FILES[harness][:-1] if (path := self.named(name))])
         if harness == "codex":
             return [path for name in _MAIN_FILES[harness] if (path := self.named(name))][:1]
         return self.always_loaded()
@@ -71,7 +75,7 @@ class Memory:
     def main_file(self, harness: str = "") -> str:
         """Where a general rule goes, so that this harness loads it."""
         shared = self.named("agents.md")
-        if shared and harness == "claude-code" and shared in self.loaded_by(harness):
+        if shared and harness in OWN_FILES and shared in self.loaded_by(harness):
             return shared
         names = _MAIN_FILES.get(harness, _MAIN_FILES[""])
         return next((path for name in names if (path := self.named(name))), "AGENTS.md")

@@ -1,6 +1,6 @@
 """What a curation costs in tokens. Uses the chat model of the usual settings, and needs the public samples.
 
-    PYTHONPATH=tests python -m benchmarks.cost
+PYTHONPATH=tests python -m benchmarks.cost
 """
 
 import os

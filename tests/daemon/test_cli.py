@@ -174,9 +174,11 @@ def test_the_state_is_private(project, tmp_path):
     assert modes == [0o700, 0o600]
 
 
-def test_light_commands_do_not_import_the_agent_stack(project):
+@pytest.mark.parametrize("command", [["--help"], ["status"], ["proposals", "list"]])
+def test_light_commands_do_not_import_the_agent_stack(project, command):
     project.curate()
     code = "import atexit, sys, json; atexit.register(lambda: print(json.dumps(list(sys.modules)), file=sys.stderr))\n"
-    code += "from memcurator.daemon.cli.app import main; main(['status'])"
+    code += f"from memcurator.daemon.cli.app import main; main({command})"
     modules = json.loads(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr)
-    assert not {"langgraph", "langchain_openai", "openai", "alembic"} & set(modules)
+    heavy = {"langgraph", "deepagents", "langchain_openai", "openai", "dbos", "onnxruntime", "alembic", "fastapi"}
+    assert not heavy & set(modules)

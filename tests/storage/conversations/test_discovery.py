@@ -1,3 +1,4 @@
+import hashlib
 import re
 import subprocess
 
@@ -89,3 +90,39 @@ def test_a_rule_goes_to_the_file_that_the_corrected_agent_loads(project, held_in
     held_in(project.folder, "Always sort imports.")
     project.json("curate", "--yes")
     assert [path for path, text in project.files().items() if "sort imports" in text] == [target]
+
+
+@pytest.mark.parametrize("named_by", ["hash", "marker", "list"])
+def test_gemini_sessions_of_the_folder_are_found_and_their_rule_will_be_loaded(project, home, tmp_path, named_by):
+    listed = {}
+    for folder, said in ((project.folder, "Always sort imports."), (tmp_path / "other", "Never push tags.")):
+        name = hashlib.sha256(bytes(folder)).hexdigest() if named_by == "hash" else folder.name
+        chats, header = home / ".gemini" / "tmp" / name / "chats", {"sessionId": name, "projectHash": "h"}
+        write_lines(chats / "session-1.json", [header | {"messages": [{"type": "user", "content": "Always be old."}]}])
+        write_lines(chats / "session-1.jsonl", [header, {"id": "1", "type": "user", "content": said}])
+        listed[str(folder)] = name
+        if named_by == "marker":
+            chats.with_name(".project_root").write_text(f"{folder}\n")
+    if named_by == "list":
+        write_lines(home / ".gemini" / "projects.json", [{"projects": listed}])
+    assert quotes(project.json("curate", "--yes")) == ["Always sort imports."]
+    assert project.read("GEMINI.md").strip() == "@AGENTS.md" and "sort imports" in project.read()
+
+
+def test_the_deep_agents_clis_threads_of_the_folder_are_found_and_stored_once(project, home, tmp_path, monkeypatch):
+    from deepagents.graph import DeepAgentState
+    from langgraph.checkpoint.sqlite import SqliteSaver
+    from langgraph.graph import START, StateGraph
+
+    monkeypatch.setenv("MEMCURATOR_IDLE_MINUTES", "0")
+    (state := home / ".deepagents" / ".state").mkdir(parents=True)
+    with SqliteSaver.from_conn_string(state / "sessions.db") as saver:
+        graph = StateGraph(DeepAgentState).add_node("idle", lambda _: None).add_edge(START, "idle").compile(saver)
+        for folder, said in ((project.folder, "Always sort imports."), (tmp_path, "Never push tags.")):
+            config = {"configurable": {"thread_id": folder.name}, "metadata": {"cwd": str(folder)}}
+            graph.invoke({"messages": [("user", said), ("assistant", "Noted.")]}, config)
+    assert quotes(project.json("curate")) == ["Always sort imports."]
+    record = {"schema_version": 1, "record_id": "1", "thread_id": "project", "role": "user"}
+    write_lines(project.transcripts / "hook.jsonl", [record | {"content": "Always sort imports."}])
+    project.curate()
+    assert [stored["turns"] for stored in project.json("conversations", "list")] == [2]

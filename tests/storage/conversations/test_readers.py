@@ -191,7 +191,9 @@ def test_a_file_that_is_no_transcript_names_the_cause(tmp_path, data, cause):
 
 
 KEYS = "type role message messages content payload item text id cwd timestamp attachment tool_calls source num_turns"
+KEYS += " $set $rewindTo toolCalls result mapping parent author parts steps post inputs outputs run_type extra"
 WORDS = "user assistant message event_msg response_item session_meta tool_result tool_use user_message attachment"
+WORDS += " gemini agent human"
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(WORDS.split()),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=5),
