@@ -4,6 +4,7 @@ import uuid
 
 import psycopg
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
@@ -29,6 +30,7 @@ def home(tmp_path, monkeypatch):
     """No test sees this machine's settings or agent logs."""
     for name in filter(_OURS.match, list(os.environ)):
         monkeypatch.delenv(name)
+    structlog.reset_defaults()
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MEMCURATOR_HOME", str(tmp_path / "state"))

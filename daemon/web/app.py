@@ -10,7 +10,7 @@ from memcurator.daemon.settings import Settings
 from memcurator.daemon.web import operations, refusals
 from memcurator.daemon.web.api import agents, conversations, jobs, memory, proposals, runs
 from memcurator.daemon.web.default_token import default_token
-from memcurator.daemon.web.gate import MAX_BODY_BYTES, Gate
+from memcurator.daemon.web.gate import Gate
 from memcurator.daemon.web.keys import Keys
 from memcurator.daemon.web.pages.app import create_pages
 from memcurator.daemon.web.service import Service
@@ -27,7 +27,6 @@ def create_app(settings: Settings, db: Database, *, is_ready: Callable[[], bool]
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        max_body_size=MAX_BODY_BYTES,
         generate_unique_id_function=lambda route: route.name,
         # Its log records, and its spans of single operations, quote exceptions, which may quote a conversation.
         telemetry={"logs": False, "operation_spans": False, "auto_configure": False},

@@ -3,6 +3,7 @@
 from fastapi import HTTPException
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
@@ -18,7 +19,9 @@ MAX_BODY_BYTES = 16 * 2**20
 class Gate:
     def __init__(self, app: ASGIApp, keys: Keys, pages: ASGIApp) -> None:
         """The pages go by a session and not by a header, and have a door of their own."""
-        self._app, self._keys, self._pages = app, keys, pages
+        # Outside the gate, the limit would put its plain text in the place of the gate's own answer.
+        self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
+        self._keys, self._pages = keys, pages
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":

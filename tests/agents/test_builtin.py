@@ -29,6 +29,7 @@ def changes(project, *turns, memory=RULES):
         ("Ship it. From now on, tag every release.", "Tag every release."),
         ("fix the typo, and going forward write dates in ISO format", "Write dates in ISO format."),
         ("never commit lock files please", "Never commit lock files."),
+        ("Always use pnpm.", "Always use pnpm."),
         ("New rule. Migrations get their own commit.", "Migrations get their own commit."),
         ("When a test is flaky; from now on open a ticket.", "When a test is flaky; open a ticket."),
         ("Remember that staging is wiped on Fridays.", "Staging is wiped on Fridays."),

@@ -93,7 +93,8 @@ def test_a_reminder_comes_once_a_week_while_proposals_wait(project, tell):
 
 def test_a_failed_night_and_each_pause_are_told_without_their_words(agent, model, tell, hand):
     model.acts(call("ask_user", question="Is the merger on?"))
-    job = agent.run("Always mind the merger.")
+    job = agent.project.json("jobs", "submit", "helper", "Always mind the merger.")
+    hand.work()
     assert tell() == ["memcurator: 1 paused job\nhelper: run 1 waits for an answer. http://inbox/ui/jobs/1"]
     assert tell() == []
     agent.project.json("jobs", "answer", job["id"], "--reply", "Yes.")

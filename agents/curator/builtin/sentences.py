@@ -79,8 +79,14 @@ def _read(sentence: str, *, vouched: bool) -> tuple[LessonKind, LessonBasis, str
         # "Send this one, and from now on copy me": the rule starts at its cue.
         starts_rule = len(words.terms(after)) >= 2 and _CLAUSE_END.search(before) and not cues.CONDITIONS.search(before)
         text = _without_fillers(after if starts_rule else _cut(text))
+    # "Always use pnpm" has one term, and is whole all the same.
+    is_whole = cues.HABITUAL.match(text) and len(text.split()) > 2 and not cues.PRONOUNS.search(text)
     size = len(words.terms(text))
-    if text.endswith(("?", "？", "吗", ":", "：")) or cues.PASSING.search(text) or not 2 <= size <= _MOST_TERMS:
+    if (
+        text.endswith(("?", "？", "吗", ":", "："))
+        or cues.PASSING.search(text)
+        or not (1 if is_whole else 2) <= size <= _MOST_TERMS
+    ):
         return None
     if lasting or vouched or cues.HABITUAL.search(text):
         return "rule", "suspected" if cues.POINTERS.search(text) else "stated", _polished(text)

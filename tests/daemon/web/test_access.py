@@ -25,7 +25,8 @@ def documented_roles():
 
 
 def call(api, client, method, path, agent="mail"):
-    return client.request(method, api.url(re.sub(r"\{\w+\}", "1", path.replace("{agent}", agent))))
+    body = {"decision": "reject"} if path.endswith("/answer") else None
+    return client.request(method, api.url(re.sub(r"\{\w+\}", "1", path.replace("{agent}", agent))), json=body)
 
 
 def test_every_route_is_in_the_manual(api):
