@@ -27,7 +27,8 @@ class Lineage:
     def __init__(self, session: Session, agent: Agent) -> None:
         self.session = session
         self.history = revisions.history(session, agent)
-        self._texts = cache(self._read_texts)
+        self._contents = cache(self._read_contents)
+        self._texts: dict[str, set[str]] = {}
 
     def origin(self, path: str, text: str, before: int | None = None) -> Origin:
         """Trace an entry of the revision just below the index `before`; by default, of the latest."""
@@ -49,10 +50,19 @@ class Lineage:
 
     def _has(self, at: int, path: str, text: str) -> bool:
         digest = self.history[at].digests.get(path) if at >= 0 else None
-        return digest is not None and text in self._texts(path, digest)
+        if digest is None:
+            return False
+        if digest not in self._texts:
+            content = self._contents(path)[digest]
+            if text.partition("\n")[0] not in content:  # Parsing costs a thousand times as much.
+                return False
+            self._texts[digest] = {entry.text for entry in parse(path, content).entries}
+        return text in self._texts[digest]
 
-    def _read_texts(self, path: str, digest: str) -> set[str]:
-        return {entry.text for entry in parse(path, revisions.files_of(self.session, {path: digest})[path]).entries}
+    def _read_contents(self, path: str) -> dict[str, str]:
+        """Every version of a file, by its digest."""
+        digests = (revision.digests[path] for revision in self.history if path in revision.digests)
+        return revisions.files_of(self.session, {digest: digest for digest in digests})
 
 
 def _sources(proposal: Proposal, text: str) -> list[Ref]:

@@ -24,12 +24,12 @@ _KEY = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-# Each begins with a literal, which the regex engine finds fast.
-_PLACED = (
-    re.compile(r"(-----BEGIN[A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END[A-Z ]*-----|\Z))"),
-    re.compile(r"://[^\s/:@]*:([^\s/$<{][^\s/]*)@", re.ASCII),
-    re.compile(r"hooks\.slack\.com/services/([\w/]+)", re.ASCII),
-)
+_PLACED = {
+    "-----BEGIN": re.compile(r"(-----BEGIN[A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END[A-Z ]*-----|\Z))"),
+    "@": re.compile(r"://[^\s/:@]*:([^\s/$<{][^\s/]*)@", re.ASCII),
+    "hooks.slack": re.compile(r"hooks\.slack\.com/services/([\w/]+)", re.ASCII),
+}
+"""Each by what a text must hold for it to match."""
 _NAMED = re.compile(
     rf"""(?P<name>{_NAME}|bearer|basic)\w{{0,20}}?(?![a-z])\\?["']?
     (?P<link>[ \t]*(?:[:=：]=?>?|是|为)[ \t]*
@@ -48,13 +48,17 @@ _LOGIN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # A year of transcripts is too much text to try those two patterns at every place. A match begins with one of these.
-_CUE = re.compile(
-    r"pass|pw|_pass|_auth|secret|token|cred|api|acc|private|auth|license|key|bearer|basic|密|口令|令牌"
-    r"|-u|--user|mysql|mariadb|sshpass|redis-cli|docker|log ?in"
-)
-_WORD_BYTES = bytes(byte if re.match(rb"[\w+/.=-]", bytes([byte])) else ord(" ") for byte in range(256))
+_NAME_CUES = ("pass", "pw", "_auth", "secret", "token", "cred", "key", "bearer", "basic", "密", "口令", "令牌")
+_LOGIN_CUES = ("-u", "mysql", "mariadb", "redis-cli", "docker", "login", "log in")
+_CUES = dict.fromkeys((*_NAME_CUES, *_LOGIN_CUES), ()) | {
+    "pass": ("_pass", "sshpass"),
+    "key": ("api", "access", "private", "account", "auth", "license"),
+    "-u": ("--user",),
+}
+"""Each with those that are worth looking for only where it is."""
+_IN_A_WORD = bytes(bool(re.match(rb"[\w+/.=-]", bytes([byte]))) for byte in range(256))
 _KINDS = bytes.maketrans((ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
-_SHORTEST_KEY = 19
+_SHORTEST_KEY = b"\1" * 19
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{20,}={0,2}")
 _HEX = re.compile(r"[0-9a-f]{32,}")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -70,13 +74,12 @@ def environment_secrets() -> set[str]:
 
 def find_secrets(text: str, *, guess: bool = True) -> set[str]:
     """Without `guess`, a word that only looks random is none: it may be an id or a commit that someone needs."""
-    found = {secret for pattern in _PLACED for secret in pattern.findall(text)}
+    found = {secret for cue, pattern in _PLACED.items() if cue in text for secret in pattern.findall(text)}
     found.update(_after_cues(text))
-    words = text.encode(errors="replace").translate(_WORD_BYTES).split()
-    if long := b" ".join([word for word in words if len(word) >= _SHORTEST_KEY]).decode():
+    if long := _long_words(text):
         found.update(key for key in _KEY.findall(long) if guess or not _HEX.fullmatch(key))
         found.update(filter(_looks_random, _LONG_WORD.findall(long)) if guess else ())
-    return {secret for secret in found if REDACTED[1:-1] not in secret}
+    return found and {secret for secret in found if REDACTED[1:-1] not in secret}
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
@@ -91,17 +94,25 @@ def without(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
+def _long_words(text: str) -> str:
+    data, words, end = text.encode(errors="replace") + b" ", [], 0
+    mask = data.translate(_IN_A_WORD)
+    while (start := mask.find(_SHORTEST_KEY, end)) >= 0:
+        words.append(data[start : (end := mask.index(0, start))])
+    return b" ".join(words).decode()
+
+
 def _after_cues(text: str) -> Iterator[str]:
-    small, at = text.replace("İ", "I").lower(), 0  # That one letter would become two, and shift every place.
-    while cue := _CUE.search(small, at):
-        at = cue.start() + 1
-        if match := _LOGIN.match(text, cue.start()):
-            yield match[match.lastindex or 0]
-        if match := _NAMED.match(text, cue.start()):
-            value = match["quoted"] or match["value"].rstrip(".)]}:")
-            if _is_secret_value(match["name"].lower(), match["link"].strip(), value, quoted=bool(match["quoted"])):
-                yield value
-            at = match.end("name")  # "the secret token is X": what follows one name may be another.
+    small = text.replace("İ", "I").lower()  # That one letter would become two, and shift every place.
+    for cue in [cue for first in _CUES if first in small for cue in (first, *_CUES[first])]:
+        at = -1
+        while (at := small.find(cue, at + 1)) >= 0:
+            if match := _LOGIN.match(text, at):
+                yield match[match.lastindex or 0]
+            if match := _NAMED.match(text, at):
+                value = match["quoted"] or match["value"].rstrip(".)]}:")
+                if _is_secret_value(match["name"].lower(), match["link"].strip(), value, quoted=bool(match["quoted"])):
+                    yield value
 
 
 def _is_secret_value(name: str, link: str, value: str, *, quoted: bool) -> bool:

@@ -33,7 +33,8 @@ def normalized(text: str) -> str:
 
 def storable(text: str) -> str:
     """Both databases refuse half a surrogate pair, and PostgreSQL refuses NUL."""
-    return text.replace("\0", "").encode(errors="replace").decode()
+    text = text.replace("\0", "")
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def is_invisible(character: str) -> bool:

@@ -39,12 +39,12 @@ def turns_from(messages: list[Record], agent: Agent, secrets: Iterable[str]) -> 
     (conversation,) = openai_chat.read([{"messages": messages}], "")
     conversation.redact(set(secrets))
     received = now()
-    return [replace(turn, at=turn.at or received) for turn in vetted(conversation, agent).turns]
+    return [turn._replace(at=turn.at or received) for turn in vetted(conversation, agent).turns]
 
 
 def vetted(conversation: Conversation, agent: Agent) -> Conversation:
     """Only the agent's teachers teach. Later beats earlier, so no time may lie in the future."""
-    turns = [replace(turn, at=_plausible(turn.at)) for turn in conversation.taught_by(agent.teachers).turns]
+    turns = [turn._replace(at=_plausible(turn.at)) for turn in conversation.taught_by(agent.teachers).turns]
     return replace(conversation, turns=turns, ended_at=_plausible(conversation.ended_at))
 
 

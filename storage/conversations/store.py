@@ -1,11 +1,10 @@
 """Conversations in the database, and the cursors that say how far each engine has read them."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from sqlalchemy import delete, func, insert, or_, select
+from sqlalchemy import bindparam, delete, func, insert, or_, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage import proposals
@@ -27,6 +26,10 @@ from memcurator.storage.text import digest, shorten, storable
 
 REMEMBERED = "remember"
 """The format of a conversation that is one `memcurator remember TEXT`."""
+# Built once, since a first run asks them for every conversation.
+_OF_AGENT = StoredConversation.agent_id == bindparam("agent")
+_BY_IDENTITY = select(StoredConversation).where(_OF_AGENT, StoredConversation.identity == bindparam("identity"))
+_BY_NAME = select(StoredConversation.id).where(_OF_AGENT, StoredConversation.name == bindparam("name"))
 
 
 def stamps(session: Session, agent: Agent) -> dict[str, str]:
@@ -36,7 +39,7 @@ def stamps(session: Session, agent: Agent) -> dict[str, str]:
 
 
 def path_key(path: str) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()
+    return hashlib.sha256(path.encode(errors="surrogatepass")).hexdigest()
 
 
 def mark_seen(session: Session, agent: Agent, stamps: Mapping[str, str]) -> None:
@@ -49,8 +52,7 @@ def mark_seen(session: Session, agent: Agent, stamps: Mapping[str, str]) -> None
 
 
 def stored_as(session: Session, agent: Agent, conversation: Conversation) -> StoredConversation | None:
-    same = (StoredConversation.agent_id == agent.id, StoredConversation.identity == _identity(conversation))
-    return session.scalar(select(StoredConversation).where(*same))
+    return session.scalar(_BY_IDENTITY, {"agent": agent.id, "identity": _identity(conversation)})
 
 
 def save(session: Session, agent: Agent, conversation: Conversation, path: str, ended_at: datetime) -> None:
@@ -161,7 +163,6 @@ def _take_back(session: Session, stored: StoredConversation, position: int, turn
 
 
 def _free_name(session: Session, agent: Agent, name: str) -> str:
-    same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name)
-    if not session.scalar(select(func.count()).where(*same)):
+    if not session.connection().scalar(_BY_NAME, {"agent": agent.id, "name": name}):
         return name
     return f"{name}~{session.scalar(select(func.max(StoredConversation.id) + 1))}"

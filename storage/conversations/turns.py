@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from memcurator.storage.redaction import find_secrets, without
 from memcurator.storage.text import storable
@@ -21,8 +21,7 @@ _LOOKED_AT = 2500
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     role: Role
     text: str
     at: datetime | None = None
@@ -42,6 +41,8 @@ class Conversation:
     _secrets: set[str] = field(default_factory=set, repr=False)
 
     def add(self, role: Role, text: str, at: datetime | None = None, speaker: str | None = None) -> None:
+        if not text:
+            return
         half = _KEPT.get(role, 0) // 2
         if half and len(text := text.strip()) > 2 * _LOOKED_AT:
             text = text[:_LOOKED_AT] + text[-_LOOKED_AT:]
@@ -63,14 +64,14 @@ class Conversation:
         secrets, self._secrets = [secret for secret in self._secrets | known if secret in whole], set()
         for at, turn in enumerate(self.turns if secrets else ()):
             if (text := without(turn.text, secrets)) != turn.text:
-                self.turns[at] = replace(turn, text=text)
+                self.turns[at] = turn._replace(text=text)
 
     def taught_by(self, teachers: Collection[str]) -> Self:
         """Where there are teachers, what anybody else says is only context. A turn that names nobody is its user's."""
         if not teachers:
             return self
         turns = [
-            replace(turn, role="injected")
+            turn._replace(role="injected")
             if turn.role == "human" and (turn.speaker or self.user) not in teachers
             else turn
             for turn in self.turns

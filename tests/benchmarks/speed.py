@@ -17,6 +17,7 @@ from unittest import mock
 
 from memcurator.agents.curator.collect import collect
 from memcurator.agents.curator.run import Intake, Report, Request
+from memcurator.daemon import footprint
 from memcurator.storage.agents import add_agent
 from memcurator.storage.database import Database
 from support import workload
@@ -119,6 +120,7 @@ def _revisions(project, count):
     for number in range(count):
         project.write("".join(f"- {workload.rule('trial', at)}\n" for at in range(number, number + 30)))
         run("proposals", "list", "--agent", "trial")
+    footprint.release()  # A command starts with empty caches.
     return seconds(lambda: [run(*words, "--agent", "trial") for words in (["history"], ["blame", "AGENTS.md"])])
 
 

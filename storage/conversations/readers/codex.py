@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import datetime
 
 from memcurator.storage.conversations.turns import (
@@ -45,7 +44,7 @@ def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
         rollout.take(record)
     conversation = rollout.conversation
     conversation.id = conversation.id or name
-    conversation.turns = [replace(turn, speaker=None) for turn in conversation.turns]
+    conversation.turns = [turn._replace(speaker=None) if turn.speaker else turn for turn in conversation.turns]
     yield conversation
 
 
