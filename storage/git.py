@@ -68,7 +68,8 @@ class Branch:
 
     def _run(self, *arguments: str, given: str = "") -> str:
         own = {"GIT_INDEX_FILE": str(self._index), "GIT_LITERAL_PATHSPECS": "1"}
-        return _checked(self._folder, *arguments, given=given, environment=own)
+        said = _checked(self._folder, *arguments, given=given.encode(errors="surrogateescape"), environment=own)
+        return said.decode(errors="surrogateescape")
 
 
 @contextmanager
@@ -82,19 +83,19 @@ def new_branch(folder: Path, name: str) -> Iterator[Branch]:
 
 def _git(folder: Path, *arguments: str, given: str = "") -> str:
     with suppress(CuratorError):
-        return _checked(folder, *arguments, given=given)
+        return os.fsdecode(_checked(folder, *arguments, given=os.fsencode(given)))
     return ""
 
 
-def _checked(folder: Path, *arguments: str, given: str = "", environment: Mapping[str, str] | None = None) -> str:
+def _checked(folder: Path, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None) -> bytes:
     command, variables = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments], {**os.environ}
     variables.update(environment or {})
     try:
-        done = subprocess.run(command, input=os.fsencode(given), capture_output=True, timeout=60, env=variables)
+        done = subprocess.run(command, input=given, capture_output=True, timeout=60, env=variables)
     except (OSError, subprocess.SubprocessError) as error:
         raise CuratorError(f"Cannot run git: {error}. See that it is installed.") from error
     if done.returncode:
         said = os.fsdecode(done.stderr).strip().splitlines() or ["no reason given"]
         cause = next((line for line in said if line.startswith("fatal: ")), said[-1]).removeprefix("fatal: ")
         raise CuratorError(f"`git {arguments[0]}` failed: {cause.rstrip('.')}. Mend that, and try again.")
-    return os.fsdecode(done.stdout)
+    return done.stdout

@@ -26,6 +26,10 @@ MOST_UNPACKED = 200
 """Times the size of a packed file. Transcripts reach about 20."""
 _SMALL_BYTES = 8 * 2**20
 _BUFFER_BYTES = 2**20
+_LINE_BYTES = 64
+"""What a line weighs beside its length, since even an empty one takes time."""
+_MOST_DEPTH = 1000
+_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _ZSTD_MAGIC, _ZIP_MAGIC = b"\x28\xb5\x2f\xfd", b"PK\x03\x04"
 _EXPORTED = re.compile(r"(?:[^/]+/)?conversations(?:-\d+)?\.json", re.IGNORECASE)
 
@@ -88,7 +92,7 @@ class Records:
             while line := stream.readline(MAX_RECORD_BYTES + 1):
                 if len(line) > MAX_RECORD_BYTES:
                     raise Unreadable(f"it has a line of over {MAX_RECORD_BYTES >> 20} MiB")
-                if (size := size + len(line)) > _SMALL_BYTES:
+                if (size := size + len(line) + _LINE_BYTES) > _SMALL_BYTES:
                     self._check_unpacked(size)
                 yield line.removeprefix(codecs.BOM_UTF8)
 
@@ -148,11 +152,18 @@ class _Bounded:
 
 def _items(file: IO[bytes]) -> Iterator[Record]:
     """A year's export is one list that would not fit in memory."""
-    bounded = _Bounded(file)
+    bounded, builder, depth = _Bounded(file), ijson.ObjectBuilder(), 0
     try:
-        for item in ijson.items(bounded, "item", use_float=True, multiple_values=True, buf_size=_SMALL_BYTES):
-            bounded.left = MAX_RECORD_BYTES
-            yield from _flatten([item])
+        # Event by event, since `ijson.items` knows no limit of depth, and takes its square in memory.
+        for event, value in ijson.basic_parse(bounded, use_float=True, multiple_values=True, buf_size=_BUFFER_BYTES):
+            was, depth = depth, depth + _NESTING.get(event, 0)
+            if depth > _MOST_DEPTH:
+                raise Unreadable("it is nested too deeply")
+            if was and depth:
+                builder.event(event, value)
+                if depth == 1:
+                    yield from _flatten([builder.value])
+                    bounded.left, builder = MAX_RECORD_BYTES, ijson.ObjectBuilder()
     except (ijson.JSONError, UnicodeError) as error:
         # The lines after the first quote the file.
         raise Unreadable(f"it is not valid JSON in UTF-8 ({str(error).splitlines()[0][:60]})") from error

@@ -57,7 +57,9 @@ def _part(path: str, text: str) -> Part:
         given = yaml.safe_load("".join(lines[1 : end - 1])) if end else None
     except (yaml.YAMLError, ValueError, RecursionError):
         given = None  # Validation reports it. The body still serves.
-    fields, body = given if isinstance(given, dict) else {}, "".join(lines[end:]).strip()
+    # A list of tools that cannot be read must not pass for none, which means all.
+    unread: dict[str, Any] = {"tools": []} if any(line.startswith("tools") for line in lines[:end]) else {}
+    fields, body = unread | (given if isinstance(given, dict) else {}), "".join(lines[end:]).strip()
     place = PurePosixPath(path)
     own_name = place.parent.name if place.name.lower() in ("skill.md", "agents.md") else place.stem
     name, description = (value if isinstance(value := fields.get(key), str) else "" for key in ("name", "description"))

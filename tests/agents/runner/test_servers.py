@@ -107,3 +107,11 @@ def test_a_changed_tools_file_starts_nothing_until_it_is_approved(agent, model):
     assert agent.retry(job)["status"] == "done"
     agent.project.write("\ufeff" + tools_json().replace("\n", "\r\n"), "tools.json")
     agent.done()
+
+
+def test_a_subagent_whose_list_of_tools_cannot_be_read_gets_none(agent, model):
+    agent.project.write("---\ndescription: Reads: only.\ntools: echo\n---\nYou read.\n", "subagents/reader.md")
+    agent.give_tools()
+    model.acts(call("task", subagent_type="reader", description="Read."), "Done.", on="Go.")
+    agent.done()
+    assert "send" in model.requests[0].tools and "send" not in model.requests[1].tools

@@ -124,6 +124,11 @@ def test_deep_nesting_is_named(tmp_path, depth):
     assert "nested too deeply" in result or (depth == 1000 and result == [[]])  # From Python 3.12 on, it is read.
 
 
+def test_deep_nesting_in_a_long_list_is_named(tmp_path):
+    (tmp_path / "t.json").write_bytes(b"[" * 9 * 2**20)
+    assert "nested too deeply" in read(tmp_path / "t.json")
+
+
 def test_a_zip_of_something_else_is_named(tmp_path):
     with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
         archive.writestr("cat.jpg", "Meow.")
