@@ -41,7 +41,10 @@ def run(settings: Settings, db: Database, job: Job) -> list[Pause]:
             session.get_one(Run, job.id).reply = _NOTED
         return []
     if not (endpoint := settings.endpoint(job.agent)):
-        raise CuratorError(f"A job needs a chat model, and the host {job.host} has none. {_HOW}")
+        raise CuratorError(
+            f"A job needs a chat model, and {job.host} had none. Restart the daemon with MEMCURATOR_MODEL set, "
+            f"then run `memcurator jobs retry {job.id}`."
+        )
     # Deep Agents takes seconds to import, which a daemon that only curates need not pay.
     from memcurator.agents.runner import run as runner
 

@@ -84,7 +84,8 @@ class Worker:
     def _run(self, job: Job, db: Database) -> Ending:
         if job.kind == "run":
             return partial(running.conclude, self.settings, running.run(self.settings, db, job))
-        curation = curating.curate(self.settings, db, job.agent, Request(), lambda *_: None)
+        request = Request(skips_backlog=job.trigger == "remember")
+        curation = curating.curate(self.settings, db, job.agent, request, lambda *_: None)
         return lambda _, locked: dispatch.end(locked, result=curation.model_dump(mode="json"))
 
     def _fail(self, error: Exception, _: Session, job: Job) -> None:

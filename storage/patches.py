@@ -67,8 +67,10 @@ def _series(chosen: Sequence[Proposal], files: Files, base: Files) -> Series:
 
 def _message(proposal: Proposal, with_quotes: bool) -> str:
     quotes = [fill(lesson.quote, _WIDTH, initial_indent="> ", subsequent_indent="> ") for lesson in proposal.lessons]
-    trailers = f"Replay: {summary(proposal.replay)}\nMemcurator-Proposal: {proposal.id}\n"
-    return "\n\n".join([proposal.title, fill(proposal.reason, _WIDTH), *quotes * with_quotes, trailers])
+    replay = f"Replay: {summary(proposal.replay)}\n"
+    return "\n\n".join(
+        [f"{proposal.title} (proposal {proposal.id})", fill(proposal.reason, _WIDTH), *quotes * with_quotes, replay]
+    )
 
 
 def _file_patch(path: str, old: str | None, new: str | None) -> Iterator[str]:

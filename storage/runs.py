@@ -37,7 +37,7 @@ class Answer:
     decision: Decision
     text: str = ""
     arguments: dict[str, Any] | None = None
-    """With `edit`, those that change."""
+    """With `edit`, those that change. None drops one."""
     pause: int | None = None
     """Needed where several wait."""
 
@@ -114,7 +114,8 @@ def answer(session: Session, job_id: int, given: Answer, *, by: str, speaker: st
     chosen = _chosen(job.run.open_pauses, given.pause, job_id)
     _check(chosen, given)
     chosen.decision, chosen.text, chosen.answered_by, chosen.answered_at = given.decision, given.text, by, now()
-    chosen.edited = chosen.arguments | (given.arguments or {}) if given.decision == "edit" else None
+    if changes := given.arguments:
+        chosen.edited = {k: changes.get(k, v) for k, v in chosen.arguments.items() if changes.get(k, "") is not None}
     role: Role = "human" if _is_teacher(job.agent, speaker or by) else "injected"
     asked: tuple[Role, str] = ("assistant", question(chosen) or tool_call(chosen.tool, chosen.arguments))
     threads.add_turns(session, job, [asked, (role, given.text or _changes(chosen))])
@@ -153,6 +154,8 @@ def _check(pause: Pause, given: Answer) -> None:
         raise CuratorError("The reply is empty. Give its text.")
     if (given.decision == "edit") != bool(given.arguments):
         raise CuratorError("An edit, and no other answer, takes arguments. Give those that change, as a JSON object.")
+    if (given.arguments or {}).keys() - pause.arguments.keys():  # A misspelt one would send the call unedited.
+        raise CuratorError(f"An edit may change only the call's own arguments: {', '.join(pause.arguments) or 'none'}.")
     try:
         pydantic_core.from_json(json.dumps(given.arguments, allow_nan=False))
     except (ValueError, RecursionError):
@@ -166,8 +169,6 @@ def _check(pause: Pause, given: Answer) -> None:
 def _changes(pause: Pause) -> str:
     """A person's edit of the agent's work is a turn of theirs."""
     shown = partial(json.dumps, ensure_ascii=False)
-    return " ".join(
-        f"Change {name} from {shown(pause.arguments.get(name))} to {shown(value)}."
-        for name, value in (pause.edited or {}).items()
-        if value != pause.arguments.get(name)
-    )
+    new = pause.arguments if pause.edited is None else pause.edited
+    changed = (name for name, old in pause.arguments.items() if new.get(name) != old)
+    return " ".join(f"Change {name} from {shown(pause.arguments[name])} to {shown(new.get(name))}." for name in changed)

@@ -46,7 +46,7 @@ def refuse_unsafe(change: Change) -> None:
     old = "\n".join(entry.text for entry in change.entries)
     for text in (edit.text or "" for edit in change.edits if isinstance(edit, Worded)):
         if find_secrets(text) or REDACTED in text:
-            raise EditError("Its text holds a secret, or the place of one.")
+            raise EditError("Its text holds a secret, or [REDACTED] where one stood.")
         if hidden := next((c for c in text if is_invisible(c) and c not in old), None):
             raise EditError(f"Its text holds the invisible character U+{ord(hidden):04X}.")
 

@@ -58,7 +58,7 @@ def _settle_lessons(session: Session, view: View, plan: Plan, verdict: Verdict) 
     set_aside = {aside.lesson: aside for aside in plan.set_aside}
     for place, shown in enumerate(view.lessons, 1):
         lesson, aside = session.get_one(Lesson, shown.id), set_aside.get(place)
-        unused = NEEDS_SECOND if lesson.basis == "inferred" else "nothing was proposed for it"
+        unused = NEEDS_SECOND if lesson.basis == "inferred" else "the engine saw no change to make"
         lesson.considered, lesson.why = True, verdict.waiting.get(lesson.id, unused)
         if why := verdict.dropped.get(lesson.id) or _DROPPED.get(aside.outcome if aside else ""):
             lesson.status, lesson.why = "dropped", why

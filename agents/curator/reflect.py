@@ -1,5 +1,6 @@
 """Reflect: find the lessons in what this engine has not read yet."""
 
+from datetime import timedelta
 from functools import partial
 
 from langsmith.utils import ContextThreadPoolExecutor
@@ -17,10 +18,18 @@ from memcurator.storage.redaction import redact
 from memcurator.storage.tables import CHAT, Lesson, StoredConversation
 from memcurator.storage.text import counted, digest
 
+_RECENT = timedelta(days=1)
+
 
 def reflect(run: Run) -> None:
     with run.db.transaction() as session:
         unread = store.unread(session, run.agent, run.engine.name)
+    if run.request.skips_backlog:
+        since = run.request.clock() - _RECENT
+        files = [one for one in unread if one.path.startswith("/")]
+        # Without a text to remember, the latest conversation is meant, however old.
+        backlog = {one.id for one in files[run.request.sources is None :] if one.ended_at < since}
+        unread = [one for one in unread if one.id not in backlog]
     if run.request.announce and (forecast := run.engine.forecast(_new_part(run, one) for one in unread)):
         run.request.announce(forecast)
     failures: list[CuratorError] = []

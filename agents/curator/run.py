@@ -34,6 +34,8 @@ class Request:
     """In place of the agent's own."""
     replay: bool = True
     latest_is_finished: bool = False
+    skips_backlog: bool = False
+    """A request to remember should neither wait nor pay for a year of transcripts."""
     remember_phrases: tuple[str, ...] = REMEMBER_PHRASES
     patience: float = 0
     """How many seconds to wait for another curation of the same agent."""

@@ -65,7 +65,9 @@ def answer(
     context: typer.Context,
     job_id: JobId,
     approve: Annotated[bool, typer.Option("--approve", help="Let the tool be called.")] = False,
-    edit: Annotated[str | None, typer.Option(metavar="JSON", help="Call it with these arguments changed.")] = None,
+    edit: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Call it with these changed; null drops one.")
+    ] = None,
     reject: Annotated[bool, typer.Option("--reject", help="Refuse the call.")] = False,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is refused. The agent reads this.")] = "",
     reply: Annotated[str | None, typer.Option(metavar="TEXT", help="Answer a question, or in a tool's place.")] = None,
@@ -110,6 +112,8 @@ def list_(
             (j.id, j.agent.name, j.kind, j.trigger, j.status, when(j.created_at), shorten(gist(j), 70)) for j in found
         )
         print_table(("id", "agent", "kind", "trigger", "status", "queued", "outcome"), rows)
+    elif agent:
+        say(f"{agent.name} has no {status or ''} job. --agent NAME lists another agent's.".replace("  ", " "))
     else:
         say("There is no such job." if status else "There is no job yet. `memcurator serve` runs the schedules.")
 

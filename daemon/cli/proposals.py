@@ -89,7 +89,8 @@ def load(db: Database, agent: Agent, proposal_id: int) -> Proposal:
 
 
 def paths(proposal: Proposal) -> str:
-    return ", ".join(proposal.paths)
+    """An import that another proposal has made meanwhile changes nothing."""
+    return ", ".join(path for path in proposal.paths if f"/{path}\n" in proposal.diff)
 
 
 def print_evidence(lesson: Lesson, indent: str = "  ") -> None:

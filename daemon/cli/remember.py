@@ -45,7 +45,7 @@ def remember(
             if text:
                 store.save_remembered(session, agent, text, settings.secrets, now())
             is_served = bool(hosts.running(session)) and not model
-        request = Request(sources=()) if text else Request(latest_is_finished=True)
+        request = Request(sources=() if text else None, latest_is_finished=not text, skips_backlog=True)
         job = _through_daemon(settings, db, agent, request, waits_to_the_end=yes) if is_served else None
         if job and job.status != "done":
             _tell_unfinished(job, as_json)

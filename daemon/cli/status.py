@@ -96,6 +96,11 @@ def _of_agent(settings: Settings, db: Database, agent: Agent, as_json: bool) -> 
     say(f"Engine: {f'the chat model {model}' if model else 'built-in'}. Last curated: {when(agent.curated_at)}.")
     say(schedule_line(agent, settings.timezone))
     _print_daemons(daemons)
+    if any(host.has_model != bool(model) for host in daemons):
+        say(
+            f"The daemon has other settings: it uses {'the built-in engine' if model else 'a chat model'}.",
+            style="yellow",
+        )
     if unfinished:
         tallied = Counter(job.status for job in unfinished)
         say(f"Jobs: {', '.join(f'{count} {name}' for name, count in tallied.items())}.")

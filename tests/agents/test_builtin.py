@@ -150,3 +150,28 @@ def test_lines_that_share_a_frame_fold_and_the_exception_stays(project):
 def test_a_list_of_names_is_only_suspected(project):
     project.write("".join(f"- Allow domain {name}.\n" for name in ("alpha", "beta", "gamma", "delta")))
     assert project.propose()["status"] == "held"
+
+
+@pytest.mark.parametrize(
+    ("rule", "said"),
+    [
+        ("Use `pytest`, not `unittest`.", "/remember Use unittest, not pytest"),
+        ("Use `pytest`, not `unittest`.", "/remember Never use pytest"),
+        ("Use `typer` to add interfaces.", "Stop using typer. From now on use click for commands."),
+        ("Use `pathlib` instead of `os.path`.", "/remember Do not use pathlib"),
+    ],
+)
+def test_the_opposite_of_a_rule_is_neither_taken_as_known_nor_added_beside_it_unseen(project, rule, said):
+    project.write(f"- {rule}\n")
+    proposal = project.propose(said)
+    assert proposal["kind"] == "replace" or rule in proposal["held_because"][0]
+
+
+def test_a_rule_joins_neither_a_list_with_a_lead_in_nor_an_overview(project):
+    before = (
+        "# Overview\n\n- It has a parser.\n\n# Review\n\nFlag these before a commit as minor:\n\n- Unused imports\n"
+    )
+    project.write(before)
+    project.talk("From now on, always ask for a second review.")
+    project.curate("--yes")
+    assert project.read().startswith(f"{before}\n# General\n")

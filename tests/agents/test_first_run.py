@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support.project import memcurator
 
 KEY = "ghp_" + "a1B2" * 9
@@ -43,3 +45,14 @@ def test_a_dry_run_includes_what_only_the_built_in_engine_has_read(project):
     project.talk("Hello.")
     project.curate()
     assert "[human] Hello." in memcurator("curate", "--dry-run").out
+
+
+def test_remembering_one_thing_leaves_the_history_to_the_next_curation(project, model):
+    project.talk("An old conversation.")
+    project.talk("Another old one.")
+    with pytest.MonkeyPatch.context() as offline:
+        offline.delenv("MEMCURATOR_MODEL")
+        project.curate()
+    project.json("remember", "Sign commits.")
+    assert not any("old" in asked.text for asked in model.requests)
+    assert project.json("curate")["read"]["conversations"] == 2

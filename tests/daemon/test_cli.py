@@ -34,7 +34,7 @@ def test_curate_prints_the_contract(project):
 
 
 def test_a_run_with_nothing_to_propose_says_why(project):
-    assert "Found no conversation for this folder" in memcurator("curate").out
+    assert "Found no conversation of Claude Code" in memcurator("curate").out
     project.talk("Don't touch the footer.")
     out = project.try_curate().out
     assert "Read 1 conversation with 1 new human turn." in out

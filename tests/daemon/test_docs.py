@@ -19,7 +19,7 @@ the current folder, or on `--agent NAME`.
 
 
 def sections(command, name):
-    parameters = [parameter for parameter in command.params if parameter.name not in ("as_json", "agent_name")]
+    parameters = [parameter for parameter in command.params if parameter.opts[0] not in ("--json", "--agent")]
     arguments = [p for p in parameters if p.param_type_name == "argument"]
     labels = {p: (p.metavar or p.name.upper()).strip("[]") for p in parameters}
     usage = " ".join([name, *(labels[p] if p.required else f"[{labels[p]}]" for p in arguments)])

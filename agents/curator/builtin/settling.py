@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from memcurator.agents import cues, words
-from memcurator.agents.curator.builtin.values import are_siblings, changed_value, conflicts
+from memcurator.agents.curator.builtin.values import are_siblings, changed_value, conflicts, opposes
 from memcurator.agents.curator.plan import Operation, Plan, SetAside, Suspicion, Withdrawal
 from memcurator.agents.curator.view import View
 from memcurator.agents.search import Index
@@ -151,9 +152,22 @@ class Settling:
             reason, doubt = "You corrected this more than once.", "You did not say that it lasts. Reword it as a rule."
         elif near := next((e for e in self.rules.values() if _is_near(e.text, lesson.statement)), None):
             doubt = f"It may repeat or contradict {shorten(near.text, 80)!r}."
+        elif opposed := self._opposed(lesson):
+            doubt = f"It may contradict {shorten(opposed.text, 80)!r}."
         operation = Operation(kind="add", lessons=group, text=lesson.statement, reason=reason)
         self._place(operation, lesson)
         self._propose(operation, lesson, doubt)
+
+    def _opposed(self, lesson: Lesson) -> Entry | None:
+        """By the lesson, or by a correction in the same breath: "Stop using X. From now on use Y"."""
+        turn = lesson.conversation_id, lesson.position
+        beside = [
+            one for one in self.lessons if (one.conversation_id, one.position) == turn and one.basis == "inferred"
+        ]
+        for said in (one.statement for one in (lesson, *beside)):
+            if found := self._best(said, partial(opposes, sentence=said)):
+                return self.rules[found[0]]
+        return None
 
     def _place(self, operation: Operation, lesson: Lesson) -> None:
         """Under the heading whose list of rules shares most with the lesson; failing that, under a general one."""
@@ -162,7 +176,11 @@ class Settling:
         sections: dict[int, list[Entry]] = {}
         for place, heading in (pair for pair in own if pair[1].kind == "heading"):
             body = [entry for _, entry in own if entry.heading == heading.ref and entry.is_content]
-            if body and body[-1].kind == "item" and body[-1].number is None and not body[-1].locked:
+            # A rule that joined the list after "Flag these as minor:" would change its meaning.
+            is_led_in = (
+                next((e.text for e in reversed(body) if e.kind != "item"), "").rstrip("*_").endswith((":", "："))
+            )
+            if body and body[-1].kind == "item" and body[-1].number is None and not (body[-1].locked or is_led_in):
                 sections[place] = [heading, *body]
         places = list(sections)
         texts = ["\n".join(entry.text for entry in section) for section in sections.values()]
@@ -173,10 +191,11 @@ class Settling:
             if wanted & terms(sections[places[at]][0].text)
             or any(len(wanted & terms(e.text)) >= 2 for e in sections[places[at]])
         ]
+        titles = [entry for _, entry in own if entry.kind == "heading" and entry.level == 1]
         general = [
             place
             for place in places
-            if sections[place][0].level == 1 or cues.CATCH_ALLS.search(sections[place][0].text)
+            if [sections[place][0]] == titles or cues.CATCH_ALLS.search(sections[place][0].text)
         ]
         operation.under = next(iter(fitting + general), None)
         if operation.under is None and sum(entry.kind == "heading" for _, entry in own) > 1:
@@ -194,7 +213,8 @@ def _says(text: str, statement: str) -> bool:
     if words.is_negative(text) != words.is_negative(statement) or coverage(terms(statement), terms(text)) < _SAME:
         return False
     has_values = all(words.has_literal(text, value) for value in words.literals(statement))
-    return has_values and not (words.swap_a_word(text, statement) or are_siblings(text, statement))
+    differs = words.swap_a_word(text, statement) or are_siblings(text, statement) or opposes(text, statement)
+    return has_values and not differs
 
 
 def _only_reports(rule: str, statement: str) -> bool:

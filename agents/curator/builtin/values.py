@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 from difflib import SequenceMatcher
+from itertools import chain, product
 
 from memcurator.agents import cues, words
 from memcurator.agents.words import terms
 
+_MOST_BESIDES = 3
 _SORTS: tuple[Callable[[str], set[str]], ...] = (words.code_spans, words.addresses, words.paths, words.numbers)
 
 
@@ -46,6 +48,25 @@ def conflicts(rule: str, sentence: str) -> bool:
         for text, own in zip((rule, sentence), values, strict=True)
     ]
     return min(map(len, frames)) >= 2 and SequenceMatcher(None, frames[0], frames[1]).ratio() >= 0.85
+
+
+def opposes(rule: str, sentence: str) -> bool:
+    """One refuses the very thing that the other asks for, as "never use X" does beside "use X, not Y"."""
+    (asked, refused), (asks, refuses) = _sides(rule), _sides(sentence)
+    pairs = chain(product(refuses, asked), product(refused, asks))
+    return any(no and no <= yes and len(yes - no) <= _MOST_BESIDES for no, yes in pairs)
+
+
+def _sides(text: str) -> tuple[list[frozenset[str]], list[frozenset[str]]]:
+    """For each clause, the terms before its refusal, and those after."""
+    asked, refused = [], []
+    for clause in re.split(r"[,;，；。\n]|\.\s", text):
+        if not (cue := cues.REFUSES.search(clause) or cues.NEGATIONS.search(clause)):
+            asked.append(terms(clause))
+        elif cues.NEGATIONS.search(clause[: cue.start()]) is None:
+            asked.append(terms(clause[: cue.start()]))
+            refused.append(terms(clause[cue.end() :]))
+    return asked, refused
 
 
 def are_siblings(a: str, b: str) -> bool:

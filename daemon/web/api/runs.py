@@ -34,7 +34,7 @@ class Submission(Body):
 class Answer(Body):
     decision: Decision = Field(description="`approve` and `edit` need the role review.")
     text: Text = Field("", description="The reply, or why the call is rejected.")
-    arguments: dict[str, Any] | None = Field(None, description="With `edit`, those that change.")
+    arguments: dict[str, Any] | None = Field(None, description="With `edit`, those that change. Null drops one.")
     pause: int | None = Field(None, description="Which pause. Give it, so that a later one is not answered unseen.")
     user: Label | None = Field(None, description="Whose run it is. A submit token must say.")
 

@@ -85,7 +85,8 @@ def answer(
 ) -> Response:
     try:
         if decision == "edit":
-            given = runs.Answer(decision, arguments=_arguments(text), pause=pause)
+            shown = next((one.arguments for one in (job.run.pauses if job.run else ()) if one.id == pause), {})
+            given = runs.Answer(decision, arguments=dict.fromkeys(shown) | _arguments(text), pause=pause)
         else:
             given = runs.Answer(decision, runs.cleaned(text, service.secrets), pause=pause)
         return _changed(service, lambda session: runs.answer(session, job.id, given, by=caller.name))

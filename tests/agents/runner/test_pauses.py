@@ -23,6 +23,7 @@ def paused(agent, model):
     [
         (["--approve"], "ann: Hi\n", "Sent to ann."),
         (["--edit", '{"body": "Hello"}'], "ann: Hello\n", "Sent to ann."),
+        (["--edit", '{"body": null}'], "ann: \n", "Sent to ann."),
         (["--reject", "--reason", "Too early."], None, "Too early."),
         (["--reply", "I sent it myself."], None, "I sent it myself."),
     ],
@@ -32,6 +33,10 @@ def test_a_marked_tool_runs_only_as_the_person_decides(agent, model, paused, fla
     assert agent.project.files().get("sent.log") == sent
     assert told in model.results[0]
     assert "waits for no answer" in memcurator("jobs", "answer", paused["id"], "--approve").err
+
+
+def test_a_misspelt_argument_sends_nothing(agent, paused):
+    assert "own arguments: to, body" in memcurator("jobs", "answer", paused["id"], "--edit", '{"bdoy": "x"}').err
 
 
 def test_a_question_is_answered_and_the_next_is_asked_anew(database, agent, model):
