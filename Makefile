@@ -10,7 +10,7 @@ demo: $(BIN)/memcurator
 	@printf '\nTo review these proposals:\n  (cd .demo/email-assistant && MEMCURATOR_HOME=../state ../../$(BIN)/memcurator review)\n'
 
 test: $(BIN)/pytest
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(BIN)/pytest
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import uuid
@@ -17,6 +18,9 @@ from support.project import Project
 
 settings.register_profile("ci", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("ci")
+
+# With every library loaded, the default has the collector take a good part of the run.
+gc.set_threshold(50_000)
 
 POSTGRES = os.environ.get("TEST_POSTGRES_URL")
 _OURS = re.compile(

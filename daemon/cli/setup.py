@@ -8,7 +8,7 @@ import typer
 
 from memcurator.daemon.cli.context import SettingsFiles, Yes, settings_of
 from memcurator.daemon.cli.terminal import confirm, is_interactive, note, print_diff, say
-from memcurator.daemon.harnesses import plans, systemd
+from memcurator.daemon.harnesses import hook_settings, plans, systemd
 from memcurator.daemon.harnesses.changes import Change, apply
 from memcurator.daemon.harnesses.known import harnesses
 from memcurator.daemon.harnesses.programs import program
@@ -34,7 +34,7 @@ def _set_up_harness(
     if _offer(changes, yes=yes, undo=undo) and not undo:
         say(harness.next_step)
         if not shutil.which("memcurator"):
-            folder = program("memcurator").parent
+            folder = program(hook_settings.PROGRAM).parent
             note(f"Warning: the skill runs `memcurator`, which is not on PATH. Add {folder} to it.", "yellow")
 
 
