@@ -47,6 +47,10 @@ def latest(session: Session, agent: Agent) -> Revision | None:
     )
 
 
+def numbered(session: Session, agent: Agent, number: int) -> Revision | None:
+    return session.scalar(select(Revision).filter_by(agent_id=agent.id, number=number))
+
+
 def history(session: Session, agent: Agent) -> list[Revision]:
     return list(session.scalars(select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number)))
 

@@ -25,11 +25,7 @@ def reflect(run: Run) -> None:
     with run.db.transaction() as session:
         unread = store.unread(session, run.agent, run.engine.name)
     if run.request.skips_backlog:
-        since = run.request.clock() - _RECENT
-        files = [one for one in unread if one.path.startswith("/")]
-        # Without a text to remember, the latest conversation is meant, however old.
-        backlog = {one.id for one in files[run.request.sources is None :] if one.ended_at < since}
-        unread = [one for one in unread if one.id not in backlog]
+        unread = _without_backlog(run, unread)
     if run.request.announce and (forecast := run.engine.forecast(_new_part(run, one) for one in unread)):
         run.request.announce(forecast)
     failures: list[CuratorError] = []
@@ -57,6 +53,15 @@ def reflect(run: Run) -> None:
             proposals.supersede_builtin(session, run.agent)
     if unpaid := [error for error in failures if isinstance(error, LimitReached)]:
         run.report.warnings.append(f"{counted(len(unpaid), 'conversation')} not read yet. {unpaid[0]}")
+
+
+def _without_backlog(run: Run, unread: list[StoredConversation]) -> list[StoredConversation]:
+    files = [one for one in unread if one.path.startswith("/")]
+    if run.request.sources is None:  # Without a text to remember, the latest conversation is meant, however old.
+        files = files[1:]
+    since = run.request.clock() - _RECENT
+    backlog = {one.id for one in files if one.ended_at < since}
+    return [one for one in unread if one.id not in backlog]
 
 
 def _new_part(run: Run, conversation: StoredConversation) -> tuple[list[Turn], int]:

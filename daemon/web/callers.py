@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Annotated, get_args
 
 from fastapi import Depends, HTTPException, Path, Request
+from sqlalchemy.orm import Session
 
 from memcurator.daemon.web.service import TheService
+from memcurator.storage import proposals
 from memcurator.storage.agents import agent_named
 from memcurator.storage.errors import NotFound
 from memcurator.storage.tables import Agent, Proposal, TokenRole
@@ -42,6 +44,13 @@ class Caller:
 
     def may_decide(self, proposal: Proposal) -> bool:
         return all(map(self.may_touch, proposal.paths))
+
+
+def open_to(session: Session, caller: Caller, agent: Agent, proposal_id: int) -> Proposal:
+    proposal = proposals.find(session, agent, proposal_id)
+    if not caller.may_decide(proposal):
+        caller.require("admin")
+    return proposal
 
 
 async def _caller(request: Request) -> Caller:

@@ -3,6 +3,8 @@
 import hmac
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fastapi import HTTPException
 from limits import RateLimitItemPerMinute
@@ -18,7 +20,15 @@ from memcurator.storage.text import digest
 
 REQUESTS_PER_MINUTE = 600
 FAILURES_PER_MINUTE = 60
-UNREACHABLE = "The daemon cannot reach its database. Try again shortly."
+
+
+@contextmanager
+def discreetly() -> Iterator[None]:
+    """Around a query made for a stranger. The message of its failure says where the database is."""
+    try:
+        yield
+    except CuratorError as error:
+        raise HTTPException(503, "The daemon cannot reach its database. Try again shortly.") from error
 
 
 class Keys:
@@ -35,10 +45,8 @@ class Keys:
     def with_identity(self, identity: str) -> Caller | None:
         if default := self._if_default(identity):
             return default
-        try:
+        with discreetly():
             token = tokens.with_digest(self._db, identity)
-        except CuratorError as error:  # Its message says where the database is, and the caller is still a stranger.
-            raise HTTPException(503, UNREACHABLE) from error
         return Caller(token.name, token.role, frozenset(token.agents), token.digest) if token else None
 
     def count_use(self, caller: Caller) -> None:

@@ -9,11 +9,11 @@ from sqlalchemy import select
 
 from memcurator.daemon.records import ProposalRecord
 from memcurator.daemon.web.api.memory import catch_up
-from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller
+from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller, open_to
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Text, TheKey, Words
 from memcurator.daemon.web.service import TheService
-from memcurator.storage import approval, idempotency, proposals
+from memcurator.storage import approval, idempotency
 from memcurator.storage.database import Database
 from memcurator.storage.redaction import without
 from memcurator.storage.tables import INBOX, Agent, Proposal, ProposalStatus
@@ -100,10 +100,7 @@ def revert_proposal(
 
 def _shown(db: Database, agent: Agent, proposal_id: int, caller: Caller) -> ProposalRecord:
     with db.transaction() as session:
-        proposal = proposals.find(session, agent, proposal_id)
-        if not caller.may_decide(proposal):
-            caller.require("admin")
-        return ProposalRecord.of(proposal)
+        return ProposalRecord.of(open_to(session, caller, agent, proposal_id))
 
 
 def _decided_once(

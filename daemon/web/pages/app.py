@@ -1,6 +1,5 @@
 """The pages as one application, with the headers that keep a browser from running or fetching what they show."""
 
-import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from memcurator.daemon.logs import log
 from memcurator.daemon.web import refusals
 from memcurator.daemon.web.keys import Keys
 from memcurator.daemon.web.pages import conversations, decisions, door, inbox, jobs, memory
-from memcurator.daemon.web.pages.rendering import link, page
+from memcurator.daemon.web.pages.rendering import cause_of, link, page
 from memcurator.daemon.web.service import Service
 from memcurator.storage.errors import CuratorError
 
@@ -71,7 +70,7 @@ def _refused(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             status, message = 422, "The address or the form is incomplete or too long. Go back, and try again."
         case CuratorError():
-            status, message = refusals.status_of(error), re.sub(r" See `[^`]*`\.$", "", str(error))
+            status, message = refusals.status_of(error), cause_of(error)
         case _:
             log.error("request_crashed", exc_info=error)
             status, message = 500, refusals.A_BUG

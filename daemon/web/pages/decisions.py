@@ -5,20 +5,18 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request
-from sqlalchemy import select
 from starlette.responses import Response
 
-from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller
-from memcurator.daemon.web.pages.inbox import open_to
+from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller, open_to
 from memcurator.daemon.web.pages.memory import difference
-from memcurator.daemon.web.pages.rendering import own_address, page, redirect
+from memcurator.daemon.web.pages.rendering import cause_of, own_address, page, redirect
 from memcurator.daemon.web.posts import Text
 from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage import approval, revisions
 from memcurator.storage.errors import CuratorError, Stale
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.redaction import without
-from memcurator.storage.tables import Agent, Proposal, Revision
+from memcurator.storage.tables import Agent, Proposal
 from memcurator.storage.text import digest, normalized
 
 router = APIRouter(prefix="/agents/{agent}/proposals")
@@ -45,11 +43,11 @@ class Deciding:
         except CuratorError as error:
             with self.service.db.transaction() as session:
                 latest = revisions.latest(session, self.agent)
-                then = session.scalar(select(Revision).filter_by(agent_id=self.agent.id, number=self.revision))
+                then = revisions.numbered(session, self.agent, self.revision)
                 is_stale = isinstance(error, Stale)
                 changed = difference(session, self.caller, then, latest) if is_stale and then and latest else ""
             shown = {"agent": self.agent, "proposals": self.load(ids), "revision": latest.number if latest else 0}
-            fault = str(error).partition(" See `")[0]
+            fault = cause_of(error)
             about = {"fault": fault, "changed": changed, "typed": typed, "back": own_address(self.back)}
             return page(self.request, "proposals", 409, **shown, **about)
         return redirect(self.back, decided=ids[-1])

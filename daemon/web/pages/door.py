@@ -10,11 +10,10 @@ from fastapi import APIRouter, Form, HTTPException, Query, Request
 from starlette.responses import RedirectResponse, Response
 
 from memcurator.daemon.web.callers import Caller
-from memcurator.daemon.web.keys import UNREACHABLE, Keys
+from memcurator.daemon.web.keys import Keys, discreetly
 from memcurator.daemon.web.pages.rendering import link, page, redirect
 from memcurator.daemon.web.service import TheService
 from memcurator.storage import logins
-from memcurator.storage.errors import CuratorError
 from memcurator.storage.text import digest
 
 COOKIE = "memcurator_session"
@@ -35,11 +34,8 @@ def admit(request: Request, service: TheService, csrf: Annotated[str, Form()] = 
     keys: Keys = request.app.state.keys
     if not (secret := request.cookies.get(COOKIE)):
         raise HTTPException(401)
-    try:
-        with service.db.transaction() as session:
-            login = logins.find(session, secret)
-    except CuratorError as error:
-        raise HTTPException(503, UNREACHABLE) from error
+    with discreetly(), service.db.transaction() as session:
+        login = logins.find(session, secret)
     caller = login and Caller(login.name, "admin", frozenset(), login.digest)
     if not (caller := keys.with_identity(login.token_digest) if login and login.token_digest else caller):
         keys.count_failure(request)
@@ -62,11 +58,8 @@ def show_sign_in(
     if not once:
         return page(request, "sign_in", back=back)
     request.app.state.keys.count_failure(request)  # Before the database is asked, as it could be a guess.
-    try:
-        with service.db.transaction() as session:
-            secret = logins.redeem(session, once)
-    except CuratorError as error:
-        raise HTTPException(503, UNREACHABLE) from error
+    with discreetly(), service.db.transaction() as session:
+        secret = logins.redeem(session, once)
     if not secret:
         return page(request, "sign_in", 403, fault="This link was used, or is too old. Run `memcurator open` again.")
     return _signed_in(request, secret, back)

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from starlette.responses import Response
 
 from memcurator.daemon.web.api.memory import catch_up
-from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller
+from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller, open_to
 from memcurator.daemon.web.pages.rendering import page
 from memcurator.daemon.web.posts import Label
 from memcurator.daemon.web.service import TheService
@@ -79,13 +79,6 @@ def show_proposal(
 
 def within(caller: Caller, query: Select[Any]) -> Select[Any]:
     return query.where(Agent.name.in_(caller.agents)) if caller.agents else query
-
-
-def open_to(session: Session, caller: Caller, agent: Agent, proposal_id: int) -> Proposal:
-    proposal = proposals.find(session, agent, proposal_id)
-    if not caller.may_decide(proposal):
-        caller.require("admin")
-    return proposal
 
 
 def _sections(session: Session, agents: list[Agent], caller: Caller) -> list[Section]:

@@ -114,9 +114,7 @@ def show_revision(
     service: TheService,
 ) -> Response:
     with service.db.transaction() as session:
-        old, new = (
-            session.scalar(select(Revision).filter_by(agent_id=agent.id, number=n)) for n in (number - 1, number)
-        )
+        old, new = (revisions.numbered(session, agent, n) for n in (number - 1, number))
         if not new:
             raise NotFound(f"There is no revision {number}.")
         return page(request, "revision", agent=agent, shown=new, changed=difference(session, caller, old, new))

@@ -1,5 +1,6 @@
 """Fills the templates. Whatever they are given is shown as text."""
 
+import re
 from datetime import datetime
 from urllib.parse import quote, urlencode
 
@@ -15,6 +16,7 @@ from memcurator.daemon.job_records import outcome
 from memcurator.daemon.web.pages import word_diff
 from memcurator.storage import revisions, runs
 from memcurator.storage.approval import needs_no_look
+from memcurator.storage.errors import CuratorError
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.probes import summary
 from memcurator.storage.tables import INBOX, PENDING
@@ -37,6 +39,11 @@ def page(request: Request, name: str, status: int = 200, **values: object) -> Re
         "back": f"{here.path}?{here.query}".removesuffix("?"),
     }
     return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(shared | values), status)
+
+
+def cause_of(error: CuratorError) -> str:
+    """Without its pointer to a command that lists things."""
+    return re.sub(r" See `[^`]*`\.$", "", str(error))
 
 
 def own_address(back: str) -> str:

@@ -59,8 +59,10 @@ def files(diff: str) -> list[File]:
 def _mark(run: list[Row]) -> None:
     """Each new line is compared with the old one that is most like it."""
     words = {id(row): _WORD.findall(row.parts[0][0]) for row in run if row.kind in ("removed", "added")}
+    if sum(map(len, words.values())) > _MOST_WORDS:
+        return
     removed = [row for row in run if row.kind == "removed"]
-    for new in (row for row in run if row.kind == "added" and sum(map(len, words.values())) <= _MOST_WORDS):
+    for new in (row for row in run if row.kind == "added"):
         pairs = [(SequenceMatcher(str.isspace, words[id(old)], words[id(new)], autojunk=False), old) for old in removed]
         if not pairs:
             return

@@ -10,6 +10,7 @@ from memcurator.storage.conversations.turns import (
     Conversation,
     Record,
     mapping,
+    mappings,
     moment,
     string,
     text_parts,
@@ -147,7 +148,7 @@ class _Session:
 
 
 def _blocks(content: object, kind: str) -> list[Record]:
-    return [block for block in content if mapping(block).get("type") == kind] if isinstance(content, list) else []
+    return [block for block in mappings(content) if block.get("type") == kind]
 
 
 def _own_words(text: str) -> str:
