@@ -9,15 +9,16 @@ from langchain_core.messages import MessageLikeRepresentation, convert_to_messag
 
 from memcurator.agents.runner.backend import MemoryBackend, mounted
 from memcurator.agents.runner.prompt import MemoryPrompt
-from memcurator.storage import jobs, writes
 from memcurator.storage.agents import agent_named
-from memcurator.storage.approval import current_memory
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.conversations import posted, store
-from memcurator.storage.conversations.readers import langchain
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.database.tables import now
+from memcurator.storage.inbox import writes
+from memcurator.storage.inbox.approval import current_memory
 from memcurator.storage.memory.layout import Memory
+from memcurator.storage.queue import jobs
 from memcurator.storage.settings import StorageSettings
-from memcurator.storage.tables import now
+from memcurator.storage.transcripts.readers import langchain
 
 __all__ = ["AgentMemory", "CuratorError"]
 

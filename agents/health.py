@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from memcurator.agents import words
-from memcurator.storage import git
+from memcurator.agents.language import words
+from memcurator.storage.base import git
+from memcurator.storage.base.text import shorten
 from memcurator.storage.memory import links
 from memcurator.storage.memory.entries import Document, Entry, parse
 from memcurator.storage.memory.layout import Memory, imports, role
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens
 from memcurator.storage.memory.validation import problems
-from memcurator.storage.text import shorten
 
 # A file with an ending, or a folder with a closing slash. `origin/main` and `and/or` are neither.
 _PATH = re.compile(r"(?:\./)?(?!\.\.|[\w-]+\.(?:com|org|io|net|dev)/)(?:[\w.-]+/)+(?:[\w.-]*[\w-]\.[A-Za-z]\w{0,4})?")

@@ -7,18 +7,18 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
+from memcurator.agents.language.search import Index
 from memcurator.agents.models.embedding import Embed, embedder
 from memcurator.agents.models.endpoint import Embedding
 from memcurator.agents.models.errors import ModelError
-from memcurator.agents.search import Index
+from memcurator.storage.base.redaction import redact
+from memcurator.storage.base.text import digest, storable
 from memcurator.storage.conversations import past
-from memcurator.storage.conversations.turns import Role
-from memcurator.storage.database import Database
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent
 from memcurator.storage.memory.entries import title
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.redaction import redact
-from memcurator.storage.tables import Agent
-from memcurator.storage.text import digest, storable
+from memcurator.storage.transcripts.turns import Role
 
 MOST_TURNS = 5000
 _WIDTH, _STRIDE, _MOST_PIECES = 500, 400, 20

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo, available_timezones
 import tzlocal
 from cronsim import CronSim, CronSimError
 
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.tables import Agent, ScheduledJob
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.database.tables import Agent, ScheduledJob
 
 _ALIASES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 

@@ -47,7 +47,10 @@ def _tell_what_waits(state: Path, event: Event) -> None:
     """A `systemMessage` is shown to the person. Plain output would go to the model."""
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, _PATIENCE_S)
-    from memcurator.storage import agents, approval, proposals, settings, tables, text
+    from memcurator.storage import agents, settings
+    from memcurator.storage.base import text
+    from memcurator.storage.database import tables
+    from memcurator.storage.inbox import approval, proposals
 
     with settings.StorageSettings.load(home=state).database() as db:
         if agent := agents.agent_around(db, Path(_text(event, "cwd") or ".")):

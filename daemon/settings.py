@@ -11,9 +11,9 @@ from pydantic_settings import NoDecode
 
 from memcurator.agents.models.endpoint import DEFAULT_BASE_URL, Embedding, Endpoint, Names
 from memcurator.daemon import cron
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.database.tables import Agent
 from memcurator.storage.settings import StorageSettings
-from memcurator.storage.tables import Agent
 
 _FALLBACK = Names("MEMCURATOR_FALLBACK_MODEL", "MEMCURATOR_FALLBACK_BASE_URL", "MEMCURATOR_FALLBACK_API_KEY")
 _EMBEDDING = Names(model="MEMCURATOR_EMBEDDING_MODEL")

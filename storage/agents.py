@@ -6,11 +6,11 @@ from pathlib import Path
 
 from sqlalchemy import select, update
 
-from memcurator.storage import revisions
-from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError, NotFound
+from memcurator.storage.base.errors import CuratorError, NotFound
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent
+from memcurator.storage.history import revisions
 from memcurator.storage.memory.edits import Files
-from memcurator.storage.tables import Agent
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 

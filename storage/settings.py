@@ -11,10 +11,10 @@ import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, DotEnvSettingsSource, EnvSettingsSource, NoDecode, SettingsConfigDict
 
-from memcurator.storage.conversations.remembering import REMEMBER_PHRASES
-from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.redaction import environment_secrets
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import environment_secrets
+from memcurator.storage.database.connection import Database
+from memcurator.storage.transcripts.remembering import REMEMBER_PHRASES
 
 
 class StorageSettings(BaseSettings):

@@ -6,15 +6,16 @@ from sqlalchemy.orm import Session
 
 from memcurator.agents.curator.run import Run
 from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
-from memcurator.agents.search import Index
-from memcurator.storage import lessons, proposals, regression, revisions
-from memcurator.storage.approval import current_memory
+from memcurator.agents.language.search import Index
+from memcurator.storage.base.text import tokens
 from memcurator.storage.conversations import store
+from memcurator.storage.database.tables import CHAT, Lesson, Proposal
+from memcurator.storage.history import revisions
+from memcurator.storage.inbox import lessons, proposals, regression
+from memcurator.storage.inbox.approval import current_memory
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.tables import CHAT, Lesson, Proposal
-from memcurator.storage.text import tokens
 
 _LESSONS_AT_ONCE = 60
 _OLD_LESSONS = 40

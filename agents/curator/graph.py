@@ -8,31 +8,31 @@ from typing import Any
 from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
+from memcurator.agents.collect.files import collect
 from memcurator.agents.curator.budget.stage import move_out, view_to_condense
-from memcurator.agents.curator.builtin.engine import BuiltinEngine
-from memcurator.agents.curator.collect import collect
 from memcurator.agents.curator.consolidate import next_view
+from memcurator.agents.curator.engines.builtin.engine import BuiltinEngine
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.propose import propose
 from memcurator.agents.curator.reflect import reflect
-from memcurator.agents.curator.replay import abandoned, replay
 from memcurator.agents.curator.run import Engine, Progress, Report, Request, Run
-from memcurator.agents.curator.verify import Verdict, verify
+from memcurator.agents.curator.verify.replay import abandoned, replay
+from memcurator.agents.curator.verify.verdict import Verdict, verify
 from memcurator.agents.curator.view import View
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached
 from memcurator.agents.models.meter import Meter
-from memcurator.storage import proposals
 from memcurator.storage.agents import change_agent
-from memcurator.storage.answers import Answers
-from memcurator.storage.approval import approve_all, current_memory
-from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.tracing import span
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent
+from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox.approval import approve_all, current_memory
+from memcurator.storage.inbox.proposals import Draft
 from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.entries import Ref
-from memcurator.storage.proposals import Draft
-from memcurator.storage.spans import span
-from memcurator.storage.tables import Agent
+from memcurator.storage.usage.answers import Answers
 
 Update = dict[str, Any]
 _MOST_STEPS = 10_000
@@ -168,7 +168,7 @@ def _engine(db: Database, agent: Agent, request: Request, endpoint: Endpoint | N
     if endpoint is None:
         return BuiltinEngine()
     # The client takes a second to import.
-    from memcurator.agents.curator.chat_engine import ChatEngine
+    from memcurator.agents.curator.engines.chat import ChatEngine
     from memcurator.agents.models.chat import ChatModel
 
     model = ChatModel(endpoint, Answers(db, agent), Meter(db, agent, endpoint))

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from memcurator.storage.tables import LessonBasis, LessonKind
+from memcurator.storage.database.tables import LessonBasis, LessonKind
 
 
 class Teaching(BaseModel):

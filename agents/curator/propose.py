@@ -4,14 +4,15 @@ from sqlalchemy.orm import Session
 
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.run import Run
-from memcurator.agents.curator.verify import NEEDS_SECOND, OVERRULED, Verdict
+from memcurator.agents.curator.verify.verdict import NEEDS_SECOND, OVERRULED, Verdict
 from memcurator.agents.curator.view import CONDENSE, View
-from memcurator.storage import proposals, revisions
-from memcurator.storage.approval import locked_memory
+from memcurator.storage.database.tables import PENDING, TAUGHT, Lesson, Proposal
+from memcurator.storage.history import revisions
+from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox.approval import locked_memory
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError, Files
 from memcurator.storage.memory.rebase import rebase
-from memcurator.storage.tables import PENDING, TAUGHT, Lesson, Proposal
 
 _DROPPED = {
     "known": "the memory already says it",

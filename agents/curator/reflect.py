@@ -8,15 +8,15 @@ from langsmith.utils import ContextThreadPoolExecutor
 from memcurator.agents.curator.plan import Finding
 from memcurator.agents.curator.run import Run
 from memcurator.agents.models.errors import BadAnswer, LimitReached
-from memcurator.storage import lessons, proposals
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import redact
+from memcurator.storage.base.text import counted, digest
 from memcurator.storage.conversations import store
-from memcurator.storage.conversations.readers import codex
-from memcurator.storage.conversations.remembering import asked_to_remember
-from memcurator.storage.conversations.turns import Turn
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.redaction import redact
-from memcurator.storage.tables import CHAT, Lesson, StoredConversation
-from memcurator.storage.text import counted, digest
+from memcurator.storage.database.tables import CHAT, Lesson, StoredConversation
+from memcurator.storage.inbox import lessons, proposals
+from memcurator.storage.transcripts.readers import codex
+from memcurator.storage.transcripts.remembering import asked_to_remember
+from memcurator.storage.transcripts.turns import Turn
 
 _RECENT = timedelta(days=1)
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Protocol
 from memcurator.agents.curator.plan import Finding, Plan
 from memcurator.agents.curator.view import View
 from memcurator.agents.models.endpoint import Usage
-from memcurator.storage.conversations.remembering import REMEMBER_PHRASES
-from memcurator.storage.conversations.turns import Conversation, Turn
-from memcurator.storage.database import Database
-from memcurator.storage.tables import Agent, now
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent, now
+from memcurator.storage.transcripts.remembering import REMEMBER_PHRASES
+from memcurator.storage.transcripts.turns import Conversation, Turn
 
 if TYPE_CHECKING:
-    from memcurator.agents.curator.prober import Prober
+    from memcurator.agents.curator.verify.prober import Prober
 
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how much of it is done, and of how much."""

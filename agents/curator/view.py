@@ -6,12 +6,12 @@ from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
-from memcurator.storage.conversations.turns import Turn
+from memcurator.storage.database.tables import Lesson, Proposal
 from memcurator.storage.memory.edits import EditError, named_entries
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.probes import Probe
-from memcurator.storage.tables import Lesson, Proposal
+from memcurator.storage.memory.probes import Probe
+from memcurator.storage.transcripts.turns import Turn
 
 Item = TypeVar("Item")
 PROPOSALS_SHOWN = 30

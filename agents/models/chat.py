@@ -20,9 +20,9 @@ from memcurator.agents.models import client, failures
 from memcurator.agents.models.endpoint import Endpoint, ModelRole, Usage
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached, ModelError, ModelOutage
 from memcurator.agents.models.meter import Meter
-from memcurator.storage.answers import Answers
-from memcurator.storage.spans import span
-from memcurator.storage.text import digest, shorten, tokens
+from memcurator.storage.base.text import digest, shorten, tokens
+from memcurator.storage.base.tracing import span
+from memcurator.storage.usage.answers import Answers
 
 Message = tuple[str, str]
 """A role and its text."""

@@ -11,8 +11,8 @@ from pydantic import SecretStr
 
 from memcurator.agents.models.endpoint import DEFAULT_BASE_URL, Endpoint
 from memcurator.agents.models.errors import ModelError
-from memcurator.storage.redaction import redact
-from memcurator.storage.text import shorten
+from memcurator.storage.base.redaction import redact
+from memcurator.storage.base.text import shorten
 
 FAULTS = (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError)
 """What a call raises. A reply that is no chat completion surfaces as whatever it breaks first."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from memcurator.agents.models.endpoint import Embedding, Endpoint
 from memcurator.agents.models.errors import ModelError
-from memcurator.storage.text import shorten
+from memcurator.storage.base.text import shorten
 
 Embed = Callable[[list[str]], Sequence[Sequence[float]]]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from memcurator.storage.text import counted
+from memcurator.storage.base.text import counted
 
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 

@@ -1,6 +1,6 @@
 """The ways in which asking a model can fail."""
 
-from memcurator.storage.errors import CuratorError, PassingError
+from memcurator.storage.base.errors import CuratorError, PassingError
 
 
 class ModelError(CuratorError):

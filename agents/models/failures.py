@@ -11,8 +11,8 @@ import openai
 
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import ModelError, ModelOutage
-from memcurator.storage.redaction import redact
-from memcurator.storage.text import shorten
+from memcurator.storage.base.redaction import redact
+from memcurator.storage.base.text import shorten
 
 LONGEST_WAIT_S = 120
 _OVERFLOW = re.compile(

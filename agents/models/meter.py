@@ -8,9 +8,9 @@ from datetime import datetime
 
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import LimitReached
-from memcurator.storage import spending
-from memcurator.storage.database import Database
-from memcurator.storage.tables import Agent, ModelCall, now
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent, ModelCall, now
+from memcurator.storage.usage import spending
 
 _LONGEST_NAP_S = 5
 

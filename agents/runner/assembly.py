@@ -25,9 +25,9 @@ from memcurator.agents.runner.model import RunModel
 from memcurator.agents.runner.prompt import MemoryPrompt
 from memcurator.agents.runner.tool_calls import ToolCalls
 from memcurator.skills import instructions
+from memcurator.storage.database.tables import ASK
 from memcurator.storage.memory import catalog
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.tables import ASK
 
 BUILT_IN = ("ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute", "task", "write_todos")
 # Deep Agents would add this subagent itself, without our middleware.

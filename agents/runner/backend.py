@@ -19,10 +19,10 @@ from deepagents.backends.protocol import (
 from deepagents.backends.utils import perform_string_replacement
 from langgraph.store.memory import InMemoryStore
 
+from memcurator.storage.base.text import normalized
 from memcurator.storage.memory.edits import EditError
 from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.validation import problems
-from memcurator.storage.text import normalized
 
 ROOT = "/memory/"
 WAITS = "Proposed, not written:"

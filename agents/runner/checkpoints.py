@@ -13,8 +13,8 @@ from langgraph.checkpoint import base
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from sqlalchemy import select
 
-from memcurator.storage.database import Database, insert_missing
-from memcurator.storage.tables import Checkpoint, CheckpointWrite
+from memcurator.storage.database.connection import Database, insert_missing
+from memcurator.storage.database.tables import Checkpoint, CheckpointWrite
 
 
 class Checkpoints(base.BaseCheckpointSaver[int]):

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from sqlalchemy.orm import Session
 
 from memcurator.agents.models.errors import LimitReached
-from memcurator.storage import runs
-from memcurator.storage.database import Database
-from memcurator.storage.tables import Job, Run, Step
-from memcurator.storage.text import counted, shorten
+from memcurator.storage.base.text import counted, shorten
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Job, Run, Step
+from memcurator.storage.runs import agent_runs
 
 MOST_FAILURES = 3
 
@@ -48,7 +48,7 @@ class Ledger:
 
         def store() -> None:
             with self.db.transaction() as session:
-                runs.record(session, self.job, step, self._seconds, self.secrets)
+                agent_runs.record(session, self.job, step, self._seconds, self.secrets)
                 also(session)
 
         await asyncio.to_thread(store)

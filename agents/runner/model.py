@@ -16,10 +16,10 @@ from memcurator.agents.models import client, failures
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.meter import Meter
 from memcurator.agents.runner.ledger import Ledger
-from memcurator.storage import spending
-from memcurator.storage.spans import span
-from memcurator.storage.tables import Step, now
-from memcurator.storage.text import storable, tokens
+from memcurator.storage.base.text import storable, tokens
+from memcurator.storage.base.tracing import span
+from memcurator.storage.database.tables import Step, now
+from memcurator.storage.usage import spending
 
 SUMMARY = "summary"
 """Stands for the subagent in the step of a call that only shortens a long thread."""

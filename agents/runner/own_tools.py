@@ -6,7 +6,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from memcurator.agents.recall import Recalled
 from memcurator.agents.runner.backend import ROOT
-from memcurator.storage.tables import ASK
+from memcurator.storage.database.tables import ASK
 
 NAMES = (ASK, "remember", "search_memory")
 _QUESTION = {"question": {"type": "string", "description": "One question, complete in itself."}}

@@ -9,9 +9,9 @@ from langchain_core.messages import SystemMessage
 
 from memcurator.agents.runner.backend import ROOT
 from memcurator.skills import instructions
+from memcurator.storage.base.text import normalized
 from memcurator.storage.memory import catalog
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.text import normalized
 
 _MOST_LISTED = 100
 

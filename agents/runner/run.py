@@ -22,14 +22,16 @@ from memcurator.agents.runner.assembly import BUILT_IN, Assembly
 from memcurator.agents.runner.backend import MemoryBackend, mounted
 from memcurator.agents.runner.checkpoints import Checkpoints
 from memcurator.agents.runner.ledger import Ledger
-from memcurator.storage import runs, tool_approval, writes
-from memcurator.storage.approval import current_memory
-from memcurator.storage.database import Database
+from memcurator.storage.access import tool_approval
+from memcurator.storage.base.text import counted
+from memcurator.storage.base.tracing import span
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Job, Pause, Run
+from memcurator.storage.inbox import writes
+from memcurator.storage.inbox.approval import current_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.tools import Server
-from memcurator.storage.spans import span
-from memcurator.storage.tables import Job, Pause, Run
-from memcurator.storage.text import counted
+from memcurator.storage.runs import agent_runs
 
 _WATCHED_EVERY_S = 1
 _START_S = 60
@@ -51,7 +53,7 @@ def run(db: Database, job: Job, means: Means) -> list[Pause]:
     memory = current_memory(db, job.agent)
     with db.transaction() as session:
         servers = tool_approval.approved_servers(session, job.agent, memory)
-        runs.begin(session, job, memory.revision)
+        agent_runs.begin(session, job, memory.revision)
     ledger = Ledger(db, job, job.run, means.secrets | _values_given_to(servers))
     # LangChain's own tracing would send the conversation wherever LangSmith's variables are set.
     with tracing_context(enabled=False):

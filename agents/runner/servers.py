@@ -19,10 +19,10 @@ from langchain_mcp_adapters.tools import load_mcp_tools
 from mcp import ClientSession, McpError, StdioServerParameters, stdio_client
 from mcp.types import CONNECTION_CLOSED
 
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import redact
+from memcurator.storage.base.text import shorten
 from memcurator.storage.memory.tools import Server
-from memcurator.storage.redaction import redact
-from memcurator.storage.text import shorten
 
 _CLOSED_WITHIN_S = 5
 

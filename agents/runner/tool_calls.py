@@ -13,12 +13,12 @@ from langgraph.types import Command
 
 from memcurator.agents.runner.backend import WAITS
 from memcurator.agents.runner.ledger import Ledger
-from memcurator.storage.dispatch import Superseded
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.redaction import without
-from memcurator.storage.spans import span
-from memcurator.storage.tables import Step, now
-from memcurator.storage.text import counted, storable
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import without
+from memcurator.storage.base.text import counted, storable
+from memcurator.storage.base.tracing import span
+from memcurator.storage.database.tables import Step, now
+from memcurator.storage.queue.dispatch import Superseded
 
 Result = ToolMessage | Command[Any]
 _DELEGATING = "task"

@@ -7,17 +7,17 @@ from typing import Annotated, get_args
 
 import typer
 
-from memcurator.agents import checkpointers
+from memcurator.agents.collect import checkpointers
 from memcurator.agents.models.endpoint import ModelRole
 from memcurator.daemon import cron
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.terminal import print_json, say, when
-from memcurator.daemon.records import AgentRecord
+from memcurator.daemon.records.curation import AgentRecord
 from memcurator.storage.agents import change_agent
-from memcurator.storage.approval import locked_memory
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.proposals import order_inbox
-from memcurator.storage.tables import Agent, Limits, ProposalKind, now
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.database.tables import Agent, Limits, ProposalKind, now
+from memcurator.storage.inbox.approval import locked_memory
+from memcurator.storage.inbox.proposals import order_inbox
 
 
 def set_(

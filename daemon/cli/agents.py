@@ -8,17 +8,17 @@ import typer
 from memcurator.daemon.cli import agent_settings
 from memcurator.daemon.cli.context import AgentName, AsJson, Yes, opened, person, settings_of
 from memcurator.daemon.cli.terminal import confirm, note, print_diff, print_json, print_table, say, when
-from memcurator.daemon.records import AgentRecord
-from memcurator.storage import tool_approval
+from memcurator.daemon.records.curation import AgentRecord
+from memcurator.storage.access import tool_approval
 from memcurator.storage.agents import add_agent, all_agents, host_agent
-from memcurator.storage.approval import current_memory, replace_hosted
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import counted, shorten
+from memcurator.storage.inbox.approval import current_memory, replace_hosted
 from memcurator.storage.memory.diff import changed_paths, diff
 from memcurator.storage.memory.export import Layout, exported
 from memcurator.storage.memory.folder import portable_memory, write_file
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.validation import problems
-from memcurator.storage.text import counted, shorten
 
 app = typer.Typer(name="agents", help="Register, list, set up, import and export agents.")
 

@@ -29,7 +29,7 @@ from memcurator.daemon.cli import (
 )
 from memcurator.daemon.cli.context import SettingsFiles
 from memcurator.daemon.cli.terminal import note
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
 
 # A traceback with local variables would print conversations.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)

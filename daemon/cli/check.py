@@ -12,17 +12,17 @@ from memcurator.agents.models.meter import Meter
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, settings_of
 from memcurator.daemon.cli.terminal import print_json, progress_bar, say
 from memcurator.daemon.settings import Settings
-from memcurator.storage import regression
 from memcurator.storage.agents import agent_around, agent_named
-from memcurator.storage.answers import Answers
-from memcurator.storage.approval import current_memory
-from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import counted, shorten
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent
+from memcurator.storage.inbox import regression
+from memcurator.storage.inbox.approval import current_memory
 from memcurator.storage.memory.folder import read_memory
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.probes import Probe, Reply
-from memcurator.storage.tables import Agent
-from memcurator.storage.text import counted, shorten
+from memcurator.storage.memory.probes import Probe, Reply
+from memcurator.storage.usage.answers import Answers
 
 
 def check(
@@ -85,7 +85,7 @@ def _replay(
     if not probes or not (endpoint := settings.endpoint(agent)):
         return {}, Usage()
     # The client takes a second to import.
-    from memcurator.agents.curator.prober import Prober
+    from memcurator.agents.curator.verify.prober import Prober
     from memcurator.agents.models.chat import ChatModel
 
     model = ChatModel(endpoint, Answers(db, agent), Meter(db, agent, endpoint)) if agent else ChatModel(endpoint)

@@ -12,11 +12,11 @@ import typer
 
 from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import agent_around, agent_named
-from memcurator.storage.approval import current_memory
-from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.tables import Agent
-from memcurator.storage.text import storable
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import storable
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent
+from memcurator.storage.inbox.approval import current_memory
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AgentName = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. By default, this folder's.")]

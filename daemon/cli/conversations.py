@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from memcurator.agents import checkpointers
+from memcurator.agents.collect import checkpointers
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.proposals import load, print_proposal
 from memcurator.daemon.cli.terminal import note, plain, print_json, print_table, say, when
-from memcurator.daemon.records import ProposalRecord
+from memcurator.daemon.records.curation import ProposalRecord
+from memcurator.storage.base.text import shorten
 from memcurator.storage.conversations import forgetting, store
-from memcurator.storage.conversations.reading import Transcript, TranscriptError, transcript_files
-from memcurator.storage.conversations.turns import Conversation
-from memcurator.storage.text import shorten
+from memcurator.storage.transcripts.reading import Transcript, TranscriptError, transcript_files
+from memcurator.storage.transcripts.turns import Conversation
 
 app = typer.Typer(name="conversations", help="Look at transcripts, and erase what was stored of one.")
 

@@ -7,21 +7,22 @@ from typing import Annotated, Literal
 import typer
 
 from memcurator.agents.curator.run import Request
-from memcurator.daemon import curating, ended
+from memcurator.daemon.actions import curating, ended
+from memcurator.daemon.actions.curating import Curation
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, person, settings_of
 from memcurator.daemon.cli.dry_run import dry_run, unregistered
 from memcurator.daemon.cli.proposals import print_proposal
 from memcurator.daemon.cli.review import walk
 from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say
-from memcurator.daemon.curating import Curation
-from memcurator.daemon.records import ProposalRecord
+from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.settings import Settings
-from memcurator.storage import approval, hosts, proposals
 from memcurator.storage.agents import add_agent, agent_around, agent_named
-from memcurator.storage.database import Database
-from memcurator.storage.errors import Busy
-from memcurator.storage.tables import BUILTIN, INBOX, Agent, Proposal
-from memcurator.storage.text import counted
+from memcurator.storage.base.errors import Busy
+from memcurator.storage.base.text import counted
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import BUILTIN, INBOX, Agent, Proposal
+from memcurator.storage.inbox import approval, proposals
+from memcurator.storage.queue import hosts
 
 Approving = Literal["nothing", "new", "all"]
 _PATIENCE_S = 3600

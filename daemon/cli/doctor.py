@@ -13,11 +13,11 @@ from memcurator.daemon.cli.context import AgentName, AsJson, settings_of
 from memcurator.daemon.cli.terminal import plain, print_json, say
 from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import agent_around, agent_named, all_agents
-from memcurator.storage.conversations.discovery import Project
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import counted
 from memcurator.storage.memory.folder import destination, read_memory
 from memcurator.storage.memory.validation import problems
-from memcurator.storage.text import counted
+from memcurator.storage.transcripts.discovery import Project
 
 
 class Ready(BaseModel):
@@ -86,7 +86,7 @@ def _endpoint(settings: Settings) -> str:
 
 
 def _notify(settings: Settings) -> str:
-    from memcurator.daemon.notifying import Notifier
+    from memcurator.daemon.service.notifier import Notifier
 
     if not settings.notify:
         raise CuratorError("Nobody is notified. Set MEMCURATOR_NOTIFY to one or more Apprise URLs.")

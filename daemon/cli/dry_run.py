@@ -3,19 +3,19 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memcurator.agents.curator.collect import collect
+from memcurator.agents.collect.files import collect
+from memcurator.agents.curator.engines.windows import cost, room_in, windows
 from memcurator.agents.curator.run import Intake, Report, Request
-from memcurator.agents.curator.windows import cost, room_in, windows
-from memcurator.daemon import curating
+from memcurator.daemon.actions import curating
 from memcurator.daemon.cli.terminal import note, print_json, say
 from memcurator.daemon.settings import Settings
-from memcurator.storage.approval import current_memory
+from memcurator.storage.base.text import counted, tokens
 from memcurator.storage.conversations import store
-from memcurator.storage.conversations.turns import Conversation, Turn
-from memcurator.storage.database import Database
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import CHAT, Agent
+from memcurator.storage.inbox.approval import current_memory
 from memcurator.storage.memory.folder import read_memory
-from memcurator.storage.tables import CHAT, Agent
-from memcurator.storage.text import counted, tokens
+from memcurator.storage.transcripts.turns import Conversation, Turn
 
 
 def unregistered(folder: Path) -> Agent:

@@ -9,15 +9,16 @@ import typer
 from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
 from memcurator.daemon.cli.proposals import load, print_decision, print_evidence
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, when
-from memcurator.daemon.records import ChangeRecord, Evidence, RevisionRecord
-from memcurator.storage import approval, revisions
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.lineage import Lineage, Origin
+from memcurator.daemon.records.curation import ChangeRecord, Evidence, RevisionRecord
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import shorten
+from memcurator.storage.database.tables import Agent, Revision
+from memcurator.storage.history import revisions
+from memcurator.storage.history.lineage import Lineage, Origin
+from memcurator.storage.inbox import approval
 from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.tables import Agent, Revision
-from memcurator.storage.text import shorten
 
 
 def history(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:

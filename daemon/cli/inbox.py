@@ -7,8 +7,9 @@ import typer
 
 from memcurator.daemon.cli.context import person, settings_of
 from memcurator.daemon.cli.terminal import note, say
-from memcurator.storage import hosts, logins
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.access import logins
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.queue import hosts
 
 
 def open_(

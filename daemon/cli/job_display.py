@@ -5,12 +5,12 @@ from textwrap import indent
 
 from rich.text import Text
 
+from memcurator.daemon.actions.curating import Curation
 from memcurator.daemon.cli.terminal import plain, print_json, say, when
-from memcurator.daemon.curating import Curation
-from memcurator.daemon.job_records import JobRecord, RunRecord, StepRecord, outcome
-from memcurator.storage import runs
-from memcurator.storage.tables import Job, Pause, Step, now
-from memcurator.storage.text import counted, shorten
+from memcurator.daemon.records.jobs import JobRecord, RunRecord, StepRecord, outcome
+from memcurator.storage.base.text import counted, shorten
+from memcurator.storage.database.tables import Job, Pause, Step, now
+from memcurator.storage.runs import agent_runs
 
 
 def gist(job: Job) -> str:
@@ -40,7 +40,7 @@ def pause_lines(job: Job) -> list[str]:
     lines = []
     for pause in waiting:
         command = f"memcurator jobs answer {job.id}" + f" --pause {pause.id}" * (len(waiting) > 1)
-        if question := runs.question(pause):
+        if question := agent_runs.question(pause):
             lines += [f"The agent asks: {question}", f"Next: `{command} --reply TEXT`."]
         else:
             arguments = json.dumps(pause.arguments, ensure_ascii=False, indent=2)

@@ -7,12 +7,12 @@ import typer
 from memcurator.daemon import cron
 from memcurator.daemon.cli.context import AgentName, AsJson, settings_of
 from memcurator.daemon.cli.terminal import print_json, print_table, say, when
-from memcurator.daemon.job_records import ScheduleRecord
+from memcurator.daemon.records.jobs import ScheduleRecord
 from memcurator.daemon.settings import Settings
-from memcurator.storage import scheduled_jobs
 from memcurator.storage.agents import agent_named
-from memcurator.storage.tables import ScheduledJob
-from memcurator.storage.text import shorten
+from memcurator.storage.base.text import shorten
+from memcurator.storage.database.tables import ScheduledJob
+from memcurator.storage.runs import scheduled_jobs
 
 
 def schedules(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:

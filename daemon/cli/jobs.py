@@ -9,19 +9,21 @@ from typing import Annotated, Any
 import typer
 from sqlalchemy.orm import Session
 
-from memcurator.daemon import cron, running
+from memcurator.daemon import cron
+from memcurator.daemon.actions import running
 from memcurator.daemon.cli import job_schedules
 from memcurator.daemon.cli.context import AgentName, AsJson, User, person, settings_of
 from memcurator.daemon.cli.job_display import gist, print_job
 from memcurator.daemon.cli.terminal import note, print_json, print_table, say, when
-from memcurator.daemon.job_records import JobRecord
+from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.settings import Settings
-from memcurator.storage import hosts, jobs, runs, scheduled_jobs
 from memcurator.storage.agents import agent_around, agent_named
-from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.tables import Decision, Job, JobStatus
-from memcurator.storage.text import shorten
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import shorten
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Decision, Job, JobStatus
+from memcurator.storage.queue import hosts, jobs
+from memcurator.storage.runs import agent_runs, scheduled_jobs
 
 app = typer.Typer(name="jobs", help="Give an agent work, and follow, answer, cancel and retry jobs.")
 
@@ -48,7 +50,7 @@ def submit(
     """Queue a run of an agent."""
     if wait and schedule is not None:
         raise typer.BadParameter("Give --wait or --schedule, not both.")
-    settings, given = settings_of(context), runs.Submission(_piped() if text == "-" else text, thread, user)
+    settings, given = settings_of(context), agent_runs.Submission(_piped() if text == "-" else text, thread, user)
     with settings.database() as db:
         agent = agent_named(db, agent_name)
         with db.transaction() as session:
@@ -57,7 +59,7 @@ def submit(
                 added = scheduled_jobs.add(session, agent, asked, cron.checked(schedule), by=person())
                 job_schedules.print_added(added, settings, as_json)
                 return
-        _go(settings, db, lambda session: runs.submit(session, agent, asked, by=person()), wait, as_json)
+        _go(settings, db, lambda session: agent_runs.submit(session, agent, asked, by=person()), wait, as_json)
 
 
 @app.command()
@@ -86,9 +88,9 @@ def answer(
     if len(chosen) != 1 or (reason and not reject):
         raise typer.BadParameter("Give one of --approve, --edit JSON, --reject [--reason TEXT] and --reply TEXT.")
     settings = settings_of(context)
-    given = runs.Answer(chosen[0], runs.cleaned(reply or reason, settings.secrets), _arguments(edit), pause)
+    given = agent_runs.Answer(chosen[0], agent_runs.cleaned(reply or reason, settings.secrets), _arguments(edit), pause)
     with settings.database() as db:
-        _go(settings, db, lambda session: runs.answer(session, job_id, given, by=person()), wait, as_json)
+        _go(settings, db, lambda session: agent_runs.answer(session, job_id, given, by=person()), wait, as_json)
 
 
 @app.command("list")
@@ -124,7 +126,7 @@ def show(context: typer.Context, job_id: JobId, as_json: AsJson = False) -> None
     with settings_of(context).database() as db, db.transaction() as session:
         job = jobs.find(session, job_id)
         _warn_if_unserved(session, job)
-        steps = runs.steps(session, job.id)
+        steps = agent_runs.steps(session, job.id)
     print_job(job, steps, as_json)
 
 
@@ -170,7 +172,7 @@ def _warn_if_unserved(session: Session, *found: Job) -> None:
 
 def _piped() -> str:
     try:
-        return sys.stdin.read(runs.MOST_CHARACTERS * 2).encode().decode()
+        return sys.stdin.read(agent_runs.MOST_CHARACTERS * 2).encode().decode()
     except UnicodeError:
         raise CuratorError("The input is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -9,9 +9,9 @@ from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.curate import run_curator
 from memcurator.daemon.cli.proposals import print_evidence
 from memcurator.daemon.cli.terminal import plain, print_json, say
-from memcurator.daemon.records import Evidence
-from memcurator.storage import lessons
-from memcurator.storage.tables import Lesson, LessonStatus
+from memcurator.daemon.records.curation import Evidence
+from memcurator.storage.database.tables import Lesson, LessonStatus
+from memcurator.storage.inbox import lessons
 
 app = typer.Typer(name="lessons", help="See what was learnt but not proposed.")
 

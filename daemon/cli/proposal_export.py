@@ -8,9 +8,9 @@ import typer
 
 from memcurator.daemon.cli.context import AgentName, opened
 from memcurator.daemon.cli.terminal import note, print_diff, say
-from memcurator.storage import approval, patches, proposals
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.text import counted
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import counted
+from memcurator.storage.inbox import approval, patches, proposals
 
 
 def export(

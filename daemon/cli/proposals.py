@@ -7,13 +7,13 @@ import typer
 from memcurator.daemon.cli import proposal_export
 from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
 from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, when
-from memcurator.daemon.records import ProposalRecord
-from memcurator.storage import approval, proposals
-from memcurator.storage.database import Database
+from memcurator.daemon.records.curation import ProposalRecord
+from memcurator.storage.base.text import counted, shorten
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import STATUSES, Agent, Lesson, Proposal
+from memcurator.storage.inbox import approval, proposals
 from memcurator.storage.memory.edits import named_entries, wording
-from memcurator.storage.probes import summary
-from memcurator.storage.tables import STATUSES, Agent, Lesson, Proposal
-from memcurator.storage.text import counted, shorten
+from memcurator.storage.memory.probes import summary
 
 app = typer.Typer(name="proposals", help="List, show, approve, reject and export proposals.")
 

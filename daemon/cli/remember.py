@@ -6,18 +6,18 @@ from typing import Annotated
 
 import typer
 
-from memcurator.agents.curator.collect import collect
+from memcurator.agents.collect.files import collect
 from memcurator.agents.curator.run import Intake, Report, Request
+from memcurator.daemon.actions.curating import Curation, under
 from memcurator.daemon.cli.context import AgentName, AsJson, Model, person, settings_of
 from memcurator.daemon.cli.curate import agent_here, conclude, curate_here
 from memcurator.daemon.cli.terminal import print_json, progress_bar, say
-from memcurator.daemon.curating import Curation, under
 from memcurator.daemon.settings import Settings
-from memcurator.storage import hosts, jobs
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.conversations import store
-from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.tables import UNFINISHED, Agent, Job, now
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import UNFINISHED, Agent, Job, now
+from memcurator.storage.queue import hosts, jobs
 
 # Harnesses end a command after two minutes.
 _PATIENCE_S = 100

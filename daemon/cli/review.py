@@ -11,13 +11,13 @@ import typer
 from memcurator.daemon.cli.context import AgentName, opened, person
 from memcurator.daemon.cli.proposals import load, print_decision, print_proposal
 from memcurator.daemon.cli.terminal import is_interactive, note, say
-from memcurator.storage import approval, proposals
-from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import counted, normalized
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent, Proposal
+from memcurator.storage.inbox import approval, proposals
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.folder import read_text
-from memcurator.storage.tables import Agent, Proposal
-from memcurator.storage.text import counted, normalized
 
 _CHOICES = ("approve", "edit", "reject", "skip", "details", "quit")
 

@@ -7,8 +7,8 @@ import typer
 from memcurator.agents import recall
 from memcurator.daemon.cli.context import AgentName, AsJson, User, opened, settings_of
 from memcurator.daemon.cli.terminal import note, print_json, say, when
-from memcurator.storage.approval import current_memory
-from memcurator.storage.text import shorten
+from memcurator.storage.base.text import shorten
+from memcurator.storage.inbox.approval import current_memory
 
 
 def search(

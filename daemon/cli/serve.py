@@ -24,7 +24,7 @@ def serve(
         # A handler that set the event itself could interrupt the main thread while that holds the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     settings = settings_of(context, host=host, port=port)
-    from memcurator.daemon import server
+    from memcurator.daemon.service import server
 
     server.serve(settings, stop)
     sys.stderr.flush()

@@ -12,7 +12,7 @@ from memcurator.daemon.harnesses import hook_settings, plans, systemd
 from memcurator.daemon.harnesses.changes import Change, apply
 from memcurator.daemon.harnesses.known import harnesses
 from memcurator.daemon.harnesses.programs import program
-from memcurator.storage.text import counted
+from memcurator.storage.base.text import counted
 
 app = typer.Typer(name="setup", help="Connect a harness, or run the daemon under systemd.")
 

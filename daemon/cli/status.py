@@ -10,17 +10,18 @@ from memcurator.daemon import cron
 from memcurator.daemon.cli.agent_settings import schedule_line
 from memcurator.daemon.cli.context import AgentName, AsJson, find_agent, settings_of
 from memcurator.daemon.cli.terminal import print_json, print_table, say, when
-from memcurator.daemon.job_records import JobRecord
+from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.settings import Settings
-from memcurator.storage import hosts, jobs, lessons, proposals
 from memcurator.storage.agents import agent_around, all_agents
-from memcurator.storage.approval import current_memory
+from memcurator.storage.base.text import shorten, tokens
 from memcurator.storage.conversations import store
-from memcurator.storage.database import Database
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import BUILTIN, CHAT, PENDING, UNFINISHED, Agent, Host
+from memcurator.storage.inbox import lessons, proposals
+from memcurator.storage.inbox.approval import current_memory
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens
 from memcurator.storage.memory.validation import problems
-from memcurator.storage.tables import BUILTIN, CHAT, PENDING, UNFINISHED, Agent, Host
-from memcurator.storage.text import shorten, tokens
+from memcurator.storage.queue import hosts, jobs
 
 
 def status(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:

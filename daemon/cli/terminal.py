@@ -15,8 +15,8 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn
 from rich.table import Table
 from rich.text import Text
 
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.text import UNSAFE, visible
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import UNSAFE, visible
 
 if TYPE_CHECKING:
     from memcurator.agents.curator import run

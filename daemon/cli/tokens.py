@@ -6,8 +6,8 @@ import typer
 
 from memcurator.daemon.cli.context import AsJson, settings_of
 from memcurator.daemon.cli.terminal import note, print_json, print_table, say, when
-from memcurator.storage import tokens
-from memcurator.storage.tables import Token, TokenRole
+from memcurator.storage.access import tokens
+from memcurator.storage.database.tables import Token, TokenRole
 
 app = typer.Typer(name="tokens", help="Create, list and revoke tokens of the HTTP API.")
 

@@ -10,14 +10,15 @@ import typer
 
 from memcurator.daemon.cli.job_display import pause_lines, print_job, step_line
 from memcurator.daemon.cli.terminal import note, say
+from memcurator.daemon.service.worker import Worker
 from memcurator.daemon.settings import Settings
-from memcurator.daemon.worker import Worker
-from memcurator.storage import dispatch, hosts, jobs, runs
 from memcurator.storage.agents import is_at_hand
-from memcurator.storage.database import Database
-from memcurator.storage.errors import Busy, CuratorError
-from memcurator.storage.tables import Job
-from memcurator.storage.text import counted
+from memcurator.storage.base.errors import Busy, CuratorError
+from memcurator.storage.base.text import counted
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Job
+from memcurator.storage.queue import dispatch, hosts, jobs
+from memcurator.storage.runs import agent_runs
 
 _HOST = "the command line"
 _POLL_S = 0.1
@@ -33,7 +34,7 @@ def wait_for(settings: Settings, db: Database, job: Job, as_json: bool) -> None:
         raise typer.Exit(130) from None
     assert job.run
     with db.transaction() as session:
-        steps, is_served = runs.steps(session, job.id), bool(hosts.running(session))
+        steps, is_served = agent_runs.steps(session, job.id), bool(hosts.running(session))
     if as_json:
         print_job(job, steps, as_json)
     elif job.status == "done":
@@ -57,7 +58,7 @@ def _follow(settings: Settings, db: Database, job: Job) -> Job:
     while True:
         with db.transaction() as session:
             job = jobs.find(session, job.id)
-            new, head = runs.steps(session, job.id, after=shown), dispatch.head_of_lane(session, job)
+            new, head = agent_runs.steps(session, job.id, after=shown), dispatch.head_of_lane(session, job)
             is_served = bool(hosts.running(session))
         for step in new:
             note(step_line(step))

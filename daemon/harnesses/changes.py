@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import find_secrets, without
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.folder import destination, read_text, write_file
-from memcurator.storage.redaction import find_secrets, without
 
 
 @dataclass(frozen=True)

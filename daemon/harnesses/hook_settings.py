@@ -10,8 +10,8 @@ from typing import Any
 from memcurator.daemon.harnesses import json_text
 from memcurator.daemon.harnesses.json_text import Place
 from memcurator.daemon.harnesses.known import Harness, Hook
-from memcurator.storage.conversations.turns import mapping
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.transcripts.turns import mapping
 
 PROGRAM = "memcurator-hook"
 _OURS = re.compile(rf"(?:^|/){PROGRAM}'? \w+ ")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memcurator.daemon.hook import ENDED, WAITING
-from memcurator.storage.conversations.discovery import claude_projects, codex_home, deepagents_home, gemini_home
+from memcurator.storage.transcripts.discovery import claude_projects, codex_home, deepagents_home, gemini_home
 
 
 @dataclass(frozen=True)

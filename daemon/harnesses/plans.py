@@ -9,7 +9,7 @@ from memcurator.daemon.harnesses.changes import Change, current
 from memcurator.daemon.harnesses.known import Harness, harnesses
 from memcurator.daemon.harnesses.programs import program
 from memcurator.daemon.hook import WAITING
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
 
 _SKILL = "remember/SKILL.md"
 _MARK = "installed-by: memcurator"

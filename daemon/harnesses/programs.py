@@ -4,7 +4,7 @@ import shutil
 import sysconfig
 from pathlib import Path
 
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
 
 
 def program(name: str) -> Path:

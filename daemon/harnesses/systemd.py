@@ -8,7 +8,7 @@ from pathlib import Path
 from memcurator.daemon.harnesses.changes import Change, current
 from memcurator.daemon.harnesses.programs import program
 from memcurator.daemon.settings import Settings
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.settings import variable
 
 _UNIT = "memcurator.service"

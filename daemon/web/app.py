@@ -9,12 +9,12 @@ from fastapi.security import HTTPBearer
 from memcurator.daemon.settings import Settings
 from memcurator.daemon.web import operations, refusals
 from memcurator.daemon.web.api import agents, conversations, jobs, memory, proposals, runs
-from memcurator.daemon.web.default_token import default_token
-from memcurator.daemon.web.gate import Gate
-from memcurator.daemon.web.keys import Keys
+from memcurator.daemon.web.auth.default_token import default_token
+from memcurator.daemon.web.auth.keys import Keys
+from memcurator.daemon.web.auth.middleware import Gate
 from memcurator.daemon.web.pages.app import create_pages
 from memcurator.daemon.web.service import Service
-from memcurator.storage.database import Database
+from memcurator.storage.database.connection import Database
 
 
 def create_app(settings: Settings, db: Database, *, is_ready: Callable[[], bool], wake: Callable[[], None]) -> FastAPI:

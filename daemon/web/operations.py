@@ -7,8 +7,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 from starlette.responses import PlainTextResponse
 
-from memcurator.daemon import metrics
-from memcurator.daemon.web.callers import TheCaller
+from memcurator.daemon.telemetry import metrics
+from memcurator.daemon.web.auth.callers import TheCaller
 from memcurator.daemon.web.refusals import DOCUMENTED
 from memcurator.daemon.web.service import TheService
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import Depends, Header, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from memcurator.daemon.web.callers import TheCaller
-from memcurator.storage.idempotency import Key
-from memcurator.storage.text import storable
+from memcurator.daemon.web.auth.callers import TheCaller
+from memcurator.storage.access.idempotency import Key
+from memcurator.storage.base.text import storable
 
 
 class Body(BaseModel):

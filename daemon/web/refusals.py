@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, Response
 
-from memcurator.daemon.logs import log
-from memcurator.storage.errors import CuratorError, NotFound, PassingError
+from memcurator.daemon.telemetry.logs import log
+from memcurator.storage.base.errors import CuratorError, NotFound, PassingError
 
 A_BUG = "This is a bug in memcurator. Report it with the `request_crashed` line of the daemon's log."
 _CODES = {

@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from memcurator.daemon.settings import Settings
-from memcurator.storage.database import Database
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.redaction import without
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import without
+from memcurator.storage.database.connection import Database
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Transcripts: finding, reading and keeping them."""
+"""What is stored of conversations, and its erasure."""

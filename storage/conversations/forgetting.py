@@ -3,15 +3,10 @@
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from memcurator.storage import proposals
-from memcurator.storage.approval import locked_memory
+from memcurator.storage.base.errors import NotFound
 from memcurator.storage.conversations import threads
-from memcurator.storage.database import Database, serialize
-from memcurator.storage.errors import NotFound
-from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, named_entries
-from memcurator.storage.memory.entries import parse
-from memcurator.storage.memory.layout import Memory
-from memcurator.storage.tables import (
+from memcurator.storage.database.connection import Database, serialize
+from memcurator.storage.database.tables import (
     PENDING,
     TAUGHT,
     Agent,
@@ -22,6 +17,11 @@ from memcurator.storage.tables import (
     StoredConversation,
     StoredTurn,
 )
+from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox.approval import locked_memory
+from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, named_entries
+from memcurator.storage.memory.entries import parse
+from memcurator.storage.memory.layout import Memory
 
 _FORGOTTEN = "Its conversation was forgotten."
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from memcurator.storage.database import insert_missing, serialize
-from memcurator.storage.tables import Agent, StoredConversation, StoredTurn, Vector
+from memcurator.storage.database.connection import insert_missing, serialize
+from memcurator.storage.database.tables import Agent, StoredConversation, StoredTurn, Vector
 
 _AT_ONCE = 500
 

@@ -10,15 +10,15 @@ from pathlib import Path
 from sqlalchemy import Select, insert, select
 from sqlalchemy.orm import Session
 
-from memcurator.storage import jobs
-from memcurator.storage.conversations.readers import openai_chat
-from memcurator.storage.conversations.reading import Transcript, TranscriptError
-from memcurator.storage.conversations.remembering import asked_to_remember
-from memcurator.storage.conversations.turns import Conversation, Record, Turn
-from memcurator.storage.database import serialize
-from memcurator.storage.errors import CuratorError, NotFound
-from memcurator.storage.tables import UNFINISHED, Agent, StoredConversation, StoredTurn, now
-from memcurator.storage.text import digest
+from memcurator.storage.base.errors import CuratorError, NotFound
+from memcurator.storage.base.text import digest
+from memcurator.storage.database.connection import serialize
+from memcurator.storage.database.tables import UNFINISHED, Agent, StoredConversation, StoredTurn, now
+from memcurator.storage.queue import jobs
+from memcurator.storage.transcripts.readers import openai_chat
+from memcurator.storage.transcripts.reading import Transcript, TranscriptError
+from memcurator.storage.transcripts.remembering import asked_to_remember
+from memcurator.storage.transcripts.turns import Conversation, Record, Turn
 
 _EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
 

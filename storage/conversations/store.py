@@ -7,11 +7,9 @@ from datetime import datetime
 from sqlalchemy import bindparam, delete, func, insert, or_, select
 from sqlalchemy.orm import Session
 
-from memcurator.storage import proposals
-from memcurator.storage.conversations.readers import deepagents_cli
-from memcurator.storage.conversations.turns import REMEMBER, Conversation, Turn
-from memcurator.storage.database import serialize
-from memcurator.storage.tables import (
+from memcurator.storage.base.text import digest, shorten, storable
+from memcurator.storage.database.connection import serialize
+from memcurator.storage.database.tables import (
     CHAT,
     PENDING,
     Agent,
@@ -22,7 +20,9 @@ from memcurator.storage.tables import (
     StoredTurn,
     now,
 )
-from memcurator.storage.text import digest, shorten, storable
+from memcurator.storage.inbox import proposals
+from memcurator.storage.transcripts.readers import deepagents_cli
+from memcurator.storage.transcripts.turns import REMEMBER, Conversation, Turn
 
 REMEMBERED = "remember"
 """The format of a conversation that is one `memcurator remember TEXT`."""

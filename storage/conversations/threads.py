@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
-from memcurator.storage.conversations.turns import Conversation, Role
-from memcurator.storage.database import serialize
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.tables import (
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import digest
+from memcurator.storage.database.connection import serialize
+from memcurator.storage.database.tables import (
     UNFINISHED,
     Agent,
     Checkpoint,
@@ -24,7 +24,7 @@ from memcurator.storage.tables import (
     Vector,
     now,
 )
-from memcurator.storage.text import digest
+from memcurator.storage.transcripts.turns import Conversation, Role
 
 FORMAT = "thread"
 _NAME = re.compile(r"\w[\w.:@-]{0,127}")

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
+from memcurator.storage.base.text import normalized, shorten
 from memcurator.storage.memory.entries import front_matter_end, parse, split_lines, title
 from memcurator.storage.memory.layout import Memory, Role, role
-from memcurator.storage.text import normalized, shorten
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from memcurator.storage.base.text import normalized
 from memcurator.storage.memory.edits import (
     Append,
     Create,
@@ -20,7 +21,6 @@ from memcurator.storage.memory.edits import (
 )
 from memcurator.storage.memory.entries import MARKER, Document, Entry, Ref, bare_lines, parse, split_lines, title
 from memcurator.storage.memory.layout import imports
-from memcurator.storage.text import normalized
 
 _OWN_BLOCK = re.compile(r"```|~~~|#{1,6} |\||> ")
 

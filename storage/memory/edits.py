@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.memory.entries import Ref
 
 Files = Mapping[str, str]

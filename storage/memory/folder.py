@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory, imports, role
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from memcurator.storage.base.text import tokens
 from memcurator.storage.memory.entries import split_lines
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.text import tokens
 
 
 @dataclass(frozen=True)

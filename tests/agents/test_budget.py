@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.budget import faults, merged_entries
-from memcurator.storage.text import tokens
+from memcurator.storage.base.text import tokens
 from support.markdown import documents
 from support.model import operation, probe
 from support.project import SAMPLES, Project, needs_samples

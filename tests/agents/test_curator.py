@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memcurator.storage.database import Database
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Base
 from memcurator.storage.memory.entries import parse
-from memcurator.storage.tables import Base
 from support.markdown import documents, words
 from support.model import operation, teaching
 from support.project import Project, memcurator

@@ -10,8 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from memcurator.storage.base.text import tokens
 from memcurator.storage.memory.links import without_targets
-from memcurator.storage.text import tokens
 
 PROHIBITION = re.compile(r"[\W\d_]*(never|do not)\b", re.IGNORECASE)
 

@@ -17,10 +17,10 @@ from pathlib import Path
 import psutil
 from sqlalchemy import func, select
 
-from memcurator.storage import jobs
 from memcurator.storage.agents import all_agents
-from memcurator.storage.database import Database
-from memcurator.storage.tables import UNFINISHED, Job, Proposal
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import UNFINISHED, Job, Proposal
+from memcurator.storage.queue import jobs
 from support import workload
 from support.cluster import Cluster
 from support.daemon import Daemon

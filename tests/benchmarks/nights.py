@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from memcurator.storage.text import tokens
+from memcurator.storage.base.text import tokens
 
 BUDGET = 250
 START = "# Studio assistant\n\n## Rules\n\n- Never share a client's address.\n"

@@ -22,10 +22,10 @@ from langchain.agents.middleware import TodoListMiddleware
 from langchain_openai import ChatOpenAI
 
 from memcurator.agents.runner.checkpoints import Checkpoints
-from memcurator.storage import runs
 from memcurator.storage.agents import add_agent
 from memcurator.storage.conversations import threads
-from memcurator.storage.database import Database
+from memcurator.storage.database.connection import Database
+from memcurator.storage.runs import agent_runs
 from support import workload
 from support.cluster import Cluster
 from support.hand import Hand
@@ -37,7 +37,7 @@ _WARM = 3
 
 def ours(hand, agent):
     with hand.db.transaction() as session:
-        runs.submit(session, agent, runs.Submission("Go."), by="the benchmark")
+        agent_runs.submit(session, agent, agent_runs.Submission("Go."), by="the benchmark")
     assert hand.work().run.reply == "Done."
 
 

@@ -8,16 +8,16 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from memcurator.agents.curator.checks import Doubt
 from memcurator.agents.curator.plan import Operation, Plan
-from memcurator.agents.curator.prober import Prober
-from memcurator.agents.curator.replay import replay
-from memcurator.agents.curator.verify import verify
+from memcurator.agents.curator.verify.checks import Doubt
+from memcurator.agents.curator.verify.prober import Prober
+from memcurator.agents.curator.verify.replay import replay
+from memcurator.agents.curator.verify.verdict import verify
 from memcurator.agents.curator.view import View
 from memcurator.agents.models.chat import ChatModel
 from memcurator.daemon.settings import Settings
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.probes import summary
+from memcurator.storage.memory.probes import summary
 
 
 def trial(prober, case, side):

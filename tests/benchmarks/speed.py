@@ -15,11 +15,11 @@ from multiprocessing import get_context
 from pathlib import Path
 from unittest import mock
 
-from memcurator.agents.curator.collect import collect
+from memcurator.agents.collect.files import collect
 from memcurator.agents.curator.run import Intake, Report, Request
-from memcurator.daemon import footprint
+from memcurator.daemon.service import footprint
 from memcurator.storage.agents import add_agent
-from memcurator.storage.database import Database
+from memcurator.storage.database.connection import Database
 from support import workload
 from support.project import SAMPLES, Project, claude, memcurator, write_lines
 
@@ -95,7 +95,7 @@ def quiet(_):
         for number in range(10_000):
             write_lines(logs / f"{number}.jsonl", [claude("Hello.", sessionId=str(number), cwd=str(project.folder))])
         run("curate", project.folder)
-        with mock.patch("memcurator.agents.curator.collect.Transcript", side_effect=AssertionError("It was opened.")):
+        with mock.patch("memcurator.agents.collect.files.Transcript", side_effect=AssertionError("It was opened.")):
             assert "10,000 transcripts, with nothing new" in run("curate", project.folder)
             night = seconds(run, "curate", project.folder, times=10) - start_up
         listing = seconds(lambda: [entry.stat() for entry in os.scandir(logs)], times=10)

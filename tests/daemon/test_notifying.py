@@ -8,10 +8,10 @@ from email import message_from_bytes, policy
 import pytest
 from aiosmtpd.controller import Controller
 
-from memcurator.daemon.notifying import Notifier
+from memcurator.daemon.service.notifier import Notifier
 from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import add_agent, change_agent
-from memcurator.storage.tables import now
+from memcurator.storage.database.tables import now
 from support.daemon import until
 from support.model import call, error
 from support.project import memcurator

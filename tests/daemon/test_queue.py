@@ -4,11 +4,11 @@ import pytest
 
 from memcurator.agents.models.errors import LimitReached
 from memcurator.agents.models.meter import Meter
-from memcurator.daemon.heartbeat import Heartbeat
+from memcurator.daemon.service.heartbeat import Heartbeat
 from memcurator.daemon.settings import Settings
-from memcurator.storage import dispatch, hosts
 from memcurator.storage.agents import add_agent, agent_named
-from memcurator.storage.tables import now
+from memcurator.storage.database.tables import now
+from memcurator.storage.queue import dispatch, hosts
 from support.hand import Hand
 from support.model import error, operation
 from support.project import memcurator

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 import pytest
 from sqlalchemy import select, update
 
-from memcurator.daemon import schedule
+from memcurator.daemon.service import schedule
 from memcurator.storage.agents import add_agent, change_agent
-from memcurator.storage.tables import Job
+from memcurator.storage.database.tables import Job
 from support.project import memcurator
 
 NEW_YORK = ZoneInfo("America/New_York")

@@ -13,7 +13,7 @@ import pytest
 from sqlalchemy import text
 
 from memcurator.storage.agents import agent_named, change_agent
-from memcurator.storage.tables import now
+from memcurator.storage.database.tables import now
 from support.daemon import BIN, TOKEN, until
 from support.model import HANG, operation
 from support.project import claude, memcurator, write_lines

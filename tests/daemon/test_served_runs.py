@@ -4,8 +4,8 @@ import json
 import threading
 from datetime import timedelta
 
-from memcurator.daemon import schedule
-from memcurator.storage.tables import now
+from memcurator.daemon.service import schedule
+from memcurator.storage.database.tables import now
 from support.daemon import until
 from support.model import HANG, call, teaching
 from support.project import memcurator

@@ -1,7 +1,7 @@
 import pytest
 
 from memcurator.daemon.settings import Settings
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
 
 
 def test_flags_beat_the_environment_which_beats_the_files(tmp_path, home, monkeypatch):

@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from memcurator.daemon.settings import Settings
-from memcurator.storage import tokens
-from memcurator.storage.redaction import redact
-from memcurator.storage.text import digest
+from memcurator.storage.access import tokens
+from memcurator.storage.base.redaction import redact
+from memcurator.storage.base.text import digest
 from support.project import memcurator
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 
-from memcurator.storage import approval
+from memcurator.storage.inbox import approval
 from support.markdown import documents
 from support.project import Project, claude, memcurator, write_lines
 

@@ -4,13 +4,13 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError
 
-from memcurator.storage import proposals
 from memcurator.storage.agents import add_agent
-from memcurator.storage.database import SCHEMA, Database
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.database.connection import SCHEMA, Database
+from memcurator.storage.database.tables import Base
+from memcurator.storage.inbox import proposals
 from memcurator.storage.memory.edits import Remove
 from memcurator.storage.memory.entries import Ref
-from memcurator.storage.tables import Base
 
 
 def test_migrating_gives_the_schema_of_the_tables(database):

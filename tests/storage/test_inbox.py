@@ -4,15 +4,15 @@ import time
 import pytest
 
 from benchmarks.nights import START, simulate
-from memcurator.agents import words
-from memcurator.storage import proposals
+from memcurator.agents.language import words
 from memcurator.storage.agents import agent_around
-from memcurator.storage.approval import approve_all
-from memcurator.storage.database import Database
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Base
+from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox.approval import approve_all
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Create
-from memcurator.storage.tables import Base
 from support.model import operation
 from support.project import memcurator
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memcurator.storage.redaction import REDACTED, redact
+from memcurator.storage.base.redaction import REDACTED, redact
 
 RANDOM = "q7Zk2LmP9xT4vB8nR3wY6cH1dF5gJ0sA"
 

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from memcurator.storage import retention
-from memcurator.storage.tables import Base, now
+from memcurator.storage.conversations import retention
+from memcurator.storage.database.tables import Base, now
 
 RULE = "From now on, always answer in bullet points."
 

@@ -2,11 +2,11 @@
 
 from sqlalchemy import update
 
+from memcurator.daemon.service.worker import Worker
 from memcurator.daemon.settings import Settings
-from memcurator.daemon.worker import Worker
-from memcurator.storage import dispatch, hosts, jobs
 from memcurator.storage.agents import agent_named
-from memcurator.storage.tables import Job, now
+from memcurator.storage.database.tables import Job, now
+from memcurator.storage.queue import dispatch, hosts, jobs
 
 
 class Hand:

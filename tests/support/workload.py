@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from unittest import mock
 
 from memcurator.storage.agents import add_agent, change_agent
-from memcurator.storage.database import Database
+from memcurator.storage.database.connection import Database
 from support.model import Model, operation, teaching
 
 RULE = re.compile(r"Always tag \w+ in agent\d+ with \w+ and \w+\.")

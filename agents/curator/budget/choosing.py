@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
-from memcurator.agents import cues
 from memcurator.agents.curator.budget.moves import Move, destinations
+from memcurator.agents.language import cues
+from memcurator.storage.base.text import tokens
 from memcurator.storage.memory import links
 from memcurator.storage.memory.entries import Entry, Ref, parse
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.text import tokens
 
 _SMALLEST_SAVING = 20
 # A pointer's length depends on what leaves.

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from memcurator.agents import cues, words
 from memcurator.agents.curator.budget import prohibitions
+from memcurator.agents.language import cues, words
+from memcurator.storage.base.text import shorten, tokens
 from memcurator.storage.memory import links
 from memcurator.storage.memory.edits import Create, Edit, Insert, Remove, Replace
 from memcurator.storage.memory.entries import Document, Entry, Ref, parse, title
 from memcurator.storage.memory.layout import Memory, imports, role
 from memcurator.storage.memory.validation import skill_text
-from memcurator.storage.text import shorten, tokens
 
 _TOPICS_WIDTH = 90
 _FEWEST_STEPS = 3

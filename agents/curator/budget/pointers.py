@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
-from memcurator.agents.curator import checks, replay
 from memcurator.agents.curator.budget.moves import Move
-from memcurator.agents.curator.prober import Prober
-from memcurator.agents.curator.windows import labelled
+from memcurator.agents.curator.engines.windows import labelled
+from memcurator.agents.curator.verify import checks, replay
+from memcurator.agents.curator.verify.prober import Prober
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow
 from memcurator.skills import instructions
-from memcurator.storage.probes import Probe
-from memcurator.storage.proposals import Draft
-from memcurator.storage.redaction import redact
-from memcurator.storage.text import shorten
+from memcurator.storage.base.redaction import redact
+from memcurator.storage.base.text import shorten
+from memcurator.storage.inbox.proposals import Draft
+from memcurator.storage.memory.probes import Probe
 
 Planned = list[tuple[Move, Draft]]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from memcurator.agents import cues
+from memcurator.agents.language import cues
 from memcurator.storage.memory.entries import MARKER, Entry, Ref, title
 
 _DECORATION = re.compile(r"^[\W\d_]*")

@@ -3,25 +3,26 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from memcurator.agents import cues
-from memcurator.agents.curator import checks
 from memcurator.agents.curator.budget.choosing import choose
 from memcurator.agents.curator.budget.moves import Move
 from memcurator.agents.curator.budget.pointers import Planned, with_pointers
 from memcurator.agents.curator.propose import store_drafts
 from memcurator.agents.curator.run import Run
+from memcurator.agents.curator.verify import checks
 from memcurator.agents.curator.view import CONDENSE, View
-from memcurator.storage import proposals, regression, revisions
-from memcurator.storage.approval import current_memory
+from memcurator.agents.language import cues
+from memcurator.storage.base.text import counted, shorten, tokens
+from memcurator.storage.database.tables import Proposal
+from memcurator.storage.history import revisions
+from memcurator.storage.inbox import proposals, regression
+from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox.proposals import Draft
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, EditError, Insert, named_entries
 from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.rebase import rebase
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens, loads, size_of
-from memcurator.storage.proposals import Draft
-from memcurator.storage.tables import Proposal
-from memcurator.storage.text import counted, shorten, tokens
 
 # Aiming below the budget spares a move on every night that adds a rule.
 _AIM = 0.95

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from memcurator.daemon.records import AgentRecord
-from memcurator.daemon.web.callers import TheCaller
+from memcurator.daemon.records.curation import AgentRecord
+from memcurator.daemon.web.auth.callers import TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.agents import all_agents

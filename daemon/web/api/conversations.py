@@ -9,19 +9,21 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from memcurator.daemon.job_records import JobRecord
-from memcurator.daemon.records import ProposalRecord
+from memcurator.daemon.records.curation import ProposalRecord
+from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.web.api.jobs import job_for
-from memcurator.daemon.web.callers import AgentToAdminister, AgentToReview, AgentToSubmit, Caller, TheCaller
+from memcurator.daemon.web.auth.callers import AgentToAdminister, AgentToReview, AgentToSubmit, Caller, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Label, TheKey
 from memcurator.daemon.web.service import Service, TheService
-from memcurator.storage import idempotency, jobs, proposals
+from memcurator.storage.access import idempotency
+from memcurator.storage.base.errors import NotFound
 from memcurator.storage.conversations import forgetting, posted, store
-from memcurator.storage.conversations.reading import TranscriptError
-from memcurator.storage.conversations.turns import Conversation, Turn
-from memcurator.storage.errors import NotFound
-from memcurator.storage.tables import Agent, StoredConversation, Trigger, now
+from memcurator.storage.database.tables import Agent, StoredConversation, Trigger, now
+from memcurator.storage.inbox import proposals
+from memcurator.storage.queue import jobs
+from memcurator.storage.transcripts.reading import TranscriptError
+from memcurator.storage.transcripts.turns import Conversation, Turn
 
 router = APIRouter(tags=["conversations"])
 

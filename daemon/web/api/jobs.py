@@ -7,15 +7,16 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from memcurator.daemon.job_records import JobRecord
-from memcurator.daemon.web.callers import AgentToReview, AgentToSubmit, Caller, TheCaller
+from memcurator.daemon.records.jobs import JobRecord
+from memcurator.daemon.web.auth.callers import AgentToReview, AgentToSubmit, Caller, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Label, TheKey, Words
 from memcurator.daemon.web.service import Service, TheService
-from memcurator.storage import idempotency, jobs
+from memcurator.storage.access import idempotency
+from memcurator.storage.base.errors import NotFound
 from memcurator.storage.conversations import posted, store
-from memcurator.storage.errors import NotFound
-from memcurator.storage.tables import Agent, Job, JobStatus, now
+from memcurator.storage.database.tables import Agent, Job, JobStatus, now
+from memcurator.storage.queue import jobs
 
 router = APIRouter(tags=["jobs"])
 

@@ -6,17 +6,17 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from memcurator.daemon.records import ChangeRecord
-from memcurator.daemon.web.callers import AgentToReview, AgentToSubmit, TheCaller
+from memcurator.daemon.records.curation import ChangeRecord
+from memcurator.daemon.web.auth.callers import AgentToReview, AgentToSubmit, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.agents import is_at_hand
-from memcurator.storage.approval import current_memory
-from memcurator.storage.database import Database
-from memcurator.storage.errors import NotFound
+from memcurator.storage.base.errors import NotFound
+from memcurator.storage.base.text import tokens
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent, Revision
+from memcurator.storage.inbox.approval import current_memory
 from memcurator.storage.memory.diff import changed_paths
-from memcurator.storage.tables import Agent, Revision
-from memcurator.storage.text import tokens
 
 router = APIRouter(tags=["memory"])
 

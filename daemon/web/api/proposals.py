@@ -7,16 +7,17 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 from sqlalchemy import select
 
-from memcurator.daemon.records import ProposalRecord
+from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.web.api.memory import catch_up
-from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller, open_to
+from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller, open_to
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Text, TheKey, Words
 from memcurator.daemon.web.service import TheService
-from memcurator.storage import approval, idempotency
-from memcurator.storage.database import Database
-from memcurator.storage.redaction import without
-from memcurator.storage.tables import INBOX, Agent, Proposal, ProposalStatus
+from memcurator.storage.access import idempotency
+from memcurator.storage.base.redaction import without
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import INBOX, Agent, Proposal, ProposalStatus
+from memcurator.storage.inbox import approval
 
 router = APIRouter(tags=["proposals"])
 

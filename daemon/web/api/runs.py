@@ -10,15 +10,16 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from memcurator.daemon import running
-from memcurator.daemon.job_records import JobRecord, StepRecord
+from memcurator.daemon.actions import running
+from memcurator.daemon.records.jobs import JobRecord, StepRecord
 from memcurator.daemon.web.api.jobs import OfUser, changed_once, job_for, visible_job
-from memcurator.daemon.web.callers import AgentToSubmit, TheCaller
+from memcurator.daemon.web.auth.callers import AgentToSubmit, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Label, Text, TheKey
 from memcurator.daemon.web.service import TheService
-from memcurator.storage import jobs, runs
-from memcurator.storage.tables import Decision, Job, Step
+from memcurator.storage.database.tables import Decision, Job, Step
+from memcurator.storage.queue import jobs
+from memcurator.storage.runs import agent_runs
 
 router = APIRouter(tags=["jobs"])
 
@@ -26,7 +27,7 @@ _POLL_S = 0.25
 
 
 class Submission(Body):
-    text: str = Field(max_length=runs.MOST_CHARACTERS, description="What the agent should do.")
+    text: str = Field(max_length=agent_runs.MOST_CHARACTERS, description="What the agent should do.")
     thread: Label | None = Field(None, description="Go on with this thread. By default, a new one.")
     user: Label | None = Field(None, description="On whose behalf. The thread is private to them.")
 
@@ -53,8 +54,10 @@ def submit_job(
 ) -> JobRecord:
     """Jobs on one thread run in order."""
     with service.db.transaction() as session:
-        asked = running.checked(session, service.settings, runs.Submission(**dict(body)), service.secrets)
-    return changed_once(service, agent, caller, key, lambda session: runs.submit(session, agent, asked, by=caller.name))
+        asked = running.checked(session, service.settings, agent_runs.Submission(**dict(body)), service.secrets)
+    return changed_once(
+        service, agent, caller, key, lambda session: agent_runs.submit(session, agent, asked, by=caller.name)
+    )
 
 
 @router.post("/jobs/{job}/answer")
@@ -64,11 +67,11 @@ def answer_job(
     """The job goes on once none of its pauses waits."""
     if body.decision in ("approve", "edit"):
         caller.require("review")
-    given = runs.Answer(body.decision, runs.cleaned(body.text, service.secrets), body.arguments, body.pause)
+    given = agent_runs.Answer(body.decision, agent_runs.cleaned(body.text, service.secrets), body.arguments, body.pause)
 
     def answer(session: Session) -> Job:
         visible_job(session, agent, job, caller, body.user)
-        return runs.answer(session, job, given, by=caller.name, speaker=body.user)
+        return agent_runs.answer(session, job, given, by=caller.name, speaker=body.user)
 
     return changed_once(service, agent, caller, key, answer)
 
@@ -77,7 +80,7 @@ def answer_job(
 def list_steps(job: TheJob, paging: ThePaging, service: TheService) -> Page[StepRecord]:
     """Oldest first."""
     with service.db.transaction() as session:
-        found = runs.steps(session, job.id, after=paging.before or 0, limit=paging.wanted)
+        found = agent_runs.steps(session, job.id, after=paging.before or 0, limit=paging.wanted)
     return paging.page(found, lambda step: step.number, StepRecord.model_validate)
 
 
@@ -92,7 +95,7 @@ async def follow_job(
 
     def look() -> tuple[Job, list[Step]]:
         with service.db.transaction() as session:
-            return jobs.find(session, job.id), runs.steps(session, job.id, after=last_event_id)
+            return jobs.find(session, job.id), agent_runs.steps(session, job.id, after=last_event_id)
 
     told = None
     while True:

@@ -9,13 +9,13 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 from starlette.staticfiles import StaticFiles
 
-from memcurator.daemon.logs import log
+from memcurator.daemon.telemetry.logs import log
 from memcurator.daemon.web import refusals
-from memcurator.daemon.web.keys import Keys
-from memcurator.daemon.web.pages import conversations, decisions, door, inbox, jobs, memory
+from memcurator.daemon.web.auth.keys import Keys
+from memcurator.daemon.web.pages import conversations, decisions, inbox, jobs, memory, sessions
 from memcurator.daemon.web.pages.rendering import cause_of, link, page
 from memcurator.daemon.web.service import Service
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
 
 _MAX_FORM_BYTES = 2 * 2**20
 _HEADERS = {
@@ -39,10 +39,10 @@ def create_pages(service: Service, keys: Keys) -> FastAPI:
     app.middleware("http")(_guarded)
     for kind in (HTTPException, RequestValidationError, CuratorError):
         app.add_exception_handler(kind, _refused)
-    closed = APIRouter(dependencies=[Depends(door.admit)])
-    for router in (door.leaving, inbox.router, decisions.router, memory.router, conversations.router, jobs.router):
+    closed = APIRouter(dependencies=[Depends(sessions.admit)])
+    for router in (sessions.leaving, inbox.router, decisions.router, memory.router, conversations.router, jobs.router):
         closed.include_router(router)
-    app.include_router(door.entering, prefix="/ui")
+    app.include_router(sessions.entering, prefix="/ui")
     app.include_router(closed, prefix="/ui")
     app.mount("/ui/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.get("/")(lambda: RedirectResponse(link()))
@@ -51,7 +51,7 @@ def create_pages(service: Service, keys: Keys) -> FastAPI:
 
 async def _guarded(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
     try:
-        door.check_origin(request)
+        sessions.check_origin(request)
         if "\0" in request.scope["path"]:  # PostgreSQL cannot even be asked for such a name.
             raise HTTPException(404)
         response = await answer(request)
@@ -64,7 +64,7 @@ async def _guarded(request: Request, answer: Callable[[Request], Awaitable[Respo
 def _refused(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException(status_code=401):
-            return door.to_sign_in(request)
+            return sessions.to_sign_in(request)
         case HTTPException(status_code=status):
             message = _ADVICE.get(status, error.detail)
         case RequestValidationError():

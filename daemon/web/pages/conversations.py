@@ -6,11 +6,11 @@ from fastapi import APIRouter, Path, Query, Request
 from sqlalchemy import select
 from starlette.responses import Response
 
-from memcurator.daemon.web.callers import AgentToReview
+from memcurator.daemon.web.auth.callers import AgentToReview
 from memcurator.daemon.web.pages.rendering import page
 from memcurator.daemon.web.service import TheService
-from memcurator.storage.errors import NotFound
-from memcurator.storage.tables import Lesson, StoredTurn
+from memcurator.storage.base.errors import NotFound
+from memcurator.storage.database.tables import Lesson, StoredTurn
 
 router = APIRouter()
 

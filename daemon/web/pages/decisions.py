@@ -7,17 +7,18 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Request
 from starlette.responses import Response
 
-from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller, open_to
+from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller, open_to
 from memcurator.daemon.web.pages.memory import difference
 from memcurator.daemon.web.pages.rendering import cause_of, own_address, page, redirect
 from memcurator.daemon.web.posts import Text
 from memcurator.daemon.web.service import Service, TheService
-from memcurator.storage import approval, revisions
-from memcurator.storage.errors import CuratorError, Stale
+from memcurator.storage.base.errors import CuratorError, Stale
+from memcurator.storage.base.redaction import without
+from memcurator.storage.base.text import digest, normalized
+from memcurator.storage.database.tables import Agent, Proposal
+from memcurator.storage.history import revisions
+from memcurator.storage.inbox import approval
 from memcurator.storage.memory.edits import wording
-from memcurator.storage.redaction import without
-from memcurator.storage.tables import Agent, Proposal
-from memcurator.storage.text import digest, normalized
 
 router = APIRouter(prefix="/agents/{agent}/proposals")
 

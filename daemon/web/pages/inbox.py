@@ -10,13 +10,14 @@ from sqlalchemy.orm import Session
 from starlette.responses import Response
 
 from memcurator.daemon.web.api.memory import catch_up
-from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller, open_to
+from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller, open_to
 from memcurator.daemon.web.pages.rendering import page
 from memcurator.daemon.web.posts import Label
 from memcurator.daemon.web.service import TheService
-from memcurator.storage import proposals, revisions
-from memcurator.storage.errors import CuratorError
-from memcurator.storage.tables import INBOX, PENDING, Agent, Job, Proposal, Revision
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.database.tables import INBOX, PENDING, Agent, Job, Proposal, Revision
+from memcurator.storage.history import revisions
+from memcurator.storage.inbox import proposals
 
 router = APIRouter()
 

@@ -10,15 +10,16 @@ from sqlalchemy.orm import Session
 from starlette.responses import Response
 
 from memcurator.daemon import cron
-from memcurator.daemon.curating import Curation
-from memcurator.daemon.web.callers import AgentToReview, TheCaller
+from memcurator.daemon.actions.curating import Curation
+from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.pages.inbox import within
 from memcurator.daemon.web.pages.rendering import link, page, redirect
 from memcurator.daemon.web.posts import Text
 from memcurator.daemon.web.service import Service, TheService
-from memcurator.storage import jobs, runs, scheduled_jobs
-from memcurator.storage.errors import CuratorError, NotFound
-from memcurator.storage.tables import Agent, Decision, Job
+from memcurator.storage.base.errors import CuratorError, NotFound
+from memcurator.storage.database.tables import Agent, Decision, Job
+from memcurator.storage.queue import jobs
+from memcurator.storage.runs import agent_runs, scheduled_jobs
 
 router = APIRouter()
 
@@ -86,17 +87,17 @@ def answer(
     try:
         if decision == "edit":
             shown = next((one.arguments for one in (job.run.pauses if job.run else ()) if one.id == pause), {})
-            given = runs.Answer(decision, arguments=dict.fromkeys(shown) | _arguments(text), pause=pause)
+            given = agent_runs.Answer(decision, arguments=dict.fromkeys(shown) | _arguments(text), pause=pause)
         else:
-            given = runs.Answer(decision, runs.cleaned(text, service.secrets), pause=pause)
-        return _changed(service, lambda session: runs.answer(session, job.id, given, by=caller.name))
+            given = agent_runs.Answer(decision, agent_runs.cleaned(text, service.secrets), pause=pause)
+        return _changed(service, lambda session: agent_runs.answer(session, job.id, given, by=caller.name))
     except CuratorError as error:
         return _job_page(request, service, job, 409, fault=str(error), typed={(pause, decision): text})
 
 
 def _job_page(request: Request, service: Service, job: Job, status: int = 200, **more: object) -> Response:
     with service.db.transaction() as session:
-        job, steps = jobs.find(session, job.id), runs.steps(session, job.id)
+        job, steps = jobs.find(session, job.id), agent_runs.steps(session, job.id)
     curation = Curation.model_validate(job.result) if job.status == "done" and not job.run else None
     pauses = job.run.pauses if job.run else []
     arguments = {

@@ -11,19 +11,20 @@ from starlette.responses import Response
 
 from memcurator.daemon import cron
 from memcurator.daemon.web.api.memory import catch_up
-from memcurator.daemon.web.callers import AgentToReview, Caller, TheCaller
+from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
 from memcurator.daemon.web.pages.inbox import within
 from memcurator.daemon.web.pages.rendering import page
 from memcurator.daemon.web.posts import Label
 from memcurator.daemon.web.service import Service, TheService
-from memcurator.storage import proposals, revisions
-from memcurator.storage.errors import NotFound
-from memcurator.storage.lineage import Lineage
+from memcurator.storage.base.errors import NotFound
+from memcurator.storage.base.text import tokens
+from memcurator.storage.database.tables import Agent, Revision
+from memcurator.storage.history import revisions
+from memcurator.storage.history.lineage import Lineage
+from memcurator.storage.inbox import proposals
 from memcurator.storage.memory.diff import changed_paths, diff
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory
-from memcurator.storage.tables import Agent, Revision
-from memcurator.storage.text import tokens
 
 router = APIRouter(prefix="/agents")
 

@@ -12,15 +12,16 @@ from starlette.datastructures import URL
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memcurator.daemon import cron
-from memcurator.daemon.job_records import outcome
+from memcurator.daemon.records.jobs import outcome
 from memcurator.daemon.web.pages import word_diff
-from memcurator.storage import revisions, runs
-from memcurator.storage.approval import needs_no_look
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import counted, digest, shorten, visible
+from memcurator.storage.database.tables import INBOX, PENDING
+from memcurator.storage.history import revisions
+from memcurator.storage.inbox.approval import needs_no_look
 from memcurator.storage.memory.edits import wording
-from memcurator.storage.probes import summary
-from memcurator.storage.tables import INBOX, PENDING
-from memcurator.storage.text import counted, digest, shorten, visible
+from memcurator.storage.memory.probes import summary
+from memcurator.storage.runs import agent_runs
 
 _ROOT = "/ui/"
 
@@ -92,7 +93,7 @@ _TEMPLATES.filters |= {
     "digest": digest,
     "grouped": "{:,}".format,
     "outcome": outcome,
-    "question": runs.question,
+    "question": agent_runs.question,
     "replayed": summary,
     "rows": word_diff.files,
     "shorten": shorten,

@@ -3,9 +3,9 @@ from starlette.testclient import TestClient
 
 from memcurator.daemon.settings import Settings
 from memcurator.daemon.web.app import create_app
-from memcurator.storage import tokens
+from memcurator.storage.access import tokens
 from memcurator.storage.agents import add_agent
-from memcurator.storage.tables import Base
+from memcurator.storage.database.tables import Base
 
 
 class Api:

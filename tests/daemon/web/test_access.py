@@ -5,9 +5,9 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from memcurator.daemon.settings import Settings
-from memcurator.daemon.web import keys
-from memcurator.storage import tokens
-from memcurator.storage.errors import CuratorError, PassingError
+from memcurator.daemon.web.auth import keys
+from memcurator.storage.access import tokens
+from memcurator.storage.base.errors import CuratorError, PassingError
 from support.project import ROOT
 
 ROLES = ("submit", "review", "admin")

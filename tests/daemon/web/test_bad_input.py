@@ -12,8 +12,8 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 from structlog.testing import capture_logs
 
-from memcurator.daemon.web import keys
-from memcurator.storage import jobs
+from memcurator.daemon.web.auth import keys
+from memcurator.storage.queue import jobs
 
 JSON = {"Content-Type": "application/json"}
 ODD_VALUES = [

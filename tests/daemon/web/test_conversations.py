@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from memcurator.storage.agents import change_agent
-from memcurator.storage.tables import StoredTurn, now
+from memcurator.storage.database.tables import StoredTurn, now
 from support.project import claude, codex
 
 RULE = "From now on, always answer in bullet points."

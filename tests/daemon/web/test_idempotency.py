@@ -4,7 +4,7 @@ from threading import Barrier
 
 from sqlalchemy import func, select, update
 
-from memcurator.storage.tables import IdempotencyKey, now
+from memcurator.storage.database.tables import IdempotencyKey, now
 
 KEY = {"Idempotency-Key": "one"}
 

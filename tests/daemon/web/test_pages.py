@@ -8,8 +8,9 @@ from sqlalchemy import event
 from starlette.testclient import TestClient
 
 from memcurator.daemon.web.pages import word_diff
-from memcurator.storage import logins, proposals, tokens
+from memcurator.storage.access import logins, tokens
 from memcurator.storage.agents import host_agent
+from memcurator.storage.inbox import proposals
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.edits import Append, Create
 

@@ -2,9 +2,10 @@ import shutil
 
 import pytest
 
-from memcurator.storage import approval, jobs, proposals
+from memcurator.storage.database.tables import Job
+from memcurator.storage.inbox import approval, proposals
 from memcurator.storage.memory.edits import Create
-from memcurator.storage.tables import Job
+from memcurator.storage.queue import jobs
 
 
 def test_a_reworded_approval_can_be_reverted(each_api):

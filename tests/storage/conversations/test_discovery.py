@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from memcurator.storage.conversations.reading import Transcript
+from memcurator.storage.transcripts.reading import Transcript
 from support.project import claude, codex, write_lines
 
 

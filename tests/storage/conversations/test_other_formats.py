@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from memcurator.storage.conversations import records
+from memcurator.storage.transcripts import records
 from support.project import memcurator, write_lines
 
 HEADER = {"sessionId": "s", "projectHash": "h"}

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memcurator.storage.conversations.pasted import own_words
-from memcurator.storage.conversations.reading import READERS, Transcript, TranscriptError
-from memcurator.storage.conversations.records import zstd
+from memcurator.storage.transcripts.pasted import own_words
+from memcurator.storage.transcripts.reading import READERS, Transcript, TranscriptError
+from memcurator.storage.transcripts.records import zstd
 from support.project import SAMPLES, claude, codex, memcurator, needs_samples, write_lines
 
 REJECTED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"

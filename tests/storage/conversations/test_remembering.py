@@ -1,6 +1,6 @@
 import pytest
 
-from memcurator.storage.conversations.remembering import REMEMBER_PHRASES, asked_to_remember
+from memcurator.storage.transcripts.remembering import REMEMBER_PHRASES, asked_to_remember
 
 
 @pytest.mark.parametrize(

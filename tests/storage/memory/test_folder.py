@@ -1,6 +1,6 @@
 import pytest
 
-from memcurator.storage.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.memory.folder import read_memory, write_file
 
 

@@ -1,0 +1,1 @@
+"""Turns transcript files and checkpointer threads into stored conversations. No model calls."""

@@ -1,0 +1,114 @@
+"""Reads the threads of somebody else's LangGraph checkpointer, in SQLite or PostgreSQL. It never writes there."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import redact
+from memcurator.storage.transcripts.readers import langchain
+from memcurator.storage.transcripts.reading import TranscriptError
+from memcurator.storage.transcripts.turns import Conversation, moment, string
+
+_SCHEMES = ("postgresql://", "postgres://")
+_SQLITE_MAGIC = b"SQLite format 3\0"
+_LATEST = "SELECT thread_id, max(checkpoint_id) FROM checkpoints WHERE checkpoint_ns = '' GROUP BY thread_id"
+_FOLDERS = """
+SELECT thread_id, json_extract(CAST(metadata AS TEXT), '$.cwd'), max(checkpoint_id)
+FROM checkpoints WHERE checkpoint_ns = '' GROUP BY thread_id
+"""
+
+
+def is_url(source: str) -> bool:
+    return source.startswith(_SCHEMES)
+
+
+def is_checkpointer(source: str) -> bool:
+    if is_url(source):
+        return True
+    try:
+        with Path(source).open("rb") as file:
+            return file.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
+    except OSError:
+        return False
+
+
+def check_storable(url: str) -> None:
+    """A source is shown to all who see the agent."""
+    parts = urlsplit(url.replace("[", "").replace("]", ""))
+    is_in_query = "password=" in parts.query.replace("password=${", "")
+    if is_in_query or (parts.password and not parts.password.startswith("${")):
+        raise CuratorError("The URL holds a password. Name a variable in its place, like '${NAME}' in single quotes.")
+
+
+class Checkpointer:
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+
+    def threads(self) -> dict[str, str]:
+        """Each one's latest checkpoint. Listing through the saver would load them all."""
+        return {str(thread): str(latest) for thread, latest in self._connection.execute(_LATEST)}
+
+    def folders(self) -> dict[str, str | None]:
+        """Where the Deep Agents CLI had each thread. It keeps them in SQLite."""
+        return {str(thread): string(folder) for thread, folder, _ in self._connection.execute(_FOLDERS)}
+
+    def read(self, thread: str, secrets: frozenset[str]) -> Conversation:
+        try:
+            state = self._graph.get_state({"configurable": {"thread_id": thread}})
+            messages = [m if isinstance(m, dict) else m.model_dump() for m in state.values.get("messages", ())]
+        except Exception as error:  # Another program's serializer or reducer can fail in any way.
+            raise TranscriptError(
+                f"Cannot read the thread {thread[:60]!r} ({type(error).__name__}). "
+                "It may be encrypted, or of another kind of graph."
+            ) from error
+        conversation, about = langchain.conversation_of(thread, messages), state.metadata or {}
+        conversation.ended_at, conversation.cwd = moment(state.created_at), string(about.get("cwd"))
+        conversation.user = str(about["user_id"]) if about.get("user_id") is not None else None
+        conversation.redact(set(secrets))
+        return conversation
+
+    @cached_property
+    def _graph(self) -> Any:
+        """A deep agent's checkpoint holds only changes to its messages. A graph with the same state adds them up."""
+        from deepagents.graph import DeepAgentState
+        from langgraph.checkpoint.postgres import PostgresSaver
+        from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+        from langgraph.checkpoint.sqlite import SqliteSaver
+        from langgraph.graph import START, StateGraph
+
+        saver: Any = SqliteSaver if isinstance(self._connection, sqlite3.Connection) else PostgresSaver
+        graph: Any = StateGraph(DeepAgentState)
+        graph.add_node("read", lambda _: None).add_edge(START, "read")
+        return graph.compile(saver(self._connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None)))
+
+
+@contextmanager
+def opened(source: str) -> Iterator[Checkpointer]:
+    import psycopg
+
+    try:
+        with closing(_connect(source)) as connection:
+            yield Checkpointer(connection)
+    except (sqlite3.Error, psycopg.Error) as error:
+        cause = redact(str(error).strip().partition("\n")[0]).rstrip(".")
+        raise TranscriptError(
+            f"Cannot read {source} as a LangGraph checkpointer: {cause}. Check it, or leave it out."
+        ) from None
+
+
+def _connect(source: str) -> Any:
+    if not is_url(source):
+        return sqlite3.connect(f"{Path(source).resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False)
+    import psycopg
+
+    connection = psycopg.connect(
+        os.path.expandvars(source), autocommit=True, connect_timeout=10, prepare_threshold=None
+    )
+    connection.execute("SET default_transaction_read_only = on")
+    return connection

@@ -1,0 +1,64 @@
+"""What collecting does with a conversation, whether it came from a file or from a checkpointer."""
+
+from datetime import datetime
+from pathlib import Path
+
+from memcurator.agents.curator.run import Intake
+from memcurator.storage.conversations import store
+from memcurator.storage.transcripts.remembering import asked_to_remember
+from memcurator.storage.transcripts.turns import Conversation
+
+# On SQLite every other writer waits for a batch, so it stays at a fraction of a second.
+_MOST_ROWS, _ROWS_FOR_A_CONVERSATION = 5000, 50
+
+
+def teachers(run: Intake) -> tuple[str, ...]:
+    return run.request.teachers or tuple(run.agent.teachers)
+
+
+class Batch:
+    """Stores many conversations in one transaction, each no later than the mark that its file was seen."""
+
+    def __init__(self, run: Intake) -> None:
+        self.run = run
+        self._kept: list[tuple[Conversation, str, datetime]] = []
+        self._seen: dict[str, str] = {}
+        self._size = 0
+
+    def keep(self, conversation: Conversation, source: str, ended_at: datetime) -> None:
+        if self.run.request.preview:
+            self.run.request.preview(conversation)
+            return
+        self._kept.append((conversation, source, ended_at))
+        self._grow(_ROWS_FOR_A_CONVERSATION + len(conversation.turns))
+
+    def mark_seen(self, place: Path | str, stamp: str) -> None:
+        if not self.run.request.preview:
+            self._seen[str(place)] = stamp
+            self._grow(1)
+
+    def store(self) -> None:
+        if not self._size:
+            return
+        with self.run.db.transaction() as session:
+            for kept in self._kept:
+                store.save(session, self.run.agent, *kept)
+            if self._seen:
+                store.mark_seen(session, self.run.agent, self._seen)
+        self._kept, self._seen, self._size = [], {}, 0
+
+    def _grow(self, rows: int) -> None:
+        self._size += rows
+        if self._size >= _MOST_ROWS:
+            self.store()
+
+
+def newly_asks_to_remember(run: Intake, conversation: Conversation) -> bool:
+    phrases = run.request.remember_phrases
+    human = ((at, turn.text) for at, turn in enumerate(conversation.turns) if turn.role == "human")
+    asking = [at for at, text in human if asked_to_remember(text, phrases) is not None]
+    if not asking:
+        return False
+    with run.db.transaction() as session:
+        stored = store.stored_as(session, run.agent, conversation)
+    return stored is None or (not stored.forgotten and asking[-1] >= stored.length)

@@ -1,0 +1,1 @@
+"""The two engines that find lessons and plan changes: built-in rules, and a chat model."""

@@ -1,0 +1,88 @@
+"""Merges repeats, and folds lines that share a frame into one that names them all."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from memcurator.agents.curator.plan import Operation, Suspicion
+from memcurator.agents.curator.view import View
+from memcurator.agents.language import cues, words
+from memcurator.storage.memory.entries import Entry
+
+_TOKEN = re.compile(rf"`[^`]+`|[{words.UNSPACED}]|[^\s{words.UNSPACED},;.，；。]+(?:\.\w+)*|\S")
+_FEWEST_TERMS = 3
+_FEWEST_CASES = 4
+_WIDEST_SLOT = 4
+# A frame that says less than this is the label of a list, not a rule that was written out again.
+_TERMS_OF_A_RULE = 4
+
+
+def tidy(view: View, used: set[int]) -> list[Operation]:
+    free = {
+        place: entry
+        for place, entry in enumerate(view.entries, 1)
+        if entry.kind == "item" and entry.number is None and "\n" not in entry.text and not entry.text.startswith("[")
+        if not entry.locked and place not in used and entry.ref not in view.claims
+    }
+    merges = list(_merges(free))
+    merged = {place for merge in merges for place in merge.entries}
+    return merges + list(_folds({place: entry for place, entry in free.items() if place not in merged}))
+
+
+def _merges(free: dict[int, Entry]) -> Iterator[Operation]:
+    """Repeats have the same meaningful words in the same order."""
+    repeats: dict[object, list[int]] = defaultdict(list)
+    for place, entry in free.items():
+        if len(words.term_list(entry.text)) >= _FEWEST_TERMS:
+            repeats[entry.ref.path, words.gist(entry.text)].append(place)
+    for first, *later in repeats.values():
+        # Under headings of their own, the same words may have different scopes.
+        stray = [
+            place
+            for place in later
+            if free[place].group == free[first].group or _is_stray(free[place]) > _is_stray(free[first])
+        ]
+        fields = {"kind": "merge", "text": free[first].text, "reason": "These entries say the same."}
+        if stray:
+            yield Operation.model_validate({**fields, "entries": [first, *stray]})
+        elif later and len(words.terms(free[first].text)) >= 2 * _FEWEST_TERMS:
+            doubt = "They stand in different lists, where each may be needed."
+            yield Suspicion.model_validate({**fields, "entries": [first, *later], "doubt": doubt})
+
+
+def _is_stray(entry: Entry) -> bool:
+    return bool(entry.heading and cues.CATCH_ALLS.search(entry.heading.text))
+
+
+def _folds(free: dict[int, Entry]) -> Iterator[Operation]:
+    frames: dict[tuple[str, int, str, str], dict[int, str]] = defaultdict(dict)
+    for place, entry in free.items():
+        for before, slot, after in _slots(entry.text):
+            frames[entry.ref.path, entry.group, before, after][place] = slot
+    folded: set[int] = set()
+    # The frame with most cases first; of equals, the longest.
+    for (_, _, before, after), slots in sorted(frames.items(), key=lambda f: (-len(f[1]), -len(f[0][2] + f[0][3]))):
+        cases = {place: slot for place, slot in slots.items() if place not in folded}
+        if len(cases) >= _FEWEST_CASES:
+            folded.update(cases)
+            separator = "、" if re.search(f"[{words.UNSPACED}]", before + after) else ", "
+            text = before + separator.join(dict.fromkeys(cases.values())) + after
+            reason = f"These {len(cases)} entries differ only in a name. One line keeps every name."
+            fold = Operation(kind="generalize", entries=list(cases), text=text, reason=reason)
+            is_rule = len(words.term_list(before + after)) >= _TERMS_OF_A_RULE
+            yield fold if is_rule else Suspicion(**fold.model_dump(), doubt="This may be a list to look names up in.")
+
+
+def _slots(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each way to read the text as a frame that says something, around a short name."""
+    spans = [token.span() for token in _TOKEN.finditer(text)]
+    for first in range(1, len(spans)) if len(spans) <= 40 else ():
+        for _, end in spans[first : first + _WIDEST_SLOT]:
+            before, slot, after = text[: spans[first][0]], text[spans[first][0] : end], text[end:]
+            is_name = (
+                not re.search(r"[,;:，；：()|]|(?<!\S)\d+(?!\S)|\.$", slot)
+                and not words.is_negative(slot)
+                and words.terms(slot)
+            )
+            if is_name and len(words.term_list(before + after)) >= max(2, len(words.term_list(slot)) - 1):
+                yield before, slot, after

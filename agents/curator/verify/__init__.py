@@ -1,0 +1,1 @@
+"""Turns an engine's plan into drafts, and checks and replays them."""

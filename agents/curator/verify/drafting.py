@@ -1,0 +1,127 @@
+"""Turns an engine's operation into typed edits. This is where a rule finds its file and heading."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from memcurator.agents.curator.plan import Operation
+from memcurator.agents.curator.view import View, pick
+from memcurator.storage.database.tables import TAUGHT, Lesson
+from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Import, Insert, Remove, Replace
+from memcurator.storage.memory.entries import MARKER, Entry, Ref, parse, title
+from memcurator.storage.memory.layout import OWN_FILES, Memory, role
+from memcurator.storage.memory.validation import skill_text
+
+_SKILL_FOLDERS = {
+    "claude-code": ".claude/skills",
+    **dict.fromkeys(("codex", "gemini-cli", "deepagents-cli"), ".agents/skills"),
+}
+_FEWEST_ENTRIES = {"add": 0, "replace": 1, "retire": 1, "merge": 2, "generalize": 2, "condense": 1}
+_FIRST_HEADING = "# Agent instructions"
+
+
+@dataclass(frozen=True)
+class Change:
+    """An operation with its numbers looked up."""
+
+    operation: Operation
+    text: str
+    entries: list[Entry]
+    lessons: list[Lesson]
+    edits: list[Edit]
+
+
+def resolve(operation: Operation, view: View) -> Change:
+    """Raises EditError where the operation makes no sense."""
+    entries = [pick(view.entries, place, "entry") for place in dict.fromkeys(operation.entries)]
+    lessons = [pick(view.lessons, place, "lesson") for place in sorted(set(operation.lessons))]
+    text = "" if operation.kind == "retire" else _without_marker(operation.text or "")
+    if not text and operation.kind != "retire":
+        raise EditError("It has no text.")
+    if len(entries) < _FEWEST_ENTRIES[operation.kind]:
+        raise EditError(f"A {operation.kind} needs at least {_FEWEST_ENTRIES[operation.kind]} of the entries.")
+    if not lessons and operation.kind in TAUGHT:
+        raise EditError("It cites no lesson.")
+    if (operation.kind == "condense") != view.condenses:
+        raise EditError(f"A {operation.kind} was not asked for.")
+    harness = lessons[-1].conversation.format if lessons else ""
+    if operation.kind == "add":
+        edits = _addition(operation, text, view, harness)
+    else:
+        if fixed := next((entry for entry in entries if not entry.is_content), None):
+            raise EditError(f"{fixed.text[:60]!r} is a heading or other structure, not a rule.")
+        edits = [Remove(entry.ref) for entry in entries]
+        if text:
+            edits[0] = Replace(entries[0].ref, text)
+        if [entry.text for entry in entries] == [text]:
+            raise EditError("It changes nothing.")
+    for taught_in in sorted(OWN_FILES.keys() & {lesson.conversation.format for lesson in lessons}):
+        edits += _bridge(view.memory, edits, taught_in)
+    return Change(operation, text, entries, lessons, edits)
+
+
+def _without_marker(text: str) -> str:
+    text = text.replace("\r\n", "\n").strip()
+    entries = parse("", text).entries
+    return entries[0].text if len(entries) == 1 and MARKER.match(text) else text
+
+
+def _addition(operation: Operation, text: str, view: View, harness: str) -> list[Edit]:
+    memory, place = view.memory, operation.after or operation.under
+    anchor = pick(view.entries, place, "entry") if place else None
+    path = anchor.ref.path if anchor else operation.file or memory.main_file(harness)
+    path = memory.named(path.lower()) or path
+    heading = operation.heading
+    if role(path) == "instructions" and path not in {*memory.loaded_by(harness), memory.main_file(harness)}:
+        # The corrected agent would never see it there.
+        under = anchor and (anchor.ref if anchor.kind == "heading" else anchor.heading)
+        path, anchor, heading = (
+            memory.main_file(harness),
+            None,
+            title(under.text) if isinstance(under, Ref) else heading,
+        )
+    if anchor and operation.after:
+        return [Insert(path, anchor.ref, text)]
+    if anchor and not heading:
+        return [Append(path, anchor.ref if anchor.kind == "heading" else anchor.heading, text)]
+    if path in memory.files or path == "AGENTS.md":
+        if role(path) == "tools":
+            raise EditError("tools.json starts programs, so the curator never edits it.")
+        return [Append(path, _heading(memory, path, heading), text)]
+    return _new_file(operation, path, memory, harness)
+
+
+def _heading(memory: Memory, path: str, wanted: str | None) -> Ref | None:
+    """The heading with these words, or one to make at the level of the file's sections. By default, the last."""
+    document = parse(path, memory.files.get(path, ""))
+    headings = [heading for heading in document.headings if not heading.locked]
+    if not wanted or not (words := title(wanted.strip())):
+        return headings[-1].ref if headings else None if document.entries else Ref(path, _FIRST_HEADING)
+    level = min((heading.level for heading in headings[1:]), default=2)
+    same = (heading.ref for heading in headings if title(heading.text).casefold() == words.casefold())
+    return next(same, Ref(path, f"{'#' * level} {words}"))
+
+
+def _new_file(operation: Operation, path: str, memory: Memory, harness: str) -> list[Edit]:
+    kind, description = role(path), " ".join((operation.description or "").split())
+    body = (operation.text or "").strip()
+    if kind not in ("knowledge", "skill") or not re.fullmatch(r"[\w./-]{1,120}", path):
+        raise EditError(f"{path!r} is not in the memory. A new file is knowledge/NAME.md or skills/NAME/SKILL.md.")
+    if not description:
+        raise EditError("A new file needs a `description` that says when to read it.")
+    name = PurePosixPath(path).parent.name if kind == "skill" else PurePosixPath(path).stem
+    heading = f"# {title(operation.heading or name.replace('-', ' ').capitalize())}"
+    if kind == "skill":
+        folder = _SKILL_FOLDERS.get(harness, PurePosixPath(path).parent.parent)
+        body = body if body.startswith("#") else f"{heading}\n\n{body}"
+        return [Create(f"{folder}/{name}/SKILL.md", skill_text(name, description, body))]
+    # No harness loads a knowledge file unasked.
+    main = memory.main_file(harness)
+    pointer = Append(main, _heading(memory, main, None), f"`{path}`: {description}")
+    return [Append(path, Ref(path, heading), _without_marker(body)), pointer]
+
+
+def _bridge(memory: Memory, edits: list[Edit], harness: str) -> list[Edit]:
+    shared = memory.main_file(harness)
+    is_unloaded = not memory.loaded_by(harness) and any(edit.path == shared for edit in edits)
+    return [Import(OWN_FILES[harness], shared)] if is_unloaded else []

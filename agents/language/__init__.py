@@ -1,0 +1,1 @@
+"""Words, cue phrases and the search index. No model calls."""

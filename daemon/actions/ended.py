@@ -1,0 +1,58 @@
+"""Takes in the notes that the session-end hook leaves in the state folder."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from memcurator.agents.collect.files import collect_ended
+from memcurator.agents.curator.run import Intake, Report, Request
+from memcurator.daemon.actions.curating import under
+from memcurator.daemon.settings import Settings
+from memcurator.storage.agents import agent_around
+from memcurator.storage.base import git
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent
+from memcurator.storage.transcripts.discovery import Project
+from memcurator.storage.transcripts.reading import TranscriptError
+
+
+class Note(BaseModel):
+    transcript: Path | None
+    cwd: Path
+    session: str | None
+
+
+def take_in(settings: Settings, db: Database, *, settle: float = 0) -> list[Agent]:
+    """Store the conversations that have ended. Returns the agents whose person asked in one to remember.
+
+    A harness may write its last lines after the hook, so a note is left for `settle` seconds. A transcript that
+    cannot be read is left to the next curation, which says why.
+    """
+    asked = []
+    for file in sorted((settings.home / "ended").glob("*.json")):
+        with suppress(FileNotFoundError):  # Another process took it.
+            written = file.stat().st_mtime
+            if 0 <= time.time() - written < settle:
+                continue
+            with suppress(ValueError, OSError, TranscriptError):
+                note = Note.model_validate_json(file.read_bytes())
+                if agent := _agent_of(db, note.cwd):
+                    intake = Intake(db, agent, under(settings, Request()), Report(""), lambda *_: None)
+                    asked += [agent for path in _transcripts(agent, note) if collect_ended(intake, path)]
+            if file.stat().st_mtime == written:
+                file.unlink()
+    return asked
+
+
+def _agent_of(db: Database, cwd: Path) -> Agent | None:
+    return agent_around(db, cwd) or next(filter(None, (agent_around(db, twin) for twin in git.in_worktrees(cwd))), None)
+
+
+def _transcripts(agent: Agent, note: Note) -> Iterator[Path]:
+    if note.transcript:
+        yield note.cwd / note.transcript
+    elif note.session and agent.folder:
+        yield from (path for path in map(Path, Project(Path(agent.folder)).candidates()) if note.session in path.name)

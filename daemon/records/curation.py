@@ -1,0 +1,145 @@
+"""The JSON that the command line and the HTTP API both give. Fields may be added, and none taken away."""
+
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from memcurator.storage.database.tables import (
+    Agent,
+    Lesson,
+    Limits,
+    Proposal,
+    ProposalKind,
+    ProposalStatus,
+    Revision,
+    RevisionCause,
+)
+from memcurator.storage.memory.edits import named_entries
+from memcurator.storage.memory.probes import Replayed, Reply, summary
+
+
+class Evidence(BaseModel):
+    quote: str
+    conversation: str
+    taught_at: datetime
+
+    @classmethod
+    def of(cls, lesson: Lesson) -> Self:
+        return cls(quote=lesson.quote, conversation=lesson.conversation.name, taught_at=lesson.taught_at)
+
+
+class EntryRecord(BaseModel):
+    file: str
+    text: str
+
+
+class ProbeRecord(BaseModel):
+    kind: str
+    question: str
+    expected: str
+    old: Reply
+    new: Reply
+    outcome: str
+
+    @classmethod
+    def of(cls, one: Replayed) -> Self:
+        asked = one.probe
+        return cls(
+            kind=asked.kind,
+            question=asked.question,
+            expected=asked.expected,
+            old=one.old,
+            new=one.new,
+            outcome=one.outcome,
+        )
+
+
+class ProposalRecord(BaseModel):
+    id: str
+    kind: ProposalKind
+    status: ProposalStatus
+    reason: str
+    diff: str
+    evidence: list[Evidence]
+    entries: list[EntryRecord]
+    held_because: list[str]
+    notes: list[str]
+    replay: str
+    probes: list[ProbeRecord]
+    token_change: int
+    engine: str
+    closed_because: str | None
+    created_at: datetime
+    decided_at: datetime | None
+    decided_by: str | None
+
+    @classmethod
+    def of(cls, proposal: Proposal) -> Self:
+        return cls(
+            id=str(proposal.id),
+            kind=proposal.kind,
+            status=proposal.status,
+            reason=proposal.reason,
+            diff=proposal.diff,
+            evidence=[Evidence.of(lesson) for lesson in proposal.lessons],
+            entries=[EntryRecord(file=ref.path, text=ref.text) for ref in named_entries(proposal.edits)],
+            held_because=proposal.faults,
+            notes=proposal.notes,
+            replay=summary(proposal.replay),
+            probes=[ProbeRecord.of(replayed) for replayed in proposal.replay],
+            token_change=proposal.growth,
+            engine=proposal.engine,
+            closed_because=proposal.why_closed or None,
+            created_at=proposal.created_at,
+            decided_at=proposal.decided_at,
+            decided_by=proposal.decided_by,
+        )
+
+
+class RevisionRecord(BaseModel):
+    revision: int
+    cause: RevisionCause
+    proposal: str | None
+    reason: str | None
+    by: str | None
+    created_at: datetime
+
+    @classmethod
+    def of(cls, revision: Revision, **more: Any) -> Self:
+        return cls(
+            revision=revision.number,
+            cause=revision.cause,
+            proposal=str(revision.proposal_id) if revision.proposal_id else None,
+            reason=revision.proposal.reason if revision.proposal else None,
+            by=revision.by,
+            created_at=revision.created_at,
+            **more,
+        )
+
+
+class ChangeRecord(RevisionRecord):
+    """A revision, with the files that it changed."""
+
+    files: list[str]
+
+
+class AgentRecord(BaseModel):
+    name: str
+    folder: str | None = Field(description="Null for a hosted agent.")
+    budget: int | None
+    inbox: int
+    auto_approve: list[str]
+    sources: list[str]
+    teachers: list[str]
+    models: dict[str, str]
+    limits: Limits
+    schedule: str | None
+    timezone: str | None
+    curated_at: datetime | None
+
+    @classmethod
+    def of(cls, agent: Agent) -> Self:
+        return cls(
+            inbox=agent.inbox_limit, **{name: getattr(agent, name) for name in cls.model_fields if name != "inbox"}
+        )

@@ -1,0 +1,1 @@
+"""The running daemon: its queue, workers, heartbeat, schedule and notifier."""

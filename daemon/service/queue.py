@@ -1,0 +1,116 @@
+"""The queue: DBOS offers each job to the workers of all hosts, and gives it to one.
+
+The `jobs` table is the record, and a workflow carries only a ticket. So a command can queue a job without DBOS, any
+later version can run it, and a workflow that is lost or doubled does no harm. Lanes are kept in the table too: DBOS
+picks among its own partitions at random, so there `/remember` could not go first.
+"""
+
+import threading
+from datetime import timedelta
+
+from dbos import DBOS, DBOSConfig, WorkflowSerializationFormat
+
+from memcurator.daemon.service.worker import Worker
+from memcurator.daemon.telemetry.logs import log
+from memcurator.storage.database.tables import Job, now
+from memcurator.storage.queue import dispatch, hosts, jobs
+from memcurator.storage.queue.dispatch import Ticket
+
+# Stored with every workflow. A change to one of these would strand those that are queued.
+_QUEUE, _WORKFLOW, _VERSION = "jobs", "job", "1"
+_CLAIMED_WITHIN = timedelta(seconds=10)
+_ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+
+
+class Queue:
+    def __init__(self, worker: Worker) -> None:
+        self.worker, self.db = worker, worker.db
+        self.stirred = threading.Event()
+        """Set it when a job was queued or has ended."""
+
+    def start(self) -> None:
+        config: DBOSConfig = {
+            "name": "memcurator",
+            "system_database_url": self.db.url.render_as_string(hide_password=False),
+            "db_engine_kwargs": {"connect_args": {"application_name": hosts.client_name(self.worker.host)}},
+            "application_version": _VERSION,
+            "executor_id": self.worker.host,
+            "log_level": "WARNING",
+            # No workflow waits for a message, and `dispatch` wakes the queue, so an idle daemon need not poll.
+            "use_listen_notify": False,
+            "notification_listener_polling_interval_sec": 60,
+        }
+        DBOS(config=config)
+
+        @DBOS.workflow(name=_WORKFLOW, serialization_type=WorkflowSerializationFormat.PORTABLE)
+        def job(job_id: int, ticket: int) -> None:
+            try:
+                self.worker.work((job_id, ticket))
+            finally:
+                self.stirred.set()
+
+        DBOS.launch()
+        workers = self.worker.settings.workers
+        DBOS.register_queue(_QUEUE, worker_concurrency=workers, polling_interval_sec=10, on_conflict="always_update")
+
+    def dispatch(self) -> bool:
+        """Offer the jobs that are next in their lanes. True while any job is due."""
+        with self.db.transaction() as session:
+            if not dispatch.is_work_due(session):
+                return False
+            offers: list[Job] = []
+            for job in dispatch.next_in_line(session, self.worker.settings.workers):
+                if self.worker.can_run(job):
+                    job.dispatched_at = now()
+                    offers.append(job)
+                else:
+                    why = f"No running daemon has the folder {job.agent.folder}. Restore it, or serve where it is."
+                    dispatch.pass_on(session, job, self.worker.host, why)
+        for job in offers:
+            DBOS.enqueue_workflow_with_options(
+                {
+                    "queue_name": _QUEUE,
+                    "workflow_name": _WORKFLOW,
+                    "workflow_id": _workflow_id((job.id, job.ticket)),
+                    "app_version": _VERSION,
+                    "priority": job.priority,
+                    "serialization_type": WorkflowSerializationFormat.PORTABLE,
+                },
+                job.id,
+                job.ticket,
+            )
+        if len(self.worker.active) < self.worker.settings.workers:
+            DBOS.wake_queue(_QUEUE)
+        return True
+
+    def recover(self) -> None:
+        """Put back every job that has lost its worker or its workflow."""
+        with self.db.transaction() as session:
+            orphans = dispatch.take_over(session, self.worker.host, self.worker.active.copy)
+            offered = dispatch.offered(session, _CLAIMED_WITHIN)
+        for job in orphans:
+            log.warning("job_recovered", job=job.id, agent=job.agent.name, lost_by=job.host, status=job.status)
+        waiting = set(_workflows(["ENQUEUED"])) if offered else set()
+        for ticket in (ticket for ticket in offered if _workflow_id(ticket) not in waiting):
+            with self.db.transaction() as session:
+                if lost := dispatch.ticketed(session, ticket, "queued"):
+                    jobs.reissue(lost)
+        self.stirred.set()
+
+    def clear(self) -> None:
+        """Delete the workflows that have served."""
+        begun = _workflows(["PENDING"])
+        alive = hosts.last_seen(self.db)
+        if served := [*_workflows(_ENDED), *(key for key, host in begun.items() if host not in alive)]:
+            for at in range(0, len(served), 500):
+                DBOS.delete_workflows(served[at : at + 500])
+
+
+def _workflows(statuses: list[str]) -> dict[str, str | None]:
+    """Their ids, each with its host."""
+    found = DBOS.list_workflows(status=statuses, name=_WORKFLOW, load_input=False, load_output=False)
+    return {workflow.workflow_id: workflow.executor_id for workflow in found}
+
+
+def _workflow_id(ticket: Ticket) -> str:
+    return "job-{}-{}".format(*ticket)

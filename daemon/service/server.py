@@ -1,0 +1,195 @@
+"""The daemon's life: start the queue, the clock, the heartbeat and the HTTP server, and stop them in time."""
+
+import re
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import UTC, timedelta
+from importlib.metadata import version
+
+import uvicorn
+from apscheduler.schedulers.background import BackgroundScheduler
+from systemd_watchdog.systemd_watchdog import WatchDog
+
+from memcurator.daemon.actions import ended
+from memcurator.daemon.service import footprint, heartbeat, schedule
+from memcurator.daemon.service.notifier import Notifier
+from memcurator.daemon.service.queue import Queue
+from memcurator.daemon.service.worker import Worker
+from memcurator.daemon.settings import Settings
+from memcurator.daemon.telemetry import logs
+from memcurator.daemon.telemetry.logs import log
+from memcurator.daemon.telemetry.tracing import Tracing
+from memcurator.daemon.web.app import create_app
+from memcurator.storage.base.errors import Busy, CuratorError
+from memcurator.storage.conversations import retention
+from memcurator.storage.database.tables import now
+from memcurator.storage.queue import dispatch, hosts, jobs
+
+_GRACE_S = 5
+_STOPPED_WITHIN_S = 8
+_HUNG_AFTER_S = 120
+
+
+def serve(settings: Settings, stop: threading.Event) -> None:
+    """Returns within ten seconds of `stop`, and may leave threads behind: the caller must end the process."""
+    _ = settings.endpoint()  # A wrong address should stop the start, and not each night's job.
+    logs.configure()
+    footprint.share_arenas()
+    with ExitStack() as held:
+        # Migrating may take long, and under a host's name it would be taken for a frozen host.
+        with settings.database() as db:
+            try:
+                if db.file:
+                    held.enter_context(db.lock("serve", wait=0))
+            except Busy:
+                raise CuratorError(f"A daemon already serves {db}. Stop it, or use PostgreSQL for several.") from None
+        daemon, systemd = Daemon(settings, _listen(settings), stop), WatchDog()
+        daemon.start()
+        systemd.ready()
+        while not stop.wait(1):
+            if daemon.is_turning():
+                systemd.ping()
+        systemd.status("Stopping\nSTOPPING=1")
+        stopping = threading.Thread(target=_logged("stop", daemon.stop), daemon=True)
+        stopping.start()
+        stopping.join(_STOPPED_WITHIN_S)
+        log.info("stopped")
+        held.pop_all()  # Until the process has ended, its workers may still run.
+
+
+class Daemon:
+    def __init__(self, settings: Settings, listener: socket.socket, stop: threading.Event) -> None:
+        self.settings, self.listener, self.stopping = settings, listener, stop
+        self.host = f"{re.sub(r'[^A-Za-z0-9-]', '', socket.gethostname().split('.')[0])[:40]}-{secrets.token_hex(3)}"
+        self.db = settings.database(hosts.client_name(self.host))
+        self.notifier = Notifier(settings) if settings.notify else None
+        self.tracing = Tracing()
+        self.worker = Worker(settings, self.db, self.host, self.tracing.tracers)
+        self.queue = Queue(self.worker)
+        self.heartbeat = heartbeat.Heartbeat(self.db, self.host, _address(listener), bool(settings.model))
+        self.clock = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
+        app = create_app(settings, self.db, is_ready=self.is_ready, wake=self.queue.stirred.set)
+        self.http = uvicorn.Server(
+            uvicorn.Config(app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=3)
+        )
+        self._has_buried = threading.Event()
+        self._turned_at = time.monotonic()
+        self._threads: list[threading.Thread] = []
+
+    def start(self) -> None:
+        self.heartbeat.beat()
+        self._spawn(self._beat)
+        self.queue.start()
+        self._spawn(self._dispatch)
+        for task, trigger, when in (
+            (self._fire, "cron", {"second": 0}),
+            (self._take_in, "interval", {"seconds": 2}),
+            (self.queue.recover, "interval", {"seconds": 5}),
+            (self.queue.clear, "interval", {"minutes": 1}),
+            (self._notify, "interval", {"seconds": 5}),
+            (self._erase, "interval", {"hours": 1}),
+        ):
+            self.clock.add_job(_logged(task.__name__, task), trigger, next_run_time=now(), **when)
+        self.clock.start()
+        serving = self._spawn(lambda: self.http.run([self.listener]))
+        while serving.is_alive() and not self.http.started:
+            time.sleep(0.02)
+        about = {"address": self.heartbeat.address, "database": str(self.db), "model": self.settings.model}
+        log.info("started", host=self.host, version=version("memcurator"), **about)
+
+    def stop(self) -> None:
+        """Running jobs get a few seconds. The others go back to the queue, and keep what they have stored."""
+        self.worker.is_stopping = self.http.should_exit = True
+        self.clock.shutdown(wait=False)
+        self.queue.stirred.set()
+        deadline = time.monotonic() + _GRACE_S
+        while time.monotonic() < deadline and (self.worker.active or any(t.is_alive() for t in self._threads)):
+            time.sleep(0.05)
+        with self.db.transaction() as session:
+            dispatch.release(session, self.host)
+        hosts.leave(self.db, self.host)
+        self.tracing.flush()
+
+    def is_turning(self) -> bool:
+        return all(t.is_alive() for t in self._threads) and time.monotonic() - self._turned_at < _HUNG_AFTER_S
+
+    def is_ready(self) -> bool:
+        return self.is_turning() and not self.stopping.is_set()
+
+    def _spawn(self, loop: Callable[[], None]) -> threading.Thread:
+        self._threads.append(thread := threading.Thread(target=loop, daemon=True))
+        thread.start()
+        return thread
+
+    def _beat(self) -> None:
+        while True:
+            if _logged("bury_the_dead", self.heartbeat.bury_the_dead)():
+                self._has_buried.set()
+            if self.stopping.wait(heartbeat.INTERVAL_S):
+                return
+            _logged("beat", self.heartbeat.beat)()
+
+    def _dispatch(self) -> None:
+        stirred = False
+        while not self.stopping.is_set():
+            self.queue.stirred.clear()
+            if self._has_buried.is_set():
+                self._has_buried.clear()
+                _logged("recover", self.queue.recover)()
+            is_due = _logged("dispatch", self.queue.dispatch)()
+            self._turned_at = time.monotonic()
+            # DBOS frees a worker a moment after its job has ended, so look once more soon after.
+            stirred = self.queue.stirred.wait(0.05 if stirred and is_due else 1)
+
+    def _fire(self) -> None:
+        schedule.fire_due(self.db, self.settings.timezone, now())
+        self.queue.stirred.set()
+
+    def _take_in(self) -> None:
+        for agent in ended.take_in(self.settings, self.db, settle=1):
+            with self.db.transaction() as session:
+                jobs.request_curation(session, agent, "remember")
+            self.queue.stirred.set()
+
+    def _notify(self) -> None:
+        if self.notifier:
+            self.notifier.tell(self.db, self.settings.public_url or self.heartbeat.address, now())
+
+    def _erase(self) -> None:
+        retention.prune(self.db, now())
+        if (days := self.settings.retention_days) and (n := retention.erase_text(self.db, now() - timedelta(days))):
+            log.info("text_erased", conversations=n)
+
+
+def _logged(name: str, task: Callable[[], object]) -> Callable[[], object]:
+    """A task that fails, as when the database is away, comes round again."""
+
+    def run() -> object:
+        try:
+            return task()
+        except Exception as error:
+            log.error("task_failed", task=name.lstrip("_"), exc_info=error)
+            return None
+
+    return run
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=512)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise CuratorError(
+            f"Cannot listen on {settings.host}:{settings.port}: {cause}. Check --host and --port."
+        ) from None
+
+
+def _address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

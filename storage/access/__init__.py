@@ -1,0 +1,1 @@
+"""Who may do what: tokens, logins, idempotency keys and approved tools."""

@@ -1,0 +1,55 @@
+"""Erases what is no longer needed."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete, exists, select, update
+from sqlalchemy.orm import Session
+
+from memcurator.storage.conversations import threads
+from memcurator.storage.database.connection import Database, serialize
+from memcurator.storage.database.tables import Answer, Job, Lesson, ModelCall, StoredConversation, StoredTurn
+
+_CURATIONS_KEPT = timedelta(days=30)
+_CALLS_KEPT = timedelta(days=2)
+
+
+def prune(db: Database, at: datetime) -> None:
+    """The queue's own records."""
+    with db.transaction() as session:
+        session.execute(delete(Job).where(Job.kind == "curation", Job.ended_at < at - _CURATIONS_KEPT))
+        session.execute(delete(ModelCall).where(ModelCall.at < at - _CALLS_KEPT))
+
+
+def erase_text(db: Database, before: datetime) -> int:
+    """Empty the conversations that ended before this time. Lessons keep their quotes. Returns how many."""
+    c = StoredConversation
+    awaited = exists().where(Lesson.conversation_id == c.id, Lesson.status == "waiting", ~Lesson.considered)
+    # One that no engine has read yet is kept until one has, or it would never teach anything.
+    old = (c.ended_at < before, c.kept_from < c.length, c.builtin_cursor >= c.length, ~awaited)
+    with db.transaction() as session:
+        found = session.execute(select(c.id, c.agent_id).where(*old)).all()
+        # Stored answers quote conversations too.
+        session.execute(delete(Answer).where(Answer.created_at < before))
+    erased = 0
+    for conversation_id, agent_id in found:
+        with db.transaction() as session:
+            serialize(session, f"conversations-{agent_id}")
+            conversation = session.scalar(select(c).where(c.id == conversation_id, *old))
+            if conversation and not threads.is_in_use(session, conversation):
+                _empty(session, conversation)
+                threads.erase(session, conversation)
+                erased += 1
+    db.scrub()
+    return erased
+
+
+def _empty(session: Session, conversation: StoredConversation) -> None:
+    """The rows stay, so that positions hold and a transcript that is read again is not stored again."""
+    session.execute(update(StoredTurn).where(StoredTurn.conversation_id == conversation.id).values(text=""))
+    quotes: dict[int, list[str]] = {}
+    for lesson in session.scalars(select(Lesson).where(Lesson.conversation_id == conversation.id)):
+        quotes.setdefault(lesson.position, []).append(lesson.quote)
+    for position, said in quotes.items():
+        if turn := session.get(StoredTurn, (conversation.id, position)):
+            turn.text = "\n".join(dict.fromkeys(said))
+    conversation.kept_from = conversation.chat_cursor = conversation.length

@@ -1,0 +1,124 @@
+"""An agent's runs: what each was asked, what it did, what it waits for, and the state of its thread."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import JSON, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from memcurator.storage.database.tables.base import Base, now, owner
+from memcurator.storage.database.tables.curation import StoredConversation
+
+StepKind = Literal["model", "tool"]
+Decision = Literal["approve", "edit", "reject", "reply"]
+
+ASK = "ask_user"
+"""The tool with which an agent asks a question."""
+
+
+class Run(Base):
+    __tablename__ = "runs"
+
+    job_id: Mapped[int] = mapped_column(owner("jobs"), primary_key=True)
+    conversation_id: Mapped[int] = mapped_column(owner("conversations"), index=True)
+    text: Mapped[str]
+    revision: Mapped[int | None]
+    """Of the memory that it last saw. None until it begins."""
+    reply: Mapped[str | None]
+    """The last thing that the agent said."""
+    proposals: Mapped[list[str]] = mapped_column(default=list)
+    asks_to_remember: Mapped[bool] = mapped_column(default=False)
+    model_calls: Mapped[int] = mapped_column(default=0)
+    tool_calls: Mapped[int] = mapped_column(default=0)
+    input_tokens: Mapped[int] = mapped_column(default=0)
+    output_tokens: Mapped[int] = mapped_column(default=0)
+    seconds: Mapped[float] = mapped_column(default=0)
+    allowances: Mapped[int] = mapped_column(default=1)
+    """How many times its limits it may spend. A person's retry adds one."""
+
+    thread: Mapped[StoredConversation] = relationship(lazy="selectin")
+    pauses: Mapped[list["Pause"]] = relationship(lazy="selectin", order_by="Pause.id")
+
+    @property
+    def open_pauses(self) -> list["Pause"]:
+        return [pause for pause in self.pauses if pause.decision is None]
+
+
+class Step(Base):
+    """A model call or a tool call. Its texts are redacted and cut short."""
+
+    __tablename__ = "steps"
+    __table_args__ = (UniqueConstraint("job_id", "number"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[int] = mapped_column(owner("jobs"))
+    number: Mapped[int]
+    kind: Mapped[StepKind]
+    name: Mapped[str]
+    subagent: Mapped[str | None]
+    given: Mapped[str] = mapped_column(default="")
+    """A tool's arguments."""
+    text: Mapped[str]
+    calls: Mapped[list[str]] = mapped_column(default=list)
+    """The tools that a model asked for."""
+    failed: Mapped[bool] = mapped_column(default=False)
+    started_at: Mapped[datetime]
+    seconds: Mapped[float]
+    input_tokens: Mapped[int] = mapped_column(default=0)
+    output_tokens: Mapped[int] = mapped_column(default=0)
+
+
+class Pause(Base):
+    """A tool call that waits for a person."""
+
+    __tablename__ = "pauses"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[int] = mapped_column(owner("runs", "job_id"), index=True)
+    interrupt: Mapped[str]
+    """LangGraph's id for it."""
+    tool: Mapped[str]
+    arguments: Mapped[dict[str, Any]]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    decision: Mapped[Decision | None]
+    text: Mapped[str] = mapped_column(default="")
+    """The reply, or why it was rejected."""
+    edited: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    answered_by: Mapped[str | None]
+    answered_at: Mapped[datetime | None]
+
+
+class Checkpoint(Base):
+    __tablename__ = "thread_checkpoints"
+
+    conversation_id: Mapped[int] = mapped_column(owner("conversations"), primary_key=True)
+    namespace: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    parent_id: Mapped[str | None]
+    encoding: Mapped[str]
+    data: Mapped[bytes]
+
+
+class CheckpointWrite(Base):
+    __tablename__ = "thread_writes"
+
+    conversation_id: Mapped[int] = mapped_column(owner("conversations"), primary_key=True)
+    namespace: Mapped[str] = mapped_column(primary_key=True)
+    checkpoint_id: Mapped[str] = mapped_column(primary_key=True)
+    task_id: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    task_path: Mapped[str]
+    channel: Mapped[str]
+    encoding: Mapped[str]
+    data: Mapped[bytes]
+
+
+class Vector(Base):
+    """A passage's embedding, by the digest of the model's name and the text."""
+
+    __tablename__ = "vectors"
+
+    agent_id: Mapped[int] = mapped_column(owner("agents"), primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    conversation_id: Mapped[int | None] = mapped_column(owner("conversations"), index=True)
+    data: Mapped[bytes]

@@ -1,0 +1,1 @@
+"""A memory's revisions, and where each entry came from."""

@@ -1,0 +1,74 @@
+"""Why each entry is there: the revision that brought it, and the entries that it took the place of."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from sqlalchemy.orm import Session
+
+from memcurator.storage.database.tables import Agent, Lesson, Proposal, Revision
+from memcurator.storage.history import revisions
+from memcurator.storage.memory.edits import Replace, named_entries
+from memcurator.storage.memory.entries import Ref, parse
+from memcurator.storage.memory.links import without_targets
+
+
+@dataclass(frozen=True)
+class Origin:
+    text: str
+    revision: Revision
+    sources: tuple["Origin", ...]
+
+    @property
+    def lessons(self) -> list[Lesson]:
+        return self.revision.proposal.lessons if self.revision.proposal and self.revision.cause == "approval" else []
+
+
+class Lineage:
+    def __init__(self, session: Session, agent: Agent) -> None:
+        self.session = session
+        self.history = revisions.history(session, agent)
+        self._contents = cache(self._read_contents)
+        self._texts: dict[str, set[str]] = {}
+
+    def origin(self, path: str, text: str, before: int | None = None) -> Origin:
+        """Trace an entry of the revision just below the index `before`; by default, of the latest."""
+        earlier = range(len(self.history) if before is None else before)
+        arrivals = [at for at in earlier if self._has(at, path, text) and not self._has(at - 1, path, text)]
+        # An entry that a revert or a switch of branch brought back is there for its first reason.
+        at = next((at for at in reversed(arrivals) if self.history[at].cause == "approval"), arrivals[0])
+        # A merge that keeps one entry's words leaves no arrival.
+        at = next((later for later in reversed(earlier[at:]) if self._absorbs(later, path, text)), at)
+        revision = self.history[at]
+        sources = _sources(revision.proposal, text) if revision.proposal and revision.cause == "approval" else []
+        return Origin(text, revision, tuple(self.origin(ref.path, ref.text, at) for ref in sources))
+
+    def _absorbs(self, at: int, path: str, text: str) -> bool:
+        proposal = self.history[at].proposal
+        if not proposal or proposal.status != "approved" or proposal.kind not in ("merge", "generalize"):
+            return False
+        return any(isinstance(e, Replace) and (e.path, e.text) == (path, text) for e in proposal.edits)
+
+    def _has(self, at: int, path: str, text: str) -> bool:
+        digest = self.history[at].digests.get(path) if at >= 0 else None
+        if digest is None:
+            return False
+        if digest not in self._texts:
+            content = self._contents(path)[digest]
+            if text.partition("\n")[0] not in content:  # Parsing costs a thousand times as much.
+                return False
+            self._texts[digest] = {entry.text for entry in parse(path, content).entries}
+        return text in self._texts[digest]
+
+    def _read_contents(self, path: str) -> dict[str, str]:
+        """Every version of a file, by its digest."""
+        digests = (revision.digests[path] for revision in self.history if path in revision.digests)
+        return revisions.files_of(self.session, {digest: digest for digest in digests})
+
+
+def _sources(proposal: Proposal, text: str) -> list[Ref]:
+    """The entries that a proposal turned into this one."""
+    named = named_entries(proposal.edits)
+    if proposal.kind in ("merge", "generalize"):
+        return named
+    rewritten = [edit.entry for edit in proposal.edits if isinstance(edit, Replace) and text in edit.text]
+    return rewritten[:1] or [ref for ref in named if without_targets(ref.text) == without_targets(text)][:1]

@@ -1,0 +1,95 @@
+"""The append-only history of a memory."""
+
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from memcurator.storage.base.text import digest
+from memcurator.storage.database.connection import Database, insert_missing
+from memcurator.storage.database.tables import Agent, Content, Revision, RevisionCause, TidiedFile
+from memcurator.storage.memory.edits import Files
+from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.sizes import loaded_tokens
+
+
+def digests_of(files: Files) -> dict[str, str]:
+    return {path: digest(text) for path, text in files.items()}
+
+
+def keep_contents(session: Session, files: Files) -> dict[str, str]:
+    digests = digests_of(files)
+    known = set(session.scalars(select(Content.digest).where(Content.digest.in_(digests.values()))))
+    if rows := [{"digest": key, "text": files[path]} for path, key in digests.items() if key not in known]:
+        # Another agent may be storing the same file at this moment.
+        insert_missing(session, Content, rows)
+    return digests
+
+
+def files_of(session: Session, digests: Mapping[str, str]) -> dict[str, str]:
+    texts = {
+        row.digest: row.text for row in session.scalars(select(Content).where(Content.digest.in_(digests.values())))
+    }
+    return {path: texts[key] for path, key in digests.items()}
+
+
+@lru_cache(maxsize=4096)
+def loaded_size(db: Database, digests: tuple[tuple[str, str], ...]) -> int:
+    """The tokens that are always loaded, of the memory with these files."""
+    with db.transaction() as session:
+        return loaded_tokens(Memory(files_of(session, dict(digests))))
+
+
+def latest(session: Session, agent: Agent) -> Revision | None:
+    return session.scalar(
+        select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number.desc()).limit(1)
+    )
+
+
+def numbered(session: Session, agent: Agent, number: int) -> Revision | None:
+    return session.scalar(select(Revision).filter_by(agent_id=agent.id, number=number))
+
+
+def history(session: Session, agent: Agent) -> list[Revision]:
+    return list(session.scalars(select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number)))
+
+
+def append(
+    session: Session,
+    agent: Agent,
+    files: Files,
+    cause: RevisionCause,
+    proposal_id: int | None = None,
+    by: str | None = None,
+) -> Revision:
+    previous = latest(session, agent)
+    number = previous.number + 1 if previous else 1
+    digests = keep_contents(session, files)
+    revision = Revision(agent_id=agent.id, number=number, cause=cause, proposal_id=proposal_id, digests=digests, by=by)
+    session.add(revision)
+    return revision
+
+
+def untidy(session: Session, agent: Agent, engines: Collection[str], files: Files) -> list[str]:
+    """The files that have changed since any of these engines tidied them."""
+    rows = select(TidiedFile).where(TidiedFile.agent_id == agent.id, TidiedFile.engine.in_(engines))
+    tidied = {(row.path, row.digest) for row in session.scalars(rows)}
+    return [path for path, key in digests_of(files).items() if (path, key) not in tidied]
+
+
+def mark_tidy(session: Session, agent: Agent, engine: str, files: Files) -> None:
+    for path, key in digests_of(files).items():
+        session.merge(TidiedFile(agent_id=agent.id, engine=engine, path=path, digest=key))
+
+
+def describe(revision: Revision) -> str:
+    match revision.cause:
+        case "first":
+            return "the memory as first seen"
+        case "outside":
+            return "an outside edit"
+        case "approval":
+            return f"proposal {revision.proposal_id}"
+        case "revert":
+            return f"the revert of proposal {revision.proposal_id}"

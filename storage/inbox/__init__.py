@@ -1,0 +1,1 @@
+"""Lessons, proposals, and the decisions that change a memory."""

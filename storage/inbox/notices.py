@@ -1,0 +1,86 @@
+"""What a recipient has not been told yet. It is read off the inbox and the queue, so no job waits for a message."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import and_, exists, or_, select, update
+from sqlalchemy.orm import Session
+
+from memcurator.storage.database.connection import insert_missing
+from memcurator.storage.database.tables import INBOX, Agent, Job, Notice, NoticeKind, Proposal, Recipient
+
+REMINDED_AFTER = timedelta(days=7)
+_GATHERED_FOR = timedelta(minutes=30)
+_SENT_WITHIN = timedelta(minutes=5)
+_LONGEST_REST = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class News:
+    proposals: Sequence[tuple[Proposal, str]]
+    """Each with its agent's name."""
+    failed: Sequence[Job]
+    paused: Sequence[Job]
+    overdue: Sequence[tuple[Proposal, str]]
+
+    def __bool__(self) -> bool:
+        return any((self.proposals, self.failed, self.paused, self.overdue))
+
+
+def claim(session: Session, digest: str, at: datetime) -> News | None:
+    """Whoever gets the news is the only host that sends it, and says how that went."""
+    if not (recipient := session.get(Recipient, digest, with_for_update=True)):
+        insert_missing(session, Recipient, [{"digest": digest, "due_at": at, "reminded_at": at}])
+    elif recipient.due_at <= at and (news := _news(session, recipient, at)):
+        recipient.due_at = at + _SENT_WITHIN
+        return news
+    return None
+
+
+def delivered(session: Session, digest: str, news: News, at: datetime) -> None:
+    told = [("proposal", proposal.id, 0) for proposal, _ in news.proposals]
+    told += [
+        ("failure" if job.status == "failed" else "pause", job.id, job.ticket) for job in (*news.failed, *news.paused)
+    ]
+    if rows := [{"recipient": digest, "kind": kind, "subject_id": key, "ticket": ticket} for kind, key, ticket in told]:
+        insert_missing(session, Notice, rows)
+    reminded = {"reminded_at": at} if news.overdue else {}
+    session.execute(update(Recipient).where(Recipient.digest == digest).values(due_at=at, failures=0, **reminded))
+
+
+def undelivered(session: Session, digest: str, at: datetime, first_rest: timedelta) -> None:
+    recipient = session.get_one(Recipient, digest, with_for_update=True)
+    recipient.due_at = at + min(first_rest * 4 ** min(recipient.failures, 8), _LONGEST_REST)
+    recipient.failures += 1
+
+
+def _news(session: Session, recipient: Recipient, at: datetime) -> News:
+    def untold(kind: NoticeKind, key: Any, ticket: Any) -> Any:
+        same = (Notice.kind == kind, Notice.subject_id == key, Notice.ticket == ticket)
+        return ~exists().where(Notice.recipient == recipient.digest, *same)
+
+    def proposals(*where: Any) -> list[tuple[Proposal, str]]:
+        query = select(Proposal, Agent.name).join(Agent).where(Proposal.status.in_(INBOX), *where)
+        return [(proposal, name) for proposal, name in session.execute(query.order_by(Agent.name, Proposal.id))]
+
+    def jobs(kind: NoticeKind, *where: Any) -> list[Job]:
+        return list(session.scalars(select(Job).where(untold(kind, Job.id, Job.ticket), *where).order_by(Job.id)))
+
+    is_busy = exists().where(Job.agent_id == Agent.id, Job.status == "running")
+    run_has_ended = and_(~is_busy, or_(Proposal.kind == "write", Agent.curated_at >= Proposal.created_at))
+    new = proposals(untold("proposal", Proposal.id, 0), or_(run_has_ended, Proposal.created_at < at - _GATHERED_FOR))
+    failed = jobs("failure", Job.status == "failed", Job.trigger == "schedule", Job.ended_at > at - timedelta(days=1))
+    since = [proposal.created_at for proposal, _ in new] + [job.ended_at or at for job in failed]
+    if since and min(since) > at - _GATHERED_FOR and _night_goes_on(session, at):
+        new, failed = [], []
+    is_time = recipient.reminded_at < at - REMINDED_AFTER
+    overdue = proposals(Proposal.created_at < at - REMINDED_AFTER) if is_time else []
+    return News(new, failed, jobs("pause", Job.status == "paused"), overdue)
+
+
+def _night_goes_on(session: Session, at: datetime) -> bool:
+    """Agents that share a slot share a message."""
+    nightly = (Job.kind == "curation", Job.trigger == "schedule", Job.status.in_(("queued", "running")))
+    return bool(session.scalar(select(exists().where(*nightly, Job.due_at <= at))))

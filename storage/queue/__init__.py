@@ -1,0 +1,1 @@
+"""Jobs, their way through the queue, and the hosts that work on them."""

@@ -1,0 +1,174 @@
+"""An agent's runs: submitted, begun, recorded step by step, paused and answered."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pydantic_core
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import find_secrets, redact, without
+from memcurator.storage.base.text import storable
+from memcurator.storage.conversations import threads
+from memcurator.storage.database.connection import serialize
+from memcurator.storage.database.tables import ASK, Agent, Decision, Job, Pause, Run, Step, Trigger, now
+from memcurator.storage.queue import jobs
+from memcurator.storage.transcripts.turns import Role, tool_call
+
+MOST_CHARACTERS = 1_000_000
+_SHOWN = 2000
+# A secret that straddles the cut is still seen whole.
+_MARGIN = 300
+
+
+@dataclass(frozen=True)
+class Submission:
+    text: str
+    thread: str | None = None
+    user: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    decision: Decision
+    text: str = ""
+    arguments: dict[str, Any] | None = None
+    """With `edit`, those that change. None drops one."""
+    pause: int | None = None
+    """Needed where several wait."""
+
+
+def cleaned(text: str, secrets: Iterable[str]) -> str:
+    """A person's text, as it is stored and as the agent gets it."""
+    text = storable(text).replace("\r\n", "\n").removeprefix("\ufeff").strip()
+    if len(text) > MOST_CHARACTERS:
+        raise CuratorError(f"The text has over {MOST_CHARACTERS:,} characters. Send it in parts, on one thread.")
+    return without(text, {*secrets, *find_secrets(text, guess=False)})
+
+
+def submit(session: Session, agent: Agent, asked: Submission, *, by: str, trigger: Trigger = "request") -> Job:
+    """The text has been `cleaned`."""
+    thread = threads.thread(session, agent, asked.thread, asked.user)
+    job = Job(agent_id=agent.id, kind="run", lane=f"thread-{thread.id}", trigger=trigger, by=by)
+    job.priority, job.run = jobs.PRIORITIES[trigger], Run(conversation_id=thread.id, text=asked.text)
+    session.add(job)
+    session.flush()
+    session.refresh(job)
+    session.refresh(job.run)
+    return job
+
+
+def begin(session: Session, job: Job, revision: int) -> None:
+    """Called for every try. Only the first adds the text to the thread."""
+    run = session.get_one(Run, job.id)
+    if run.revision is None:
+        teaches = job.trigger != "schedule" and _is_teacher(job.agent, run.thread.user)
+        threads.add_turns(session, job, [("human" if teaches else "injected", run.text)])
+    run.revision = revision
+
+
+def record(session: Session, job: Job, step: Step, seconds: float, secrets: Iterable[str]) -> None:
+    """`seconds` is how long the run has worked in all. A subagent's steps are no turns of the thread."""
+    serialize(session, f"conversations-{job.agent_id}")
+    run, said = session.get_one(Run, job.id), storable(step.text)
+    run.model_calls += step.kind == "model"
+    run.tool_calls += step.kind == "tool"
+    run.input_tokens += step.input_tokens or 0
+    run.output_tokens += step.output_tokens or 0
+    run.seconds = max(run.seconds, seconds)
+    if step.subagent is None and step.kind == "tool":
+        threads.add_turns(session, job, [("tool", tool_call(step.name, step.given)), ("tool", said)], secrets)
+    elif step.subagent is None and said.strip() and not step.failed:
+        run.reply = without(said.strip(), secrets)
+        threads.add_turns(session, job, [("assistant", said)], secrets)
+    step.job_id, step.number, step.name = job.id, run.model_calls + run.tool_calls, storable(step.name)[:200]
+    step.given, step.text = _excerpt(storable(step.given or ""), secrets), _excerpt(said, secrets)
+    session.add(step)
+
+
+def steps(session: Session, job_id: int, *, after: int = 0, limit: int | None = None) -> list[Step]:
+    query = select(Step).where(Step.job_id == job_id, Step.number > after).order_by(Step.number)
+    return list(session.scalars(query.limit(limit)))
+
+
+def pause(job: Job, waiting: list[Pause]) -> None:
+    assert job.run
+    job.run.pauses += waiting
+    job.status, job.failure = "paused", None
+
+
+def answer(session: Session, job_id: int, given: Answer, *, by: str, speaker: str | None = None) -> Job:
+    """The job goes on once nothing else of it waits. The answer's text has been `cleaned`.
+
+    `speaker` is whose words these are, where that is not `by`.
+    """
+    serialize(session, f"conversations-{jobs.find(session, job_id).agent_id}")
+    session.expire_all()
+    job = jobs.find(session, job_id, to_change=True)
+    if job.status != "paused" or job.run is None:
+        raise CuratorError(f"Job {job_id} is {job.status}, so it waits for no answer.")
+    chosen = _chosen(job.run.open_pauses, given.pause, job_id)
+    _check(chosen, given)
+    chosen.decision, chosen.text, chosen.answered_by, chosen.answered_at = given.decision, given.text, by, now()
+    if changes := given.arguments:
+        chosen.edited = {k: changes.get(k, v) for k, v in chosen.arguments.items() if changes.get(k, "") is not None}
+    role: Role = "human" if _is_teacher(job.agent, speaker or by) else "injected"
+    asked: tuple[Role, str] = ("assistant", question(chosen) or tool_call(chosen.tool, chosen.arguments))
+    threads.add_turns(session, job, [asked, (role, given.text or _changes(chosen))])
+    if not job.run.open_pauses:
+        job.priority = jobs.PRIORITIES["request"]
+        job.due_at = now()
+        jobs.reissue(job)
+    return job
+
+
+def question(pause: Pause) -> str | None:
+    return str(pause.arguments.get("question") or "(no question)") if pause.tool == ASK else None
+
+
+def _is_teacher(agent: Agent, speaker: str | None) -> bool:
+    return not agent.teachers or speaker in agent.teachers
+
+
+def _excerpt(text: str, secrets: Iterable[str]) -> str:
+    head = redact(text[: _SHOWN + _MARGIN], secrets)
+    return head if len(text) <= _SHOWN else f"{head[:_SHOWN]} […]"
+
+
+def _chosen(waiting: list[Pause], wanted: int | None, job_id: int) -> Pause:
+    found = [pause for pause in waiting if wanted in (None, pause.id)]
+    if len(found) != 1:
+        listed = ", ".join(f"{pause.id} ({pause.tool})" for pause in waiting)
+        raise CuratorError(f"Job {job_id} waits on these pauses: {listed}. Say which one you answer.")
+    return found[0]
+
+
+def _check(pause: Pause, given: Answer) -> None:
+    if pause.tool == ASK and given.decision != "reply":
+        raise CuratorError("The agent asked a question. Reply to it, or cancel the job.")
+    if given.decision == "reply" and not given.text:
+        raise CuratorError("The reply is empty. Give its text.")
+    if (given.decision == "edit") != bool(given.arguments):
+        raise CuratorError("An edit, and no other answer, takes arguments. Give those that change, as a JSON object.")
+    if (given.arguments or {}).keys() - pause.arguments.keys():  # A misspelt one would send the call unedited.
+        raise CuratorError(f"An edit may change only the call's own arguments: {', '.join(pause.arguments) or 'none'}.")
+    try:
+        pydantic_core.from_json(json.dumps(given.arguments, allow_nan=False))
+    except (ValueError, RecursionError):
+        raise CuratorError(
+            "The arguments are nested too deeply, or hold what is no JSON value. Correct them."
+        ) from None
+    if given.text and given.decision in ("approve", "edit"):
+        raise CuratorError("Only a reply or a rejection takes a text. Leave it out.")
+
+
+def _changes(pause: Pause) -> str:
+    """A person's edit of the agent's work is a turn of theirs."""
+    shown = partial(json.dumps, ensure_ascii=False)
+    new = pause.arguments if pause.edited is None else pause.edited
+    changed = (name for name, old in pause.arguments.items() if new.get(name) != old)
+    return " ".join(f"Change {name} from {shown(pause.arguments[name])} to {shown(new.get(name))}." for name in changed)

@@ -1,0 +1,1 @@
+"""Transcript files: finding them, and reading them into turns. No database here."""

@@ -1,0 +1,77 @@
+"""Finds the transcripts of conversations that coding agents had in a folder."""
+
+import hashlib
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from memcurator.storage.base import git
+from memcurator.storage.transcripts.reading import transcript_files
+from memcurator.storage.transcripts.turns import mapping
+
+_SLUG_LIMIT = 200
+
+
+def claude_projects() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser() / "projects"
+
+
+def codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
+
+
+def gemini_home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).expanduser() / ".gemini"
+
+
+def deepagents_home() -> Path:
+    return Path(os.environ.get("DEEPAGENTS_HOME") or Path.home() / ".deepagents").expanduser()
+
+
+class Project:
+    """A folder, its subfolders and the same folder in its git worktrees."""
+
+    def __init__(self, folder: Path) -> None:
+        self.roots = list(dict.fromkeys([folder, *git.in_worktrees(folder)]))
+
+    def candidates(self) -> list[str]:
+        """Files that may be ours. A slug cannot be reversed and Codex files by date, so `holds` decides."""
+        slugs = tuple(re.sub(r"[^A-Za-z0-9]", "-", str(root))[:_SLUG_LIMIT] for root in self.roots)
+        found = []
+        for project in (path for path in claude_projects().glob("*") if path.name.startswith(slugs)):
+            with suppress(OSError):
+                names = (name for name in os.listdir(project) if name.endswith(".jsonl"))  # noqa: PTH208 (for speed)
+                found += [f"{project}/{name}" for name in names if not name.startswith("agent-")]
+        for folder in filter(Path.is_dir, (codex_home() / "sessions", codex_home() / "archived_sessions")):
+            found += [file for file in transcript_files(folder) if "/rollout-" in file]
+        return sorted(found)
+
+    def gemini_sessions(self) -> list[str]:
+        """They name no folder themselves. Their own is named by a hash of it, holds its path, or is in a list."""
+        hashes = {hashlib.sha256(os.fsencode(root)).hexdigest() for root in self.roots}
+        listed: dict[object, str] = {}
+        with suppress(OSError, ValueError):
+            projects = mapping(mapping(json.loads((gemini_home() / "projects.json").read_bytes())).get("projects"))
+            listed = {str(name): folder for folder, name in projects.items()}
+        found = []
+        for chats in gemini_home().glob("tmp/*/chats"):
+            folder = listed.get(chats.parent.name)
+            with suppress(OSError):
+                folder = os.fsdecode(chats.with_name(".project_root").read_bytes()).strip()
+            if chats.parent.name in hashes or self.holds(folder):
+                found += [file for file in transcript_files(chats) if "/chats/session-" in file]
+        return found
+
+    def holds(self, cwd: str | None) -> bool:
+        """A clone that merely lies below the folder is another project, and must not teach this one."""
+        if not cwd or "\0" in cwd or not Path(cwd).is_absolute():
+            return False
+        real = Path(os.path.realpath(cwd))
+        for place in (real, *real.parents):
+            if place in self.roots:
+                return True
+            if os.path.isdir(place / ".git"):  # noqa: PTH112 (Path.is_dir raises where we may not look)
+                return False
+        return False

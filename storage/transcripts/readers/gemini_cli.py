@@ -1,0 +1,64 @@
+"""Gemini CLI sessions: one JSON object, or a log in JSON Lines that is replayed."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from memcurator.storage.transcripts.turns import (
+    REMEMBER,
+    Conversation,
+    Record,
+    mapping,
+    mappings,
+    moment,
+    string,
+    text_parts,
+    tool_call,
+)
+
+FORMAT = "gemini-cli"
+
+_INJECTED = re.compile(rf"(?!{REMEMBER}\b)/[\w:-]+(?:\s|$)|\?|<(?:session_context|hook_context|state_snapshot)>")
+_REFERENCED_FILES = "--- Content from referenced files ---"
+
+
+def recognizes(record: Record) -> bool:
+    is_message = record.get("type") in ("user", "gemini") and {"id", "timestamp", "content"} <= record.keys()
+    return is_message or {"sessionId", "projectHash"} <= record.keys()
+
+
+def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
+    about: Record = {}
+    messages: dict[str, Record] = {}
+    for record in records:
+        if "$rewindTo" in record:
+            ids, target = list(messages), str(record["$rewindTo"])
+            messages = {key: messages[key] for key in ids[: ids.index(target) if target in messages else 0]}
+        elif "type" in record:
+            messages[str(record.get("id", len(messages)))] = record
+        else:
+            about |= (given := mapping(record.get("$set")) or record)
+            if "messages" in given:
+                messages = {str(one.get("id", at)): one for at, one in enumerate(mappings(given["messages"]))}
+    conversation = Conversation(string(about.get("sessionId")) or name, FORMAT)
+    conversation.delegated = about.get("kind") == "subagent"
+    for message in messages.values():
+        _add(conversation, message)
+    yield conversation
+
+
+def _add(conversation: Conversation, message: Record) -> None:
+    at, parts = moment(message.get("timestamp")), text_parts(message.get("content"))
+    if message.get("type") == "gemini":
+        conversation.add("assistant", "".join(parts), at)
+        for call in mappings(message.get("toolCalls")):
+            conversation.add("tool", tool_call(call.get("name"), call.get("args")), at)
+            for result in mappings(call.get("result")):
+                response = mapping(mapping(result.get("functionResponse")).get("response"))
+                conversation.add("tool", "\n".join(text_parts([response.get("output"), response.get("error")])), at)
+    elif message.get("type") == "user" and not conversation.delegated:
+        typed = text_parts(message.get("displayContent")) or parts
+        own = "\n".join(part for part in typed if not _INJECTED.match(part.lstrip()))
+        words = own.partition(_REFERENCED_FILES)[0].strip()
+        conversation.add("human" if words else "injected", words or "\n".join(parts), at)
+    else:
+        conversation.add("injected", "\n".join(parts), at)

@@ -1,0 +1,66 @@
+"""OpenAI chat messages: a list, an object with `messages`, a conversation a line, or a message a line."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from memcurator.storage.transcripts.turns import (
+    Conversation,
+    Record,
+    Role,
+    mapping,
+    mappings,
+    moment,
+    string,
+    text_parts,
+    tool_call,
+)
+
+FORMAT = "openai-chat"
+
+_ROLES: dict[str, Role] = {
+    "user": "human",
+    "human": "human",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+# Scaffolds replay memory and reminders in the user's role, wrapped in a tag that no person would type.
+_SCAFFOLD = re.compile(
+    r"<([a-z]+(?:[_-][a-z]+)*[_-](?:reminder|context|memory|instructions)|memory|INSTRUCTIONS)(?: [^>]*)?>.*?</\1>"
+    r"|^# AGENTS\.md instructions[^\n]*",
+    re.DOTALL,
+)
+
+
+def recognizes(record: Record) -> bool:
+    messages = record.get("messages")
+    return "role" in (mapping(messages[0]) if isinstance(messages, list) and messages else record)
+
+
+def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
+    loose = Conversation(name, FORMAT)
+    for number, record in enumerate(records, 1):
+        if not isinstance(record.get("messages"), list):
+            _add(loose, record)
+            continue
+        conversation = Conversation(str(record.get("id") or f"{name}:{number}"), FORMAT, string(record.get("cwd")))
+        for message in record["messages"]:
+            _add(conversation, mapping(message))
+        conversation.ended_at = moment(record.get("ended_at")) or conversation.ended_at
+        yield conversation
+    if loose.turns:
+        yield loose
+
+
+def _add(conversation: Conversation, message: Record) -> None:
+    role = _ROLES.get(str(message.get("role")).strip().lower(), "injected")
+    text, at = "\n".join(text_parts(message.get("content"))), moment(message.get("timestamp"))
+    if role == "human":
+        for scaffold in _SCAFFOLD.finditer(text):
+            conversation.add("injected", scaffold[0], at)
+        text = _SCAFFOLD.sub("", text)
+    conversation.add(role, text, at, string(message.get("name")))
+    for call in mappings(message.get("tool_calls")):
+        function = mapping(call.get("function"))
+        conversation.add("tool", tool_call(function.get("name"), function.get("arguments")), at)

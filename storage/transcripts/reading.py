@@ -1,0 +1,104 @@
+"""Opens a transcript, and picks its reader by content."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from importlib import import_module
+from itertools import chain, islice
+from pathlib import Path
+from typing import Protocol, cast
+
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import environment_secrets
+from memcurator.storage.base.text import counted
+from memcurator.storage.transcripts.records import Records, Unreadable
+from memcurator.storage.transcripts.turns import Conversation, Record
+
+SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".zip")
+_RECORDS_TO_RECOGNIZE = 200
+# The first that recognizes a record reads the file.
+_READERS = (
+    "gemini_cli",
+    "claude_code",
+    "codex",
+    "deepagents_cli",
+    "chatgpt",
+    "atif",
+    "langsmith",
+    "langchain",
+    "openai_chat",
+)
+
+
+class Reader(Protocol):
+    FORMAT: str
+
+    def recognizes(self, record: Record) -> bool: ...
+    def read(self, records: Iterable[Record], name: str) -> Iterator[Conversation]: ...
+
+
+READERS = [cast(Reader, import_module(f"{__package__}.readers.{name}")) for name in _READERS]
+
+
+class TranscriptError(CuratorError):
+    """One file cannot be read. The others still can."""
+
+
+class Transcript:
+    def __init__(self, path: Path, secrets: Iterable[str] = (), data: bytes | None = None) -> None:
+        self.path = path
+        self.secrets = {*secrets, *environment_secrets()}
+        self.lacks_person = not path.name.endswith(".meta.json")
+        self._records = Records(path if data is None else data)
+
+    def warnings(self) -> list[str]:
+        """After reading. A file without a human turn is how a changed format shows itself."""
+        found = []
+        if damaged := self._records.damaged_lines:
+            skipped = counted(len(damaged), "damaged line")
+            found.append(f"{self.path}: skipped {skipped}, from line {damaged[0]}, and read the rest.")
+        if self.lacks_person:
+            found.append(f"{self.path} has no human turn, so it teaches nothing.")
+        return found
+
+    def conversations(self, *, most_records: int | None = None) -> Iterator[Conversation]:
+        """The file's conversations, redacted."""
+        try:
+            with closing(self._records.read()) as records:
+                head = list(islice(records, min(most_records or _RECORDS_TO_RECOGNIZE, _RECORDS_TO_RECOGNIZE)))
+                reader = next((reader for record in head for reader in READERS if reader.recognizes(record)), None)
+                if reader is None and head and self.lacks_person:
+                    raise Unreadable(
+                        f"it is in no format that is known ({', '.join(sorted(r.FORMAT for r in READERS))})"
+                    )
+                name = self.path.name.removesuffix(".zst").rpartition(".")[0] or self.path.name
+                for conversation in reader.read(islice(chain(head, records), most_records), name) if reader else ():
+                    conversation.redact(self.secrets)
+                    self.lacks_person &= not (conversation.delegated or conversation.last_human())
+                    yield conversation
+        except (Unreadable, RecursionError) as error:
+            raise self._error("it is nested too deeply" if isinstance(error, RecursionError) else str(error)) from error
+
+    def _error(self, cause: str) -> TranscriptError:
+        return TranscriptError(f"Cannot read {self.path}: {cause}. Mend the file, or leave it out.")
+
+
+def transcript_files(path: Path) -> list[str]:
+    """A file, or the transcripts below a folder. As strings, since a night may list tens of thousands."""
+    if not path.exists():
+        raise TranscriptError(f"There is no {path}. Check the path.")
+    if not path.is_dir():
+        return [str(path.resolve())]
+    files = set(_below(str(path.resolve())))
+    # Codex and Gemini CLI keep the old file for a while when a conversation is resumed in another form.
+    older = {f"{file}.zst" for file in files} | {file[:-1] for file in files if "/chats/session-" in file}
+    return sorted(files - older)
+
+
+def _below(folder: str) -> Iterator[str]:
+    with suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _below(entry.path)
+            elif entry.name.lower().endswith(SUFFIXES) and entry.is_file():
+                yield os.path.realpath(entry.path) if entry.is_symlink() else entry.path
