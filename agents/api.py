@@ -13,8 +13,8 @@ from memcurator.storage.agents import agent_named
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.conversations import posted, store
 from memcurator.storage.database.tables import now
+from memcurator.storage.history.snapshot import snapshot
 from memcurator.storage.inbox import writes
-from memcurator.storage.inbox.approval import current_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.queue import jobs
 from memcurator.storage.settings import StorageSettings
@@ -42,11 +42,11 @@ class AgentMemory:
 
         The memory is under `/memory/`, where a write becomes a proposal. Other paths are the thread's scratch files.
         """
-        return mounted(MemoryBackend(self._memory, self._propose))
+        return mounted(MemoryBackend(lambda: snapshot(self._db, self._agent), self._propose))
 
     def middleware(self) -> AgentMiddleware[Any, Any]:
         """For `create_deep_agent(middleware=[...])`. Gives every model call the memory as it is at that moment."""
-        return MemoryPrompt(self._memory)
+        return MemoryPrompt(lambda: snapshot(self._db, self._agent, nested=False))
 
     def record(self, thread: str, messages: Iterable[MessageLikeRepresentation], *, user: str | None = None) -> None:
         """Store a thread for the next curation. Pass all its messages each time; only the new ones are added.
@@ -81,9 +81,6 @@ class AgentMemory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _memory(self) -> Memory:
-        return current_memory(self._db, self._agent)
 
     def _propose(self, seen: Memory, changes: Mapping[str, str | None]) -> int:
         return writes.propose(self._db, self._agent, seen, changes, writer="The agent", secrets=self._settings.secrets)

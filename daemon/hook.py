@@ -50,11 +50,11 @@ def _tell_what_waits(state: Path, event: Event) -> None:
     from memcurator.storage import agents, settings
     from memcurator.storage.base import text
     from memcurator.storage.database import tables
-    from memcurator.storage.inbox import approval, proposals
+    from memcurator.storage.inbox import proposals, sync
 
     with settings.StorageSettings.load(home=state).database() as db:
         if agent := agents.agent_around(db, Path(_text(event, "cwd") or ".")):
-            with approval.locked_memory(db, agent), db.transaction() as session:
+            with sync.locked_memory(db, agent), db.transaction() as session:
                 waiting = len(proposals.with_status(session, agent, tables.INBOX))
             if waiting:
                 line = f"memcurator has {text.counted(waiting, 'proposal')} for this project. Run `memcurator review`."

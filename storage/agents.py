@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import select, update
 
 from memcurator.storage.base.errors import CuratorError, NotFound
+from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent
 from memcurator.storage.history import revisions
@@ -71,7 +72,7 @@ def agent_named(db: Database, name: str) -> Agent:
     with db.transaction() as session:
         if _NAME.fullmatch(name) and (agent := session.scalar(select(Agent).where(Agent.name == name))):
             return agent
-    raise NotFound(f"There is no agent {name!r}. `memcurator agents list` shows them.")
+    raise NotFound(f"There is no agent {name!r}.", SeeList("agents"))
 
 
 def agent_around(db: Database, folder: Path, *, above: bool = True) -> Agent | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy.orm import Session
 
-from memcurator.agents.curator.run import Run
+from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
 from memcurator.agents.language.search import Index
 from memcurator.storage.base.text import tokens
@@ -12,7 +12,7 @@ from memcurator.storage.conversations import store
 from memcurator.storage.database.tables import CHAT, Lesson, Proposal
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import lessons, proposals, regression
-from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory
@@ -23,9 +23,9 @@ _REWORDINGS = 5
 _LINE_OVERHEAD = 3
 
 
-def next_view(run: Run, seen: set[Ref], tried: set[int]) -> View | None:
+def next_view(run: Curation, seen: set[Ref], tried: set[int]) -> View | None:
     """None when nothing is new. `seen` and `tried` are the entries and lessons that this run has shown already."""
-    memory, room = current_memory(run.db, run.agent), run.engine.room
+    memory, room = sync_memory(run.db, run.agent), run.engine.room
     with run.db.transaction() as session:
         waiting = _waiting(session, run)
         untidy = revisions.untidy(session, run.agent, {run.engine.name, CHAT}, memory.files)
@@ -36,7 +36,7 @@ def next_view(run: Run, seen: set[Ref], tried: set[int]) -> View | None:
             return None
         old = _related([lesson for lesson in waiting if lesson.considered], new, room // 8)
         shown = [lesson for lesson in waiting if lesson in new or lesson in old]
-        pending = _nearest(proposals.with_status(session, run.agent), new)
+        pending = _nearest(proposals.pending(session, run.agent), new)
         probes = [probe for _, probe in regression.regression_set(session, run.agent)]
         decided = proposals.with_status(session, run.agent, ("approved", "rejected", "reverted"))
         turns = {lesson.conversation_id: store.turns_of(session, lesson.conversation) for lesson in shown}
@@ -54,7 +54,7 @@ def next_view(run: Run, seen: set[Ref], tried: set[int]) -> View | None:
     return View(memory, entries, shown, turns, pending, rejected, reworded, tidies, is_whole, taught_at, probes=probes)
 
 
-def _waiting(session: Session, run: Run) -> list[Lesson]:
+def _waiting(session: Session, run: Curation) -> list[Lesson]:
     """A chat model reads every conversation for itself, so it needs none of the built-in engine's lessons."""
     waiting = lessons.with_status(session, run.agent, ["waiting"])
     return [lesson for lesson in waiting if lesson.engine == run.engine.name or lesson.basis == "promoted"]

@@ -15,7 +15,7 @@ from memcurator.agents.curator.engines.builtin.engine import BuiltinEngine
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.propose import propose
 from memcurator.agents.curator.reflect import reflect
-from memcurator.agents.curator.run import Engine, Progress, Report, Request, Run
+from memcurator.agents.curator.run import Curation, Engine, Progress, Report, Request
 from memcurator.agents.curator.verify.replay import abandoned, replay
 from memcurator.agents.curator.verify.verdict import Verdict, verify
 from memcurator.agents.curator.view import View
@@ -27,12 +27,12 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent
-from memcurator.storage.inbox import proposals
-from memcurator.storage.inbox.approval import approve_all, current_memory
+from memcurator.storage.inbox.approval import approve_all
 from memcurator.storage.inbox.proposals import Draft
+from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.entries import Ref
-from memcurator.storage.usage.answers import Answers
+from memcurator.storage.usage.answers import AnswerCache
 
 Update = dict[str, Any]
 _MOST_STEPS = 10_000
@@ -40,7 +40,7 @@ _MOST_STEPS = 10_000
 
 @dataclass
 class State:
-    run: Run
+    run: Curation
     view: View | None = None
     plan: Plan = field(default_factory=lambda: Plan(operations=[]))
     verdict: Verdict = field(default_factory=Verdict)
@@ -58,9 +58,9 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
     # LangGraph's own tracing would send the whole state away, with its secrets, wherever LangSmith's variables are set.
     with db.lock(f"curation-{agent.id}", wait=request.patience), tracing_context(enabled=False), ExitStack() as stack:
         try:
-            current_memory(db, agent)
+            sync_memory(db, agent)
             engine = _engine(db, agent, request, endpoint, stack)
-            run = Run(db, agent, request, Report(engine.name, usage=engine.usage), progress, engine)
+            run = Curation(db, agent, request, Report(engine.name, usage=engine.usage), progress, engine)
             _invoke(run)
             if kinds := agent.auto_approve:
                 run.report.approved_ids = approve_all(db, agent, lambda p: p.kind in kinds, by="auto-approval")
@@ -71,15 +71,13 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
     return run.report
 
 
-def _invoke(run: Run) -> None:
+def _invoke(run: Curation) -> None:
     try:
         _graph().invoke(State(run), {"recursion_limit": _MOST_STEPS})
     except LimitReached as error:
         if not run.report.usage.calls:
             raise
         run.report.warnings.append(str(error))
-    with run.db.transaction() as session:
-        proposals.order_inbox(session, run.agent)
 
 
 @cache
@@ -171,5 +169,5 @@ def _engine(db: Database, agent: Agent, request: Request, endpoint: Endpoint | N
     from memcurator.agents.curator.engines.chat import ChatEngine
     from memcurator.agents.models.chat import ChatModel
 
-    model = ChatModel(endpoint, Answers(db, agent), Meter(db, agent, endpoint))
+    model = ChatModel(endpoint, AnswerCache(db, agent), Meter(db, agent, endpoint))
     return ChatEngine(stack.enter_context(closing(model)), request.secrets)

@@ -3,13 +3,13 @@
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator.plan import Plan
-from memcurator.agents.curator.run import Run
+from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.verify.verdict import NEEDS_SECOND, OVERRULED, Verdict
 from memcurator.agents.curator.view import CONDENSE, View
 from memcurator.storage.database.tables import PENDING, TAUGHT, Lesson, Proposal
 from memcurator.storage.history import revisions
-from memcurator.storage.inbox import proposals
-from memcurator.storage.inbox.approval import locked_memory
+from memcurator.storage.inbox import lessons, proposals
+from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError, Files
 from memcurator.storage.memory.rebase import rebase
@@ -21,7 +21,7 @@ _DROPPED = {
 }
 
 
-def propose(run: Run, view: View, plan: Plan, verdict: Verdict) -> None:
+def propose(run: Curation, view: View, plan: Plan, verdict: Verdict) -> None:
     with locked_memory(run.db, run.agent) as memory, run.db.transaction() as session:
         _withdraw(session, verdict)
         _settle_lessons(session, view, plan, verdict)
@@ -33,15 +33,14 @@ def propose(run: Run, view: View, plan: Plan, verdict: Verdict) -> None:
                 run.report.lessons[lesson.why] += 1
 
 
-def store_drafts(run: Run, drafts: list[proposals.Draft], seen: Files) -> None:
+def store_drafts(run: Curation, drafts: list[proposals.Draft], seen: Files) -> None:
     with locked_memory(run.db, run.agent) as memory, run.db.transaction() as session:
         _store_all(run, session, drafts, seen, memory.files)
 
 
-def _store_all(run: Run, session: Session, drafts: list[proposals.Draft], seen: Files, files: Files) -> bool:
+def _store_all(run: Curation, session: Session, drafts: list[proposals.Draft], seen: Files, files: Files) -> bool:
     stored = [_store(run, session, draft, seen, files) for draft in drafts]
     run.report.proposal_ids += [proposal.id for proposal in stored if proposal]
-    proposals.order_inbox(session, run.agent)
     return all(stored)
 
 
@@ -51,7 +50,7 @@ def _withdraw(session: Session, verdict: Verdict) -> None:
         if proposal.status in PENDING:
             proposals.close(session, proposal, "withdrawn", f"Lesson {lesson.id} takes it back or changes it.")
             for overruled in proposal.lessons if proposal.kind in TAUGHT else ():
-                overruled.status, overruled.why = "dropped", OVERRULED
+                lessons.drop(overruled, OVERRULED)
 
 
 def _settle_lessons(session: Session, view: View, plan: Plan, verdict: Verdict) -> None:
@@ -60,21 +59,21 @@ def _settle_lessons(session: Session, view: View, plan: Plan, verdict: Verdict) 
     for place, shown in enumerate(view.lessons, 1):
         lesson, aside = session.get_one(Lesson, shown.id), set_aside.get(place)
         unused = NEEDS_SECOND if lesson.basis == "inferred" else "the engine saw no change to make"
-        lesson.considered, lesson.why = True, verdict.waiting.get(lesson.id, unused)
+        lessons.keep_waiting(lesson, verdict.waiting.get(lesson.id, unused))
         if why := verdict.dropped.get(lesson.id) or _DROPPED.get(aside.outcome if aside else ""):
-            lesson.status, lesson.why = "dropped", why
+            lessons.drop(lesson, why)
     for pending, evidence in verdict.supported:
         if (proposal := session.get_one(Proposal, pending.id)).status in PENDING:
             proposals.join(session, proposal, evidence)
 
 
-def _store(run: Run, session: Session, draft: proposals.Draft, seen: Files, files: Files) -> Proposal | None:
+def _store(run: Curation, session: Session, draft: proposals.Draft, seen: Files, files: Files) -> Proposal | None:
     """The person may have edited the memory while the engine worked."""
     try:
         draft.edits = rebase(draft.edits, seen, files)
         apply(files, draft.edits)
     except EditError as error:
         for lesson in (session.get_one(Lesson, cited.id) for cited in draft.lessons):
-            lesson.status, lesson.considered, lesson.why = "waiting", False, str(error)
+            lessons.reconsider(lesson, str(error))
         return None
     return proposals.store(session, run.agent, run.engine.name, draft, files)

@@ -6,7 +6,7 @@ from functools import partial
 from langsmith.utils import ContextThreadPoolExecutor
 
 from memcurator.agents.curator.plan import Finding
-from memcurator.agents.curator.run import Run
+from memcurator.agents.curator.run import Curation
 from memcurator.agents.models.errors import BadAnswer, LimitReached
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import redact
@@ -21,7 +21,7 @@ from memcurator.storage.transcripts.turns import Turn
 _RECENT = timedelta(days=1)
 
 
-def reflect(run: Run) -> None:
+def reflect(run: Curation) -> None:
     with run.db.transaction() as session:
         unread = store.unread(session, run.agent, run.engine.name)
     if run.request.skips_backlog:
@@ -55,7 +55,7 @@ def reflect(run: Run) -> None:
         run.report.warnings.append(f"{counted(len(unpaid), 'conversation')} not read yet. {unpaid[0]}")
 
 
-def _without_backlog(run: Run, unread: list[StoredConversation]) -> list[StoredConversation]:
+def _without_backlog(run: Curation, unread: list[StoredConversation]) -> list[StoredConversation]:
     files = [one for one in unread if one.path.startswith("/")]
     if run.request.sources is None:  # Without a text to remember, the latest conversation is meant, however old.
         files = files[1:]
@@ -64,12 +64,12 @@ def _without_backlog(run: Run, unread: list[StoredConversation]) -> list[StoredC
     return [one for one in unread if one.id not in backlog]
 
 
-def _new_part(run: Run, conversation: StoredConversation) -> tuple[list[Turn], int]:
+def _new_part(run: Curation, conversation: StoredConversation) -> tuple[list[Turn], int]:
     with run.db.transaction() as session:
         return store.turns_of(session, conversation), store.cursor(conversation, run.engine.name)
 
 
-def _read(run: Run, conversation: StoredConversation) -> tuple[int, list[str]]:
+def _read(run: Curation, conversation: StoredConversation) -> tuple[int, list[str]]:
     """Returns how many human turns were new, and why lessons were dropped."""
     turns, start = _new_part(run, conversation)
     human = [at for at in range(start, len(turns)) if turns[at].role == "human"]
@@ -96,7 +96,7 @@ def _with_remembered(findings: list[Finding], asked: dict[int, str]) -> list[Fin
     return findings
 
 
-def _lesson(run: Run, conversation: StoredConversation, turns: list[Turn], found: Finding) -> Lesson:
+def _lesson(run: Curation, conversation: StoredConversation, turns: list[Turn], found: Finding) -> Lesson:
     turn = turns[found.position]
     taught_at = turn.at or conversation.ended_at
     # A fork repeats its parent's turns with their times. Codex stamps them anew, so there the replies must tell.
@@ -114,6 +114,6 @@ def _lesson(run: Run, conversation: StoredConversation, turns: list[Turn], found
         statement=redact(found.statement),
         quote=redact(found.quote),
         taught_at=taught_at,
-        status="dropped" if found.fault else "waiting",
+        state="dropped" if found.fault else "waiting",
         why=found.fault,
     )

@@ -97,7 +97,7 @@ class Intake:
 
 
 @dataclass(frozen=True)
-class Run(Intake):
+class Curation(Intake):
     engine: Engine
 
     @property

@@ -22,7 +22,7 @@ from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitRea
 from memcurator.agents.models.meter import Meter
 from memcurator.storage.base.text import digest, shorten, tokens
 from memcurator.storage.base.tracing import span
-from memcurator.storage.usage.answers import Answers
+from memcurator.storage.usage.answers import AnswerCache
 
 Message = tuple[str, str]
 """A role and its text."""
@@ -36,7 +36,7 @@ _METHODS = ("json_schema", "tool_call", "text")
 
 
 class ChatModel:
-    def __init__(self, endpoint: Endpoint, answers: Answers | None = None, meter: Meter | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, answers: AnswerCache | None = None, meter: Meter | None = None) -> None:
         self.endpoint = endpoint
         self.answers = answers
         self.meter = meter
@@ -153,7 +153,7 @@ class ChatModel:
         self, endpoint: Endpoint, messages: Sequence[Message], shape: type[BaseModel], size: int, share: float
     ) -> AIMessage:
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(failures.may_pass), wait=_wait, stop=_enough, reraise=True
+            retry=tenacity.retry_if_exception(failures.is_transient), wait=_wait, stop=_enough, reraise=True
         )
         while True:
             method = self._methods[endpoint]

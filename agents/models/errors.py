@@ -1,13 +1,13 @@
 """The ways in which asking a model can fail."""
 
-from memcurator.storage.base.errors import CuratorError, PassingError
+from memcurator.storage.base.errors import CuratorError, TransientError
 
 
 class ModelError(CuratorError):
     """The endpoint cannot be used."""
 
 
-class ModelOutage(ModelError, PassingError):
+class ModelOutage(ModelError, TransientError):
     """The endpoint is down or overloaded for now."""
 
 

@@ -35,7 +35,7 @@ def refuses_format(error: BaseException) -> bool:
     return _status(error) in (400, 422) or (_status(error) in (404, 500, 501) and bool(_FORMAT.search(said)))
 
 
-def may_pass(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Soon enough to wait for it."""
     return _is_outage(error) and retry_after(error) <= LONGEST_WAIT_S
 

@@ -28,7 +28,7 @@ from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Job, Pause, Run
 from memcurator.storage.inbox import writes
-from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.tools import Server
 from memcurator.storage.runs import agent_runs
@@ -41,23 +41,23 @@ _MOST_GRAPH_STEPS = 10**9
 
 
 @dataclass(frozen=True)
-class Means:
+class Dependencies:
     endpoint: Endpoint
     embedding: Embedding
     secrets: frozenset[str] = field(repr=False)
 
 
-def run(db: Database, job: Job, means: Means) -> list[Pause]:
+def run(db: Database, job: Job, dependencies: Dependencies) -> list[Pause]:
     """Returns what the run waits for, which is nothing once it is done. `db` is guarded by the job's ticket."""
     assert job.run
-    memory = current_memory(db, job.agent)
+    memory = sync_memory(db, job.agent)
     with db.transaction() as session:
         servers = tool_approval.approved_servers(session, job.agent, memory)
         agent_runs.begin(session, job, memory.revision)
-    ledger = Ledger(db, job, job.run, means.secrets | _values_given_to(servers))
+    ledger = Ledger(db, job, job.run, dependencies.secrets | _values_given_to(servers))
     # LangChain's own tracing would send the conversation wherever LangSmith's variables are set.
     with tracing_context(enabled=False):
-        return asyncio.run(_watched(ledger, _work(ledger, memory, servers, means)))
+        return asyncio.run(_watched(ledger, _work(ledger, memory, servers, dependencies)))
 
 
 async def _watched(ledger: Ledger, work: Any) -> list[Pause]:
@@ -74,13 +74,15 @@ async def _watched(ledger: Ledger, work: Any) -> list[Pause]:
         await asyncio.gather(task, return_exceptions=True)
 
 
-async def _work(ledger: Ledger, memory: Memory, servers: Mapping[str, Server], means: Means) -> list[Pause]:
+async def _work(
+    ledger: Ledger, memory: Memory, servers: Mapping[str, Server], dependencies: Dependencies
+) -> list[Pause]:
     db, job, thread = ledger.db, ledger.job, ledger.run.thread
     asker = recall.Asker(job.agent, thread.user, thread.id)
     tools = [
         own_tools.ask_user(),
         own_tools.remember(partial(_note_request, ledger)),
-        own_tools.search_memory(partial(recall.search, db, asker, memory, means.embedding)),
+        own_tools.search_memory(partial(recall.search, db, asker, memory, dependencies.embedding)),
     ]
     async with AsyncExitStack() as stack:
         needing_approval = []
@@ -95,7 +97,7 @@ async def _work(ledger: Ledger, memory: Memory, servers: Mapping[str, Server], m
             tools, needing_approval = tools + box.tools, box.needing_approval
         backend = mounted(MemoryBackend(lambda: memory, partial(_propose, ledger)))
         agent = Assembly(
-            ledger, memory, means.endpoint.for_role("run"), backend, tools, needing_approval, stack
+            ledger, memory, dependencies.endpoint.for_role("run"), backend, tools, needing_approval, stack
         ).agent()
         config: RunnableConfig = {
             "configurable": {"thread_id": str(thread.id)},

@@ -19,7 +19,7 @@ class Read(BaseModel):
     human_turns: int
 
 
-class Curation(BaseModel):
+class CurationResult(BaseModel):
     """The result of a curation job."""
 
     engine: str
@@ -55,8 +55,8 @@ def under(settings: Settings, request: Request) -> Request:
     )
 
 
-def curate(settings: Settings, db: Database, agent: Agent, request: Request, progress: Progress) -> Curation:
+def curate(settings: Settings, db: Database, agent: Agent, request: Request, progress: Progress) -> CurationResult:
     # LangGraph takes a second to import, which the other commands need not pay.
     from memcurator.agents.curator import graph
 
-    return Curation.of(graph.curate(db, agent, under(settings, request), settings.endpoint(agent), progress))
+    return CurationResult.of(graph.curate(db, agent, under(settings, request), settings.endpoint(agent), progress))

@@ -6,9 +6,10 @@ from sqlalchemy.orm import Session
 
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.hints import RetryJob
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Job, Pause, Run
-from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.queue import dispatch, hosts, jobs
 from memcurator.storage.runs import agent_runs
 from memcurator.storage.transcripts.remembering import asked_to_remember
@@ -22,8 +23,8 @@ _NOTED = "Noted. What comes of it will wait in the inbox for a person's approval
 
 
 def checked(
-    session: Session, settings: Settings, asked: agent_runs.Submission, secrets: frozenset[str]
-) -> agent_runs.Submission:
+    session: Session, settings: Settings, asked: agent_runs.RunRequest, secrets: frozenset[str]
+) -> agent_runs.RunRequest:
     """The submission as it is stored. Raises where nobody could run it."""
     asked = replace(asked, text=agent_runs.cleaned(asked.text, secrets))
     if not asked.text:
@@ -38,20 +39,20 @@ def checked(
 def run(settings: Settings, db: Database, job: Job) -> list[Pause]:
     assert job.run
     if _only_remembers(job.run.text):
-        revision = current_memory(db, job.agent).revision
+        revision = sync_memory(db, job.agent).revision
         with db.transaction() as session:
             agent_runs.begin(session, job, revision)
             session.get_one(Run, job.id).reply = _NOTED
         return []
     if not (endpoint := settings.endpoint(job.agent)):
         raise CuratorError(
-            f"A job needs a chat model, and {job.host} had none. Restart the daemon with MEMCURATOR_MODEL set, "
-            f"then run `memcurator jobs retry {job.id}`."
+            f"A job needs a chat model, and {job.host} had none. Restart the daemon with MEMCURATOR_MODEL set.",
+            RetryJob(job.id),
         )
     # Deep Agents takes seconds to import, which a daemon that only curates need not pay.
     from memcurator.agents.runner import run as runner
 
-    return runner.run(db, job, runner.Means(endpoint, settings.embedding, settings.secrets))
+    return runner.run(db, job, runner.Dependencies(endpoint, settings.embedding, settings.secrets))
 
 
 def conclude(settings: Settings, waiting: list[Pause], session: Session, job: Job) -> None:

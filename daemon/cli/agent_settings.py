@@ -16,8 +16,6 @@ from memcurator.daemon.records.curation import AgentRecord
 from memcurator.storage.agents import change_agent
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.tables import Agent, Limits, ProposalKind, now
-from memcurator.storage.inbox.approval import locked_memory
-from memcurator.storage.inbox.proposals import order_inbox
 
 
 def set_(
@@ -89,8 +87,6 @@ def set_(
             values["limits"] = _limits(agent.limits, limits)
         if values:
             change_agent(db, agent, **values)
-        with locked_memory(db, agent), db.transaction() as session:
-            order_inbox(session, agent)
     if as_json:
         print_json(AgentRecord.of(agent))
     else:

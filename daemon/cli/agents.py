@@ -13,7 +13,7 @@ from memcurator.storage.access import tool_approval
 from memcurator.storage.agents import add_agent, all_agents, host_agent
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, shorten
-from memcurator.storage.inbox.approval import current_memory, replace_hosted
+from memcurator.storage.inbox.sync import replace_hosted, sync_memory
 from memcurator.storage.memory.diff import changed_paths, diff
 from memcurator.storage.memory.export import Layout, exported
 from memcurator.storage.memory.folder import portable_memory, write_file
@@ -39,7 +39,7 @@ def add(
         settings.check_apart_from(folder)
     with settings.database() as db:
         agent = host_agent(db, name, _to_host(folder), by=person()) if hosted else add_agent(db, folder, name)
-        memory = current_memory(db, agent)
+        memory = sync_memory(db, agent)
         with db.transaction() as session:
             tool_approval.approve(session, agent, memory)
     for warning in _warnings(memory):
@@ -79,7 +79,7 @@ app.command("set")(agent_settings.set_)
 def approve_tools(context: typer.Context, yes: Yes = False, agent_name: AgentName = None) -> None:
     """Show a `tools.json` that was changed by hand, and let the agent's jobs start what it names."""
     with opened(context, agent_name) as (db, agent):
-        memory = current_memory(db, agent)
+        memory = sync_memory(db, agent)
         tool_approval.servers_in(memory)
         with db.transaction() as session:
             is_approved = tool_approval.is_approved(session, agent, memory)
@@ -104,7 +104,7 @@ def import_(
     with opened(context, agent_name) as (db, agent):
         if agent.folder:
             raise CuratorError(f"The agent {agent.name!r} is linked to {agent.folder}. Edit the files there.")
-        memory, files = current_memory(db, agent), _to_host(folder)
+        memory, files = sync_memory(db, agent), _to_host(folder)
         if not (changed := changed_paths(memory.files, files)):
             say("There is no difference.")
             return
@@ -127,7 +127,7 @@ def export(
 ) -> None:
     """Copy an agent's memory files into a folder."""
     with opened(context, agent_name) as (db, agent):
-        memory = current_memory(db, agent)
+        memory = sync_memory(db, agent)
     made = exported(memory, layout, {} if layout == "memcurator" else tool_approval.servers_in(memory))
     try:
         folder.mkdir(parents=True, exist_ok=True)

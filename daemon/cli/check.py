@@ -18,11 +18,11 @@ from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent
 from memcurator.storage.inbox import regression
-from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.folder import read_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.probes import Probe, Reply
-from memcurator.storage.usage.answers import Answers
+from memcurator.storage.usage.answers import AnswerCache
 
 
 def check(
@@ -50,7 +50,7 @@ def check(
             agent.models = {}
         if agent is None and (export or drop):
             raise CuratorError(f"{place} has no agent yet, so it has no probes. Run `memcurator curate` there.")
-        memory = current_memory(db, agent) if agent else read_memory(place)
+        memory = sync_memory(db, agent) if agent else read_memory(place)
         with db.transaction() as session:
             if agent and drop:
                 regression.drop_probes(session, agent, drop)
@@ -88,7 +88,7 @@ def _replay(
     from memcurator.agents.curator.verify.prober import Prober
     from memcurator.agents.models.chat import ChatModel
 
-    model = ChatModel(endpoint, Answers(db, agent), Meter(db, agent, endpoint)) if agent else ChatModel(endpoint)
+    model = ChatModel(endpoint, AnswerCache(db, agent), Meter(db, agent, endpoint)) if agent else ChatModel(endpoint)
     with progress_bar() as progress:
         progress("Replaying probes", 0, 0)
         return Prober(model, settings.secrets).answer(memory, probes), model.usage

@@ -16,7 +16,7 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import storable
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent
-from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox.sync import sync_memory
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AgentName = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. By default, this folder's.")]
@@ -65,5 +65,5 @@ def opened(context: typer.Context, name: str | None) -> Iterator[tuple[Database,
     """The agent, after a crashed approval has been finished and outside edits have been taken in."""
     with settings_of(context).database() as db:
         agent = find_agent(db, name)
-        current_memory(db, agent)
+        sync_memory(db, agent)
         yield db, agent

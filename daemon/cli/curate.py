@@ -8,7 +8,7 @@ import typer
 
 from memcurator.agents.curator.run import Request
 from memcurator.daemon.actions import curating, ended
-from memcurator.daemon.actions.curating import Curation
+from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, person, settings_of
 from memcurator.daemon.cli.dry_run import dry_run, unregistered
 from memcurator.daemon.cli.proposals import print_proposal
@@ -72,7 +72,7 @@ def run_curator(
     conclude(settings, db, agent, request, curate_here(settings, db, agent, request), approving, as_json=as_json)
 
 
-def curate_here(settings: Settings, db: Database, agent: Agent, request: Request) -> Curation:
+def curate_here(settings: Settings, db: Database, agent: Agent, request: Request) -> CurationResult:
     """In this process, after any curation of the same agent that is under way."""
     with db.transaction() as session:
         is_served = bool(hosts.running(session))
@@ -92,7 +92,7 @@ def conclude(
     db: Database,
     agent: Agent,
     request: Request,
-    curation: Curation,
+    curation: CurationResult,
     approving: Approving,
     *,
     as_json: bool,
@@ -134,7 +134,7 @@ def agent_here(db: Database, name: str | None) -> Agent:
     return agent_named(db, name) if name else agent_around(db, Path.cwd()) or add_agent(db, Path.cwd())
 
 
-def _summary(agent: Agent, curation: Curation, request: Request, listed: list[Proposal]) -> list[str]:
+def _summary(agent: Agent, curation: CurationResult, request: Request, listed: list[Proposal]) -> list[str]:
     lines = [] if request.sources == () else [_what_was_read(agent, curation, request)]
     if curation.read.active:
         still, minutes = counted(curation.read.active, "conversation"), request.idle.total_seconds() / 60
@@ -168,7 +168,7 @@ def _summary(agent: Agent, curation: Curation, request: Request, listed: list[Pr
     return lines
 
 
-def _what_was_read(agent: Agent, curation: Curation, request: Request) -> str:
+def _what_was_read(agent: Agent, curation: CurationResult, request: Request) -> str:
     if curation.read.conversations:
         turns = counted(curation.read.human_turns, "new human turn")
         return f"Read {counted(curation.read.conversations, 'conversation')} with {turns}."

@@ -13,7 +13,7 @@ from memcurator.storage.base.text import counted, tokens
 from memcurator.storage.conversations import store
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import CHAT, Agent
-from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.folder import read_memory
 from memcurator.storage.transcripts.turns import Conversation, Turn
 
@@ -24,7 +24,7 @@ def unregistered(folder: Path) -> Agent:
 
 
 def dry_run(settings: Settings, db: Database, agent: Agent, request: Request, *, as_json: bool) -> None:
-    memory = read_memory(Path(agent.folder)) if agent.folder else current_memory(db, agent)
+    memory = read_memory(Path(agent.folder)) if agent.folder else sync_memory(db, agent)
     preview, report = _Preview(db, agent, room_in(settings.model_context)), Report(CHAT)
     collect(
         Intake(db, agent, replace(curating.under(settings, request), preview=preview.take), report, lambda *_: None)

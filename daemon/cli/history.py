@@ -15,7 +15,7 @@ from memcurator.storage.base.text import shorten
 from memcurator.storage.database.tables import Agent, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.history.lineage import Lineage, Origin
-from memcurator.storage.inbox import approval
+from memcurator.storage.inbox import approval, sync
 from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory
@@ -46,7 +46,7 @@ def blame(
     as_json: AsJson = False,
 ) -> None:
     """Say why each entry of a file is there."""
-    with opened(context, agent_name) as (db, agent), approval.locked_memory(db, agent) as memory:
+    with opened(context, agent_name) as (db, agent), sync.locked_memory(db, agent) as memory:
         path = _memory_path(agent, memory, file)
         with db.transaction() as session:
             lineage = Lineage(session, agent)

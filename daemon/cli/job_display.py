@@ -5,7 +5,7 @@ from textwrap import indent
 
 from rich.text import Text
 
-from memcurator.daemon.actions.curating import Curation
+from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.cli.terminal import plain, print_json, say, when
 from memcurator.daemon.records.jobs import JobRecord, RunRecord, StepRecord, outcome
 from memcurator.storage.base.text import counted, shorten
@@ -65,7 +65,7 @@ def print_job(job: Job, steps: list[Step], as_json: bool) -> None:
     if not (job.run and job.status == "done") and (said := gist(job)):
         say(f"  {said}", style="red" * bool(job.failure))
     if job.status == "done" and not job.run:
-        _print_curation(Curation.model_validate(job.result))
+        _print_curation(CurationResult.model_validate(job.result))
 
 
 def _print_run(job: Job, run: RunRecord, steps: list[Step]) -> None:
@@ -94,7 +94,7 @@ def _answered(pause: Pause) -> str:
     return f"{pause.tool}: {decided}. {shorten(said, 200)}".strip()
 
 
-def _print_curation(curation: Curation) -> None:
+def _print_curation(curation: CurationResult) -> None:
     if curation.proposals:
         say(f"  Proposals: {', '.join(curation.proposals)}.")
     if curation.usage.calls:

@@ -50,7 +50,7 @@ def submit(
     """Queue a run of an agent."""
     if wait and schedule is not None:
         raise typer.BadParameter("Give --wait or --schedule, not both.")
-    settings, given = settings_of(context), agent_runs.Submission(_piped() if text == "-" else text, thread, user)
+    settings, given = settings_of(context), agent_runs.RunRequest(_piped() if text == "-" else text, thread, user)
     with settings.database() as db:
         agent = agent_named(db, agent_name)
         with db.transaction() as session:
@@ -88,7 +88,9 @@ def answer(
     if len(chosen) != 1 or (reason and not reject):
         raise typer.BadParameter("Give one of --approve, --edit JSON, --reject [--reason TEXT] and --reply TEXT.")
     settings = settings_of(context)
-    given = agent_runs.Answer(chosen[0], agent_runs.cleaned(reply or reason, settings.secrets), _arguments(edit), pause)
+    given = agent_runs.PauseAnswer(
+        chosen[0], agent_runs.cleaned(reply or reason, settings.secrets), _arguments(edit), pause
+    )
     with settings.database() as db:
         _go(settings, db, lambda session: agent_runs.answer(session, job_id, given, by=person()), wait, as_json)
 

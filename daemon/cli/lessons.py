@@ -32,7 +32,9 @@ def list_(
         print_json([_as_record(lesson) for lesson in found])
         return
     for lesson in found:
-        why = lesson.why or (f"proposal {lesson.proposal_id}" if lesson.proposal_id else "the next curation takes it")
+        why = lessons.explanation(lesson) or (
+            f"proposal {lesson.proposal_id}" if lesson.proposal_id else "the next curation takes it"
+        )
         say(plain(f"Lesson {lesson.id}: ", "bold"), lesson.statement)
         print_evidence(lesson)
         say(f"  {lesson.status.capitalize()}: {why}")
@@ -56,4 +58,10 @@ def promote(
 def _as_record(lesson: Lesson) -> dict[str, object]:
     fields = {name: getattr(lesson, name) for name in ("statement", "kind", "basis", "status", "why", "engine")}
     proposal = str(lesson.proposal_id) if lesson.proposal_id else None
-    return {"id": str(lesson.id), **fields, **dict(Evidence.of(lesson)), "proposal": proposal}
+    return {
+        "id": str(lesson.id),
+        **fields,
+        "why": lessons.explanation(lesson),
+        **dict(Evidence.of(lesson)),
+        "proposal": proposal,
+    }

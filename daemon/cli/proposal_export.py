@@ -10,7 +10,7 @@ from memcurator.daemon.cli.context import AgentName, opened
 from memcurator.daemon.cli.terminal import note, print_diff, say
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted
-from memcurator.storage.inbox import approval, patches, proposals
+from memcurator.storage.inbox import patches, proposals, sync
 
 
 def export(
@@ -25,7 +25,7 @@ def export(
     """Give the open proposals that are not held to git. Once a change arrives in the folder, it counts as approved."""
     if as_patch == (branch is not None) or (quotes and as_patch):
         raise typer.BadParameter("Give either --patch, or --branch NAME with or without --quotes.")
-    with opened(context, agent_name) as (db, agent), approval.locked_memory(db, agent) as memory:
+    with opened(context, agent_name) as (db, agent), sync.locked_memory(db, agent) as memory:
         with db.transaction() as session:
             chosen = proposals.with_status(session, agent, ["open"])
         folder = Path(agent.folder) if agent.folder else None

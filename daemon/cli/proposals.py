@@ -11,7 +11,7 @@ from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import STATUSES, Agent, Lesson, Proposal
-from memcurator.storage.inbox import approval, proposals
+from memcurator.storage.inbox import approval, proposals, ranking
 from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.probes import summary
 
@@ -29,7 +29,7 @@ def list_(
 ) -> None:
     """List the proposals that wait for you, most valuable first."""
     with opened(context, agent_name) as (db, agent), db.transaction() as session:
-        found = proposals.with_status(session, agent, STATUSES) if every else proposals.order_inbox(session, agent)
+        found = proposals.with_status(session, agent, STATUSES) if every else ranking.inbox(session, agent).shown
     if as_json:
         print_json([ProposalRecord.of(proposal) for proposal in found])
     elif found:

@@ -8,7 +8,7 @@ import typer
 
 from memcurator.agents.collect.files import collect
 from memcurator.agents.curator.run import Intake, Report, Request
-from memcurator.daemon.actions.curating import Curation, under
+from memcurator.daemon.actions.curating import CurationResult, under
 from memcurator.daemon.cli.context import AgentName, AsJson, Model, person, settings_of
 from memcurator.daemon.cli.curate import agent_here, conclude, curate_here
 from memcurator.daemon.cli.terminal import print_json, progress_bar, say
@@ -50,7 +50,7 @@ def remember(
         if job and job.status != "done":
             _tell_unfinished(job, as_json)
             return
-        curation = Curation.model_validate(job.result) if job else curate_here(settings, db, agent, request)
+        curation = CurationResult.model_validate(job.result) if job else curate_here(settings, db, agent, request)
         conclude(settings, db, agent, request, curation, "new" if yes else "nothing", as_json=as_json)
 
 

@@ -12,10 +12,10 @@ from memcurator.daemon.cli.context import AgentName, opened, person
 from memcurator.daemon.cli.proposals import load, print_decision, print_proposal
 from memcurator.daemon.cli.terminal import is_interactive, note, say
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.base.text import counted, normalized
+from memcurator.storage.base.text import counted, digest, normalized
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal
-from memcurator.storage.inbox import approval, proposals
+from memcurator.storage.inbox import approval, ranking, sync
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.folder import read_text
 
@@ -31,8 +31,8 @@ def review(context: typer.Context, agent_name: AgentName = None) -> None:
 def walk(db: Database, agent: Agent) -> None:
     skipped: set[int] = set()
     while True:
-        with approval.locked_memory(db, agent), db.transaction() as session:
-            pending = proposals.order_inbox(session, agent)
+        with sync.locked_memory(db, agent), db.transaction() as session:
+            pending = ranking.inbox(session, agent).shown
         proposal = next((proposal for proposal in pending if proposal.id not in skipped), None)
         if proposal is None:
             break
@@ -69,7 +69,7 @@ def _decide(db: Database, agent: Agent, proposal: Proposal, choice: str) -> None
         )
     else:
         text = _edited("" if proposal.kind == "move" else wording(proposal.edits)) if choice == "edit" else None
-        approval.approve(db, agent, proposal.id, by=person(), text=text, seen=proposal.diff)
+        approval.approve(db, agent, proposal.id, by=person(), text=text, seen=digest(proposal.diff))
     print_decision(load(db, agent, proposal.id))
 
 

@@ -8,7 +8,7 @@ from memcurator.agents import recall
 from memcurator.daemon.cli.context import AgentName, AsJson, User, opened, settings_of
 from memcurator.daemon.cli.terminal import note, print_json, say, when
 from memcurator.storage.base.text import shorten
-from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox.sync import sync_memory
 
 
 def search(
@@ -24,7 +24,7 @@ def search(
         raise typer.BadParameter("QUERY is empty.")
     embedding = settings_of(context).embedding
     with opened(context, agent_name) as (db, agent):
-        found = recall.search(db, recall.Asker(agent, user), current_memory(db, agent), embedding, query, limit)
+        found = recall.search(db, recall.Asker(agent, user), sync_memory(db, agent), embedding, query, limit)
     if found.note:
         note(found.note, "dim")
     if as_json:

@@ -9,7 +9,7 @@ import typer
 from memcurator.daemon.cli.context import SettingsFiles, Yes, settings_of
 from memcurator.daemon.cli.terminal import confirm, is_interactive, note, print_diff, say
 from memcurator.daemon.harnesses import hook_settings, plans, systemd
-from memcurator.daemon.harnesses.changes import Change, apply
+from memcurator.daemon.harnesses.changes import FileChange, apply
 from memcurator.daemon.harnesses.known import harnesses
 from memcurator.daemon.harnesses.programs import program
 from memcurator.storage.base.text import counted
@@ -68,7 +68,7 @@ def set_up_systemd(context: typer.Context, yes: Yes = False, undo: Undo = False)
         )
 
 
-def _offer(planned: list[Change], *, yes: bool, undo: bool) -> bool:
+def _offer(planned: list[FileChange], *, yes: bool, undo: bool) -> bool:
     """Show the changes, ask, and make them. True where there is a next step to tell."""
     changes = [change for change in planned if change.before != change.after]
     if not changes:

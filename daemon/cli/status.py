@@ -17,8 +17,8 @@ from memcurator.storage.base.text import shorten, tokens
 from memcurator.storage.conversations import store
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import BUILTIN, CHAT, PENDING, UNFINISHED, Agent, Host
-from memcurator.storage.inbox import lessons, proposals
-from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox import lessons, proposals, ranking
+from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens
 from memcurator.storage.memory.validation import problems
 from memcurator.storage.queue import hosts, jobs
@@ -37,7 +37,7 @@ def status(context: typer.Context, agent_name: AgentName = None, as_json: AsJson
 def _of_all(settings: Settings, db: Database, as_json: bool) -> None:
     agents = all_agents(db)
     with db.transaction() as session:
-        daemons, inbox, failed = hosts.running(session), proposals.inbox_sizes(session), jobs.failing(session)
+        daemons, inbox, failed = hosts.running(session), ranking.inbox_sizes(session), jobs.failing(session)
     failures = {job.agent_id: job.failure for job in failed} | {a.id: a.failure for a in agents if a.failure}
     rows = [(a, inbox.get(a.id, 0), cron.next_run(a, settings.timezone), failures.get(a.id)) for a in agents]
     if as_json:
@@ -65,9 +65,9 @@ def _print_daemons(daemons: list[Host]) -> None:
 
 def _of_agent(settings: Settings, db: Database, agent: Agent, as_json: bool) -> None:
     model = settings.model and agent.models.get("default", settings.model)
-    memory = current_memory(db, agent)
+    memory = sync_memory(db, agent)
     with db.transaction() as session:
-        statuses = [proposal.status for proposal in proposals.with_status(session, agent)]
+        statuses = [proposal.status for proposal in proposals.pending(session, agent)]
         waiting = len(lessons.with_status(session, agent, ["waiting"]))
         stored, unread = (
             len(store.listed(session, agent)),

@@ -13,7 +13,7 @@ from memcurator.storage.memory.folder import destination, read_text, write_file
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """A text of None is a file that does not exist."""
 
     path: Path
@@ -33,7 +33,7 @@ def current(path: Path) -> str | None:
     return read_text(path) if os.path.exists(path) else None  # noqa: PTH110 (Path.exists raises where we may not look)
 
 
-def apply(changes: Sequence[Change]) -> None:
+def apply(changes: Sequence[FileChange]) -> None:
     """Every file is checked before the first is written."""
     targets = {change: Path(os.path.realpath(change.path)) for change in changes}
     try:
@@ -50,7 +50,7 @@ def apply(changes: Sequence[Change]) -> None:
         raise CuratorError(f"Cannot write {change.path}: {error.strerror}. Mend that, and run this again.") from error
 
 
-def _delete(change: Change) -> None:
+def _delete(change: FileChange) -> None:
     change.path.unlink()
     with suppress(OSError):
         for folder in change.path.parents[: change.own_folders]:

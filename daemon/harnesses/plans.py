@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from memcurator.daemon.harnesses import hook_settings
-from memcurator.daemon.harnesses.changes import Change, current
+from memcurator.daemon.harnesses.changes import FileChange, current
 from memcurator.daemon.harnesses.known import Harness, harnesses
 from memcurator.daemon.harnesses.programs import program
 from memcurator.daemon.hook import WAITING
@@ -15,7 +15,7 @@ _SKILL = "remember/SKILL.md"
 _MARK = "installed-by: memcurator"
 
 
-def install(harness: Harness, state: Path, *, reminder: bool) -> list[Change]:
+def install(harness: Harness, state: Path, *, reminder: bool) -> list[FileChange]:
     path = harness.skills / _SKILL
     skill = current(path)
     if skill is not None and _MARK not in skill:
@@ -25,26 +25,26 @@ def install(harness: Harness, state: Path, *, reminder: bool) -> list[Change]:
     for hook in (hook for hook in harness.hooks if reminder or hook.verb != WAITING):
         after = hook_settings.with_hook(after, hook, program(hook_settings.PROGRAM), state)
     changes = [
-        Change(path, skill, files("memcurator.skills").joinpath(_SKILL).read_text(encoding="utf-8")),
-        Change(harness.settings, before, after),
+        FileChange(path, skill, files("memcurator.skills").joinpath(_SKILL).read_text(encoding="utf-8")),
+        FileChange(harness.settings, before, after),
     ]
     if before is not None and not hook_settings.is_installed(before):
         receipt, empties = _receipt(harness, state), hook_settings.empties(harness, before)
-        changes.append(Change(receipt, current(receipt), json.dumps(empties) + "\n" if empties else None))
+        changes.append(FileChange(receipt, current(receipt), json.dumps(empties) + "\n" if empties else None))
     return changes
 
 
-def undo(harness: Harness, state: Path) -> list[Change]:
+def undo(harness: Harness, state: Path) -> list[FileChange]:
     path, receipt = harness.skills / _SKILL, _receipt(harness, state)
     skill, before, noted = current(path), _settings(harness), current(receipt)
-    changes = [Change(receipt, noted, None, own_folders=1)]
+    changes = [FileChange(receipt, noted, None, own_folders=1)]
     if before is not None:
         # A link is the person's, so the file behind it stays.
         were_empty = {"": "{}\n"} if harness.settings.is_symlink() else {}
         were_empty |= json.loads(noted or "{}")
-        changes.insert(0, Change(harness.settings, before, hook_settings.without_hooks(before, were_empty)))
+        changes.insert(0, FileChange(harness.settings, before, hook_settings.without_hooks(before, were_empty)))
     if skill is not None and _MARK in skill and not _skill_is_shared(harness):
-        changes.insert(0, Change(path, skill, None, own_folders=2))
+        changes.insert(0, FileChange(path, skill, None, own_folders=2))
     return changes
 
 

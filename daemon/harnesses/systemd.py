@@ -5,7 +5,7 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
-from memcurator.daemon.harnesses.changes import Change, current
+from memcurator.daemon.harnesses.changes import FileChange, current
 from memcurator.daemon.harnesses.programs import program
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
@@ -21,7 +21,7 @@ def config_home() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
 
 
-def install(state: Path, config: Path | None, env_file: Path | None) -> list[Change]:
+def install(state: Path, config: Path | None, env_file: Path | None) -> list[FileChange]:
     path = _unit_path()
     before = current(path)
     if before is not None and _MARK not in before:
@@ -30,12 +30,12 @@ def install(state: Path, config: Path | None, env_file: Path | None) -> list[Cha
     lines = [_exec_start(config, env_file)]
     lines += [f"Environment={_quoted(f'{name}={_absolute(place)}')}" for name, place in places.items()]
     template = files(__package__).joinpath(_UNIT).read_text(encoding="utf-8")
-    return [Change(path, before, re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(lines), template))]
+    return [FileChange(path, before, re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(lines), template))]
 
 
-def undo() -> list[Change]:
+def undo() -> list[FileChange]:
     before = current(path := _unit_path())
-    return [Change(path, before, None)] if before and _MARK in before else []
+    return [FileChange(path, before, None)] if before and _MARK in before else []
 
 
 def enabling_link() -> Path:

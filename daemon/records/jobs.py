@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from memcurator.agents.models.endpoint import Usage
-from memcurator.daemon.actions.curating import Curation
+from memcurator.daemon.actions.curating import CurationResult
 from memcurator.storage.base.text import counted
 from memcurator.storage.database.tables import Decision, Job, JobKind, JobStatus, Pause, Run, StepKind, Trigger
 from memcurator.storage.runs import agent_runs
@@ -110,5 +110,5 @@ def outcome(job: Job) -> str:
         return job.failure or ""
     if job.run:
         return job.run.reply or ""
-    curation = Curation.model_validate(job.result)
+    curation = CurationResult.model_validate(job.result)
     return f"{counted(curation.read.conversations, 'conversation')}, {counted(len(curation.proposals), 'proposal')}."

@@ -18,7 +18,7 @@ from memcurator.daemon.settings import Settings
 from memcurator.daemon.telemetry import metrics
 from memcurator.daemon.telemetry.logs import log
 from memcurator.storage.agents import is_at_hand
-from memcurator.storage.base.errors import Busy, CuratorError, PassingError
+from memcurator.storage.base.errors import Busy, CuratorError, TransientError
 from memcurator.storage.base.tracing import TRACERS, Tracer, span
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Job
@@ -47,7 +47,7 @@ class Worker:
         self.active.add(ticket)
         try:
             # Where the database stays away, the job is found without a worker later, and put back.
-            with suppress(PassingError):
+            with suppress(TransientError):
                 if job := self._claim(ticket):
                     with bound_contextvars(job=job.id, agent=job.agent.name, kind=job.kind):
                         self._try(job, ticket)
@@ -96,13 +96,13 @@ class Worker:
             return
         fault = f"memcurator failed with {type(error).__name__}. Please report it, with the log's `job_crashed` line."
         job.failures, job.failure = job.failures + 1, str(error) if isinstance(error, CuratorError) else fault
-        if isinstance(error, PassingError) and job.failures < MOST_FAILURES:
+        if isinstance(error, TransientError) and job.failures < MOST_FAILURES:
             dispatch.postpone(job, self.settings.retry_seconds * 4 ** (job.failures - 1) * random.uniform(1, 1.2))
         else:
             dispatch.end(job, failure=job.failure)
 
     @tenacity.retry(
-        retry=tenacity.retry_if_exception_type(PassingError),
+        retry=tenacity.retry_if_exception_type(TransientError),
         wait=tenacity.wait_fixed(1),
         stop=tenacity.stop_after_delay(60),
         reraise=True,

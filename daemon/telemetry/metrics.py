@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import UNFINISHED, Agent, Host, Job, Revision, now
 from memcurator.storage.history import revisions
-from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox import ranking
 from memcurator.storage.usage import spending
 
 _OWN = CollectorRegistry()
@@ -52,7 +52,7 @@ def _queue(session: Session) -> Iterator[Metric]:
 
 
 def _agents(session: Session) -> Iterator[Metric]:
-    agents, sizes = session.scalars(select(Agent)).all(), proposals.inbox_sizes(session)
+    agents, sizes = session.scalars(select(Agent)).all(), ranking.inbox_sizes(session)
     inbox = {agent.name: sizes.get(agent.id, 0) for agent in agents}
     yield _gauge("open_proposals", "Proposals in the inbox.", "agent", inbox)
     spent = dict.fromkeys(inbox, 0) | spending.tokens_today(session, now())

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, Response
 
 from memcurator.daemon.telemetry.logs import log
-from memcurator.storage.base.errors import CuratorError, NotFound, PassingError
+from memcurator.storage.base.errors import CuratorError, NotFound, TransientError
 
 A_BUG = "This is a bug in memcurator. Report it with the `request_crashed` line of the daemon's log."
 _CODES = {
@@ -76,7 +76,7 @@ async def answer(connection: HTTPConnection, error: Exception) -> Response:
 
 
 def status_of(error: CuratorError) -> int:
-    return 404 if isinstance(error, NotFound) else 503 if isinstance(error, PassingError) else 409
+    return 404 if isinstance(error, NotFound) else 503 if isinstance(error, TransientError) else 409
 
 
 def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from memcurator.storage.agents import agent_named
 from memcurator.storage.base.errors import CuratorError, NotFound
+from memcurator.storage.base.hints import SeeList
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.connection import Database, serialize
 from memcurator.storage.database.tables import Token, TokenRole
@@ -53,7 +54,7 @@ def revoke(db: Database, name: str) -> Token:
     with db.transaction() as session:
         token = session.get(Token, name) if _NAME.fullmatch(name) else None
         if token is None:
-            raise NotFound(f"There is no token {name!r}. See `memcurator tokens list`.")
+            raise NotFound(f"There is no token {name!r}.", SeeList("tokens"))
         session.delete(token)
     return token
 

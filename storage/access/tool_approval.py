@@ -4,6 +4,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.hints import ApproveTools
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.tables import Agent
 from memcurator.storage.memory.edits import Files
@@ -28,8 +29,7 @@ def approved_servers(session: Session, agent: Agent, memory: Memory) -> dict[str
     found = servers_in(memory)
     if not is_approved(session, agent, memory):
         raise CuratorError(
-            "tools.json starts programs, and no admin has approved this version of it. "
-            f"Run `memcurator agents approve-tools --agent {agent.name}`."
+            "tools.json starts programs, and no admin has approved this version of it.", ApproveTools(agent.name)
         )
     return found
 

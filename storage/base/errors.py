@@ -1,8 +1,21 @@
 """Failures that a person can act on."""
 
+from memcurator.storage.base.hints import Hint, as_command
+
 
 class CuratorError(Exception):
-    """Its message names the cause and the next step, and is shown without a traceback."""
+    """A failure that is shown without a traceback. It names the cause and the next step.
+
+    A next step that differs between the command line, the API and the pages is a hint. `str()` words hints as commands.
+    """
+
+    def __init__(self, message: str = "", *hints: Hint) -> None:
+        super().__init__(message, *hints)
+        self.message = message
+        self.hints = hints
+
+    def __str__(self) -> str:
+        return " ".join([self.message, *map(as_command, self.hints)])
 
 
 class NotFound(CuratorError):
@@ -13,9 +26,9 @@ class Stale(CuratorError):
     """A decision rests on something that has changed since it was shown."""
 
 
-class PassingError(CuratorError):
+class TransientError(CuratorError):
     """The same work may succeed later, with nothing changed."""
 
 
-class Busy(PassingError):
+class Busy(TransientError):
     """Another process holds the lock."""

@@ -4,13 +4,14 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import NotFound
+from memcurator.storage.base.hints import SeeList
 from memcurator.storage.conversations import threads
 from memcurator.storage.database.connection import Database, serialize
 from memcurator.storage.database.tables import (
     PENDING,
     TAUGHT,
     Agent,
-    Answer,
+    CachedAnswer,
     Lesson,
     Proposal,
     ProposalKind,
@@ -18,7 +19,7 @@ from memcurator.storage.database.tables import (
     StoredTurn,
 )
 from memcurator.storage.inbox import proposals
-from memcurator.storage.inbox.approval import locked_memory
+from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, named_entries
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory
@@ -38,15 +39,14 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
         session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
         session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == conversation.id))
         # Stored answers quote conversations, and their keys do not say which.
-        session.execute(delete(Answer).where(Answer.agent_id == agent.id))
+        session.execute(delete(CachedAnswer).where(CachedAnswer.agent_id == agent.id))
         conversation.forgotten, conversation.length, conversation.cwd, conversation.path = True, 0, None, ""
         drafts = [draft for proposal in touched if (draft := _release(session, proposal, memory))]
         for draft in drafts:
-            for other in proposals.with_status(session, agent):
+            for other in proposals.pending(session, agent):
                 if set(named_entries(other.edits)) & set(named_entries(draft.edits)):
                     proposals.close(session, other, "withdrawn", "It changes a rule whose conversation was forgotten.")
         made = [proposals.store(session, agent, "forget", draft, memory.files).id for draft in drafts]
-        proposals.order_inbox(session, agent)
     db.scrub()
     return made
 
@@ -55,7 +55,7 @@ def _find(session: Session, agent: Agent, name: str) -> StoredConversation:
     same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name, ~StoredConversation.forgotten)
     if conversation := session.scalar(select(StoredConversation).where(*same)):
         return conversation
-    raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}. See `memcurator conversations list`.")
+    raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}.", SeeList("conversations"))
 
 
 def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.Draft | None:

@@ -23,7 +23,7 @@ from memcurator.storage.transcripts.turns import Conversation, Record, Turn
 _EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
 
 
-class PostedTranscript(Transcript):
+class TranscriptInMemory(Transcript):
     """Read from memory, so that no unredacted text reaches the disk. It is never decompressed."""
 
     def __init__(self, data: bytes, secrets: Iterable[str]) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.conversations import threads
 from memcurator.storage.database.connection import Database, serialize
-from memcurator.storage.database.tables import Answer, Job, Lesson, ModelCall, StoredConversation, StoredTurn
+from memcurator.storage.database.tables import CachedAnswer, Job, Lesson, ModelCall, StoredConversation, StoredTurn
 
 _CURATIONS_KEPT = timedelta(days=30)
 _CALLS_KEPT = timedelta(days=2)
@@ -23,13 +23,13 @@ def prune(db: Database, at: datetime) -> None:
 def erase_text(db: Database, before: datetime) -> int:
     """Empty the conversations that ended before this time. Lessons keep their quotes. Returns how many."""
     c = StoredConversation
-    awaited = exists().where(Lesson.conversation_id == c.id, Lesson.status == "waiting", ~Lesson.considered)
+    awaited = exists().where(Lesson.conversation_id == c.id, Lesson.state == "waiting", ~Lesson.considered)
     # One that no engine has read yet is kept until one has, or it would never teach anything.
     old = (c.ended_at < before, c.kept_from < c.length, c.builtin_cursor >= c.length, ~awaited)
     with db.transaction() as session:
         found = session.execute(select(c.id, c.agent_id).where(*old)).all()
         # Stored answers quote conversations too.
-        session.execute(delete(Answer).where(Answer.created_at < before))
+        session.execute(delete(CachedAnswer).where(CachedAnswer.created_at < before))
     erased = 0
     for conversation_id, agent_id in found:
         with db.transaction() as session:

@@ -11,7 +11,6 @@ from memcurator.storage.base.text import digest, shorten, storable
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import (
     CHAT,
-    PENDING,
     Agent,
     Lesson,
     Proposal,
@@ -20,7 +19,7 @@ from memcurator.storage.database.tables import (
     StoredTurn,
     now,
 )
-from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox import lessons, proposals
 from memcurator.storage.transcripts.readers import deepagents_cli
 from memcurator.storage.transcripts.turns import REMEMBER, Conversation, Turn
 
@@ -155,11 +154,11 @@ def _take_back(session: Session, stored: StoredConversation, position: int, turn
     ):
         if (moved := next((at for at, text in said if lesson.quote in text), None)) is not None:
             lesson.position = moved
-        elif lesson.status in ("waiting", "deferred", "proposed"):
+        elif lesson.state in ("waiting", "proposed"):
             proposal = lesson.proposal_id and session.get(Proposal, lesson.proposal_id)
-            if proposal and proposal.status in PENDING:
+            if proposal and proposal.state == "pending":
                 proposals.close(session, proposal, "withdrawn", why)
-            lesson.status, lesson.why = "dropped", why
+            lessons.drop(lesson, why)
 
 
 def _free_name(session: Session, agent: Agent, name: str) -> str:

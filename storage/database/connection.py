@@ -15,11 +15,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.orm import Session
 
-from memcurator.storage.base.errors import Busy, CuratorError, PassingError
+from memcurator.storage.base.errors import Busy, CuratorError, TransientError
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.tables import Base
 
-SCHEMA = "0001"
+SCHEMA = "0002"
 """The newest migration. Comparing it spares most commands the import of Alembic."""
 _PATIENCE_S = 60
 _BUSY = "Another memcurator process is working on this agent. Try again when it has finished."
@@ -151,7 +151,7 @@ class Database:
             raise
         except DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
-            kind = PassingError if isinstance(error, OperationalError) else CuratorError
+            kind = TransientError if isinstance(error, OperationalError) else CuratorError
             raise kind(f"Cannot use the database {self}: {cause}. {advice}") from error
 
 
@@ -186,7 +186,7 @@ def _check_locks() -> None:
         try:
             session.execute("SELECT 1")
         except session.Error as error:
-            raise PassingError("The connection to the database broke while a lock was held. Try again.") from error
+            raise TransientError("The connection to the database broke while a lock was held. Try again.") from error
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -20,7 +20,7 @@ _BY = "an outside edit"
 def approve_arrived(session: Session, agent: Agent, before: Files, after: Files, by: str | None) -> Files:
     """Each gets a revision of its own, for its lineage and its revert. Returns the memory of the last."""
     reached = before
-    for proposal in proposals.with_status(session, agent):
+    for proposal in proposals.pending(session, agent):
         if all(before.get(edit.path) == after.get(edit.path) for edit in proposal.edits):
             continue
         with suppress(EditError):

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.database.connection import insert_missing
 from memcurator.storage.database.tables import INBOX, Agent, Job, Notice, NoticeKind, Proposal, Recipient
+from memcurator.storage.inbox import ranking
 
 REMINDED_AFTER = timedelta(days=7)
 _GATHERED_FOR = timedelta(minutes=30)
@@ -62,8 +63,11 @@ def _news(session: Session, recipient: Recipient, at: datetime) -> News:
         return ~exists().where(Notice.recipient == recipient.digest, *same)
 
     def proposals(*where: Any) -> list[tuple[Proposal, str]]:
-        query = select(Proposal, Agent.name).join(Agent).where(Proposal.status.in_(INBOX), *where)
-        return [(proposal, name) for proposal, name in session.execute(query.order_by(Agent.name, Proposal.id))]
+        query = select(Proposal, Agent).join(Agent).where(Proposal.state == "pending", *where)
+        found = session.execute(query.order_by(Agent.name, Proposal.id)).all()
+        for agent in {agent for _, agent in found}:
+            ranking.inbox(session, agent)
+        return [(proposal, agent.name) for proposal, agent in found if proposal.status in INBOX]
 
     def jobs(kind: NoticeKind, *where: Any) -> list[Job]:
         return list(session.scalars(select(Job).where(untold(kind, Job.id, Job.ticket), *where).order_by(Job.id)))

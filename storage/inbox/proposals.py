@@ -1,26 +1,27 @@
 """The inbox: storing proposals, closing them, and keeping them valid while the memory changes."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import astuple, dataclass, field
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import NotFound, Stale
+from memcurator.storage.base.hints import SeeList
 from memcurator.storage.base.text import digest, tokens
 from memcurator.storage.database.tables import (
     BUILTIN,
-    INBOX,
     PENDING,
     Agent,
     Claim,
     Lesson,
     Proposal,
     ProposalKind,
+    ProposalState,
     ProposalStatus,
     now,
 )
-from memcurator.storage.inbox import lessons
+from memcurator.storage.inbox import lessons, ranking
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, named_entries
@@ -42,32 +43,51 @@ class Draft:
     replay: list[Replayed] = field(default_factory=list)
 
 
-def with_status(session: Session, agent: Agent, statuses: Iterable[ProposalStatus] = PENDING) -> list[Proposal]:
-    query = select(Proposal).where(Proposal.agent_id == agent.id, Proposal.status.in_(statuses))
+def pending(session: Session, agent: Agent) -> list[Proposal]:
+    """Return the proposals that are not decided yet, oldest first, without working out which are deferred."""
+    query = select(Proposal).where(Proposal.agent_id == agent.id, Proposal.state == "pending")
     return list(session.scalars(query.order_by(Proposal.id)))
 
 
-def inbox_sizes(session: Session) -> dict[int, int]:
-    """By agent."""
-    query = select(Proposal.agent_id, func.count()).where(Proposal.status.in_(INBOX)).group_by(Proposal.agent_id)
-    return {agent_id: count for agent_id, count in session.execute(query)}  # noqa: C416
+def with_status(
+    session: Session,
+    agent: Agent,
+    statuses: Collection[ProposalStatus],
+    *,
+    before: int | None = None,
+    limit: int | None = None,
+) -> list[Proposal]:
+    """Return the proposals that have one of these statuses, oldest first.
+
+    `before` and `limit` give one page: the `limit` newest of those with an id below `before`.
+    """
+    wanted: list[Proposal] = []
+    if any(status in PENDING for status in statuses):
+        inbox = ranking.inbox(session, agent)
+        wanted = [proposal for proposal in inbox.shown + inbox.deferred if proposal.status in statuses]
+    matches = or_(Proposal.state.in_(statuses), Proposal.id.in_([proposal.id for proposal in wanted]))
+    query = select(Proposal).where(Proposal.agent_id == agent.id, matches)
+    if before:
+        query = query.where(Proposal.id < before)
+    return list(session.scalars(query.order_by(Proposal.id.desc()).limit(limit)))[::-1]
 
 
 def find(session: Session, agent: Agent, proposal_id: int) -> Proposal:
+    """Return one of the agent's proposals, with its status worked out."""
     proposal = session.get(Proposal, proposal_id) if 0 < proposal_id < 2**31 else None
     if proposal is None or proposal.agent_id != agent.id:
-        raise NotFound(
-            f"The agent {agent.name!r} has no proposal {proposal_id}. See `memcurator proposals list --all`."
-        )
+        raise NotFound(f"The agent {agent.name!r} has no proposal {proposal_id}.", SeeList("all proposals"))
+    if proposal.state == "pending":
+        ranking.inbox(session, agent)
     return proposal
 
 
 def find_pending(session: Session, agent: Agent, proposal_id: int) -> Proposal:
     proposal = find(session, agent, proposal_id)
-    if proposal.status not in PENDING:
+    if proposal.state != "pending":
         why = f" ({proposal.why_closed})" if proposal.why_closed else ""
         by = f" by {proposal.decided_by}" if proposal.decided_by else ""
-        raise Stale(f"Proposal {proposal_id} is already {proposal.status}{by}{why}. See `memcurator proposals list`.")
+        raise Stale(f"Proposal {proposal_id} is already {proposal.status}{by}{why}.", SeeList("proposals"))
     return proposal
 
 
@@ -76,7 +96,6 @@ def store(session: Session, agent: Agent, engine: str, draft: Draft, files: File
         agent_id=agent.id,
         engine=engine,
         kind=draft.kind,
-        status="held" if draft.faults else "open",
         reason=draft.reason,
         faults=[str(fault) for fault in draft.faults],
         notes=draft.notes,
@@ -92,8 +111,7 @@ def store(session: Session, agent: Agent, engine: str, draft: Draft, files: File
 
 def join(session: Session, proposal: Proposal, evidence: Iterable[Lesson]) -> None:
     for given in evidence:
-        lesson = session.get_one(Lesson, given.id)
-        lesson.proposal_id, lesson.status, lesson.why, lesson.considered = proposal.id, "proposed", "", True
+        lessons.mark_proposed(session.get_one(Lesson, given.id), proposal)
     session.flush()
     session.refresh(proposal, ["lessons"])
 
@@ -105,41 +123,17 @@ def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
     proposal.growth = sum(tokens(after.get(path, "")) - tokens(files.get(path, "")) for path in paths)
 
 
-def close(session: Session, proposal: Proposal, status: ProposalStatus, why: str = "", by: str | None = None) -> None:
+def close(session: Session, proposal: Proposal, state: ProposalState, why: str = "", by: str | None = None) -> None:
     """End a proposal and settle its lessons. Those of a withdrawn one wait again."""
-    proposal.status, proposal.why_closed, proposal.decided_at, proposal.decided_by = status, why, now(), by
+    proposal.state, proposal.why_closed, proposal.decided_at, proposal.decided_by = state, why, now(), by
     session.execute(delete(Claim).where(Claim.proposal_id == proposal.id))
     for lesson in proposal.lessons:
-        if status == "approved":
-            lesson.status, lesson.why = "learned", ""
-        elif status == "withdrawn":
-            lesson.status, lesson.why, lesson.considered = "waiting", why, False
+        if state == "approved":
+            lessons.mark_learned(lesson)
+        elif state == "withdrawn":
+            lessons.reconsider(lesson, why)
         else:
-            lesson.status, lesson.why = "dropped", f"proposal {proposal.id} was {status}"
-
-
-def order_inbox(session: Session, agent: Agent) -> list[Proposal]:
-    """Give the inbox's places to the pending proposals that are worth most, and return those, best first."""
-    limit = session.get_one(Agent, agent.id).inbox_limit
-    ranked = best_first(with_status(session, agent))
-    for place, proposal in enumerate(ranked):
-        proposal.status = "deferred" if place >= limit else "held" if proposal.faults else "open"
-        for lesson in proposal.lessons:
-            lesson.status, lesson.why = (
-                ("deferred", "waits for room in the inbox") if place >= limit else ("proposed", "")
-            )
-    return ranked[:limit]
-
-
-def best_first(found: Iterable[Proposal]) -> list[Proposal]:
-    return sorted(found, key=_worth, reverse=True)
-
-
-def _worth(proposal: Proposal) -> tuple[bool, bool, float]:
-    """A wrong rule misleads, a missing one is asked for again, and a long one only costs tokens."""
-    asked_for = any(lesson.basis == "promoted" for lesson in proposal.lessons)
-    points = {"replace": 3, "retire": 3, "add": 2}.get(proposal.kind, 0) + min(len(proposal.lessons), 4)
-    return asked_for, not proposal.faults, points + min(max(-proposal.growth, 0) / 100, 2.5)
+            lessons.drop(lesson, f"proposal {proposal.id} was {state}")
 
 
 def supersede_builtin(session: Session, agent: Agent) -> None:
@@ -153,21 +147,20 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
         )
 
     why = "a chat model has looked at this again"
-    for proposal in with_status(session, agent):
+    for proposal in pending(session, agent):
         if proposal.engine == BUILTIN and proposal.kind != "move" and all(map(is_read_again, proposal.lessons)):
             close(session, proposal, "withdrawn", why)
     for lesson in filter(is_read_again, lessons.with_status(session, agent, ["waiting"])):
-        lesson.status, lesson.why = "dropped", why
+        lessons.drop(lesson, why)
 
 
 def rebase_pending(
     session: Session, agent: Agent, old: Files, new: Files, next_in_line: Set[int] = frozenset()
 ) -> None:
     """Those `next_in_line` are about to be approved, so their diffs are not worked out for each step on the way."""
-    pending = with_status(session, agent)
     session.execute(delete(Claim).where(Claim.agent_id == agent.id))
     claimed: set[Ref] = set()
-    for proposal in pending:
+    for proposal in pending(session, agent):
         try:
             edits = rebase(proposal.edits, old, new)
             if _is_there(edits, new):

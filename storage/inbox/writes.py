@@ -8,7 +8,7 @@ from memcurator.storage.base.text import is_invisible, normalized
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal
 from memcurator.storage.inbox import proposals
-from memcurator.storage.inbox.approval import locked_memory
+from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Create, Edit, EditError, Files, Rewrite, named_entries
@@ -41,7 +41,7 @@ def propose(
             raise EditError("The memory already says this.")
         if problems := new_problems(memory.files, after):
             raise EditError(f"{'; '.join(problems)}.")
-        pending = proposals.with_status(session, agent)
+        pending = proposals.pending(session, agent)
         if same := next((other for other in pending if other.diff == diff(memory.files, after)), None):
             return same.id
         _check_room(edits, pending, proposals.with_status(session, agent, ["rejected", "reverted"]))
@@ -51,7 +51,6 @@ def propose(
         faults += [f"{path} links to a file outside this folder." for path in paths if path in memory.outside]
         draft = proposals.Draft("write", f"{writer} asked to {verb} {', '.join(paths)}.", edits, faults=faults)
         proposal = proposals.store(session, agent, _ENGINE, draft, memory.files)
-        proposals.order_inbox(session, agent)
         return proposal.id
 
 

@@ -7,23 +7,27 @@ from contextlib import suppress
 from pathlib import Path
 
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.hints import RelinkFolder
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory, imports, role
 
 MAX_FILE_BYTES = 4 * 2**20
 _HARNESS_FOLDERS = {".agents", ".claude", ".deepagents"}
+_OWN_FOLDERS = ("knowledge", "skills", "subagents")
 _NOT_OURS = {"node_modules", "vendor", "third_party", "site-packages", "target", "dist", "build", "__pycache__"}
 
 
-def read_memory(folder: Path) -> Memory:
+def read_memory(folder: Path, *, nested: bool = True) -> Memory:
+    """Read the memory files in a folder.
+
+    Finding nested instruction files takes a walk through the whole repository. `nested=False` leaves them out.
+    """
     if not folder.is_dir():
-        raise CuratorError(
-            f"The folder {folder} is missing. Restore it, or run `memcurator agents add NAME DIR` if it moved."
-        )
+        raise CuratorError(f"The folder {folder} is missing. Restore it.", RelinkFolder())
     files: dict[str, str] = {}
     aliases: dict[str, str] = {}
     outside: dict[str, str] = {}
-    pending = sorted(_memory_paths(folder))
+    pending = sorted(_memory_paths(folder, nested))
     for path in pending:
         real = Path(os.path.realpath(folder / path))
         if not real.is_file() or real.suffix.lower() not in (".md", ".json"):
@@ -54,7 +58,7 @@ def portable_memory(folder: Path) -> tuple[dict[str, str], list[str]]:
             files[alias] = memory.files[own]
     beside = (
         *folder.glob("*"),
-        *(path for part in ("knowledge", "skills", "subagents") for path in folder.glob(f"{part}/**/*")),
+        *(path for part in _OWN_FOLDERS for path in folder.glob(f"{part}/**/*")),
     )
     names = (path.relative_to(folder).as_posix() for path in beside if path.is_file() and not path.name.startswith("."))
     return files, sorted(name for name in names if name not in files)
@@ -122,7 +126,7 @@ def write_file(folder: Path, path: str, text: str | None) -> None:
         os.close(descriptor)
 
 
-def _memory_paths(folder: Path) -> Iterator[str]:
+def _memory_paths(folder: Path, nested: bool) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         prefix = "" if parent == str(folder) else f"{Path(parent).relative_to(folder).as_posix()}/"
         if prefix and (".git" in folders or ".git" in names or "pyvenv.cfg" in names):
@@ -135,4 +139,6 @@ def _memory_paths(folder: Path) -> Iterator[str]:
             if (name in _HARNESS_FOLDERS and not prefix)
             or (not name.startswith(".") and (within_memory or name not in _NOT_OURS))
         ]
+        if not nested and not prefix:
+            folders[:] = [name for name in folders if name in _HARNESS_FOLDERS or name.lower() in _OWN_FOLDERS]
         yield from (prefix + name for name in names if name.lower().endswith((".md", ".json")) and role(prefix + name))

@@ -6,6 +6,7 @@ from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError, NotFound
+from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import UNFINISHED, Agent, Job, JobStatus, Run, StoredConversation, Trigger, now
 
@@ -42,7 +43,7 @@ def reissue(job: Job) -> None:
 def find(session: Session, job_id: int, agent: Agent | None = None, *, to_change: bool = False) -> Job:
     job = session.get(Job, job_id, with_for_update=to_change or None) if 0 < job_id < 2**31 else None
     if job is None or (agent and job.agent_id != agent.id):
-        raise NotFound(f"There is no job {job_id}. See `memcurator jobs list`.")
+        raise NotFound(f"There is no job {job_id}.", SeeList("jobs"))
     return job
 
 

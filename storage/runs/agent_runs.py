@@ -26,14 +26,14 @@ _MARGIN = 300
 
 
 @dataclass(frozen=True)
-class Submission:
+class RunRequest:
     text: str
     thread: str | None = None
     user: str | None = None
 
 
 @dataclass(frozen=True)
-class Answer:
+class PauseAnswer:
     decision: Decision
     text: str = ""
     arguments: dict[str, Any] | None = None
@@ -50,7 +50,7 @@ def cleaned(text: str, secrets: Iterable[str]) -> str:
     return without(text, {*secrets, *find_secrets(text, guess=False)})
 
 
-def submit(session: Session, agent: Agent, asked: Submission, *, by: str, trigger: Trigger = "request") -> Job:
+def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigger: Trigger = "request") -> Job:
     """The text has been `cleaned`."""
     thread = threads.thread(session, agent, asked.thread, asked.user)
     job = Job(agent_id=agent.id, kind="run", lane=f"thread-{thread.id}", trigger=trigger, by=by)
@@ -101,7 +101,7 @@ def pause(job: Job, waiting: list[Pause]) -> None:
     job.status, job.failure = "paused", None
 
 
-def answer(session: Session, job_id: int, given: Answer, *, by: str, speaker: str | None = None) -> Job:
+def answer(session: Session, job_id: int, given: PauseAnswer, *, by: str, speaker: str | None = None) -> Job:
     """The job goes on once nothing else of it waits. The answer's text has been `cleaned`.
 
     `speaker` is whose words these are, where that is not `by`.
@@ -147,7 +147,7 @@ def _chosen(waiting: list[Pause], wanted: int | None, job_id: int) -> Pause:
     return found[0]
 
 
-def _check(pause: Pause, given: Answer) -> None:
+def _check(pause: Pause, given: PauseAnswer) -> None:
     if pause.tool == ASK and given.decision != "reply":
         raise CuratorError("The agent asked a question. Reply to it, or cancel the job.")
     if given.decision == "reply" and not given.text:

@@ -4,13 +4,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import NotFound
+from memcurator.storage.base.hints import SeeList
 from memcurator.storage.conversations import threads
 from memcurator.storage.database.tables import UNFINISHED, Agent, Job, ScheduledJob
 from memcurator.storage.queue import jobs
 from memcurator.storage.runs import agent_runs
 
 
-def add(session: Session, agent: Agent, asked: agent_runs.Submission, schedule: str, *, by: str) -> ScheduledJob:
+def add(session: Session, agent: Agent, asked: agent_runs.RunRequest, schedule: str, *, by: str) -> ScheduledJob:
     if asked.thread is not None:
         threads.thread(session, agent, asked.thread, asked.user)
     added = ScheduledJob(
@@ -30,7 +31,7 @@ def listed(session: Session, agent: Agent | None = None) -> list[ScheduledJob]:
 def remove(session: Session, number: int) -> ScheduledJob:
     found = session.get(ScheduledJob, number) if 0 < number < 2**31 else None
     if found is None:
-        raise NotFound(f"There is no schedule {number}. See `memcurator jobs schedules`.")
+        raise NotFound(f"There is no schedule {number}.", SeeList("schedules"))
     session.delete(found)
     return found
 
@@ -39,7 +40,7 @@ def fire(session: Session, scheduled: ScheduledJob) -> Job | None:
     """None while its last job has not ended, so that a slow or paused one is not followed by a pile."""
     if scheduled.last_job_id and jobs.find(session, scheduled.last_job_id).status in UNFINISHED:
         return None
-    asked = agent_runs.Submission(scheduled.text, scheduled.thread, scheduled.user)
+    asked = agent_runs.RunRequest(scheduled.text, scheduled.thread, scheduled.user)
     job = agent_runs.submit(session, scheduled.agent, asked, by=scheduled.by, trigger="schedule")
     scheduled.last_job_id = job.id
     return job

@@ -37,7 +37,7 @@ _WARM = 3
 
 def ours(hand, agent):
     with hand.db.transaction() as session:
-        agent_runs.submit(session, agent, agent_runs.Submission("Go."), by="the benchmark")
+        agent_runs.submit(session, agent, agent_runs.RunRequest("Go."), by="the benchmark")
     assert hand.work().run.reply == "Done."
 
 

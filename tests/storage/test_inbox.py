@@ -224,7 +224,7 @@ def test_sixty_unreviewed_nights_leave_a_small_and_valid_inbox(project, database
         edit_by_hand(project, dice)
         sizes.append(len(project.inbox()))
         with Database(database) as db, db.transaction() as session:
-            pending = proposals.with_status(session, session.get_one(proposals.Agent, 1))
+            pending = proposals.pending(session, session.get_one(proposals.Agent, 1))
         assert len({(proposal.kind, words.gist(proposal.gist)) for proposal in pending}) == len(pending)
         for proposal in pending:
             assert proposal.diff == diff(project.files(), apply(project.files(), proposal.edits)) != ""

@@ -7,7 +7,7 @@ from memcurator.agents.curator.budget.choosing import choose
 from memcurator.agents.curator.budget.moves import Move
 from memcurator.agents.curator.budget.pointers import Planned, with_pointers
 from memcurator.agents.curator.propose import store_drafts
-from memcurator.agents.curator.run import Run
+from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.verify import checks
 from memcurator.agents.curator.view import CONDENSE, View
 from memcurator.agents.language import cues
@@ -15,8 +15,8 @@ from memcurator.storage.base.text import counted, shorten, tokens
 from memcurator.storage.database.tables import Proposal
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import proposals, regression
-from memcurator.storage.inbox.approval import current_memory
 from memcurator.storage.inbox.proposals import Draft
+from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, EditError, Insert, named_entries
 from memcurator.storage.memory.entries import Ref, parse
@@ -57,7 +57,7 @@ class _Standing:
         return {*named_entries(edits + refused), *filter(None, places)}
 
 
-def view_to_condense(run: Run) -> View | None:
+def view_to_condense(run: Curation) -> View | None:
     """Once for each version of the files."""
     standing = _standing(run) if run.budget and run.engine.prober else None
     if (
@@ -82,7 +82,7 @@ def view_to_condense(run: Run) -> View | None:
     return replace(view, is_whole=False, condenses=True) if shown else None
 
 
-def move_out(run: Run) -> None:
+def move_out(run: Curation) -> None:
     standing = _standing(run)
     if not run.budget:
         passed = (limit for limit in harness_limits(standing.memory) if limit.is_passed)
@@ -98,14 +98,14 @@ def move_out(run: Run) -> None:
         run.report.warnings.append(_shortfall(standing, run.budget, over))
 
 
-def _standing(run: Run) -> _Standing:
-    memory = current_memory(run.db, run.agent)
+def _standing(run: Curation) -> _Standing:
+    memory = sync_memory(run.db, run.agent)
     with run.db.transaction() as session:
         rejected = proposals.with_status(session, run.agent, ("rejected", "reverted"))
-        return _Standing(memory, proposals.with_status(session, run.agent), rejected)
+        return _Standing(memory, proposals.pending(session, run.agent), rejected)
 
 
-def _drafts(run: Run, standing: _Standing, paths: list[str], excess: int) -> list[Draft]:
+def _drafts(run: Curation, standing: _Standing, paths: list[str], excess: int) -> list[Draft]:
     # A held move still waits for the person. Proposing others in its place would empty the file, run by run.
     excess += sum(proposal.growth for proposal in standing.pending if proposal.kind == "move" and proposal.faults)
     reserved = {edit.path for proposal in standing.pending for edit in proposal.edits if edit.op == "create"}

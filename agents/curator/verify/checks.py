@@ -22,7 +22,7 @@ from memcurator.storage.transcripts.turns import Turn
 _KEPT_BY_REPLACEMENT = 0.5
 _NAMED_BY_RETRACTION = 0.3
 _KEPT_BY_MERGE = 0.25
-# Run by a harness when it loads the file, or hidden from a reader of the rendered page.
+# Curation by a harness when it loads the file, or hidden from a reader of the rendered page.
 _ACTIVE = re.compile(r"!`|<!--|(?<![^\s(])@[\w~./-]+\.\w+|!\[[^\]]*\]\(|<(?:script|img|iframe)\b", re.IGNORECASE)
 
 

@@ -42,14 +42,14 @@ class WrittenProbes(BaseModel):
     probes: list[WrittenProbe]
 
 
-class Answered(BaseModel):
+class ProbeAnswer(BaseModel):
     question: int
     why: str = ""
     answer: str
 
 
-class Answers(BaseModel):
-    answers: list[Answered]
+class ProbeAnswers(BaseModel):
+    answers: list[ProbeAnswer]
 
 
 class Prober:
@@ -87,7 +87,7 @@ class Prober:
             shown = f"{_memory(files, asked, self.model.context // 2)}\nQUESTIONS\n{numbered}"
             messages = [("system", instructions("answer")), ("user", redact(shown, self.secrets))]
             given = self.model.ask(
-                messages, Answers, "replay", accept=lambda reply: _all_answered(reply, len(order))
+                messages, ProbeAnswers, "replay", accept=lambda reply: _all_answered(reply, len(order))
             ).answers
             replies = {one.question: Reply(_normal(one.answer), shorten(one.why, 200)) for one in given}
             return [replies[order.index(question) + 1] for question in asked]
@@ -130,7 +130,7 @@ def _batches(items: list[str], most: int, room: int) -> Iterator[list[str]]:
         yield batch
 
 
-def _all_answered(reply: Answers, count: int) -> None:
+def _all_answered(reply: ProbeAnswers, count: int) -> None:
     if missing := set(range(1, count + 1)) - {one.question for one in reply.answers}:
         raise ValueError(f"question {min(missing)} has no answer")
 

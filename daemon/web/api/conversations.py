@@ -151,7 +151,7 @@ def post_transcript(
     curate: Annotated[bool, Query(description=_CURATE)] = False,
 ) -> PostedTranscript:
     """A transcript file, uncompressed. Its conversations count as finished; a longer copy adds only what is new."""
-    transcript = posted.PostedTranscript(data, service.secrets)
+    transcript = posted.TranscriptInMemory(data, service.secrets)
     found = [posted.vetted(conversation, agent) for conversation in _conversations_in(transcript)]
     taught = [conversation for conversation in found if conversation.last_human()]
     warnings = transcript.warnings()
@@ -187,7 +187,7 @@ def forget_conversation(agent: AgentToAdminister, conversation: str, service: Th
     return Forgotten(forgotten=conversation, proposals=records)
 
 
-def _conversations_in(transcript: posted.PostedTranscript) -> list[Conversation]:
+def _conversations_in(transcript: posted.TranscriptInMemory) -> list[Conversation]:
     try:
         found = list(islice(transcript.conversations(), MAX_CONVERSATIONS + 1))
     except TranscriptError as error:

@@ -15,7 +15,7 @@ from memcurator.storage.base.errors import NotFound
 from memcurator.storage.base.text import tokens
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Revision
-from memcurator.storage.inbox.approval import current_memory
+from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.diff import changed_paths
 
 router = APIRouter(tags=["memory"])
@@ -34,13 +34,13 @@ class FileWithText(FileRecord):
 def catch_up(db: Database, agent: Agent) -> None:
     """Take in outside edits. A host that lacks the folder still shows what the database holds."""
     if is_at_hand(agent):
-        current_memory(db, agent)
+        sync_memory(db, agent)
 
 
 @router.get("/memory")
 def list_files(agent: AgentToSubmit, caller: TheCaller, paging: ThePaging, service: TheService) -> Page[FileRecord]:
     """By path. Only an admin sees `tools.json`."""
-    memory = current_memory(service.db, agent)
+    memory = sync_memory(service.db, agent)
     loaded = memory.always_loaded()
     return paging.by_name(
         filter(caller.may_touch, memory.files),
@@ -51,7 +51,7 @@ def list_files(agent: AgentToSubmit, caller: TheCaller, paging: ThePaging, servi
 @router.get("/memory/{path:path}")
 def get_file(agent: AgentToSubmit, path: str, caller: TheCaller, service: TheService) -> FileWithText:
     """As it is now. A link gives the file that it leads to."""
-    memory = current_memory(service.db, agent)
+    memory = sync_memory(service.db, agent)
     own = memory.aliases.get(path, path)
     if not (caller.may_touch(path) and caller.may_touch(own)):
         caller.require("admin")

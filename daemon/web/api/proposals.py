@@ -5,7 +5,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import Field
-from sqlalchemy import select
 
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.web.api.memory import catch_up
@@ -15,9 +14,10 @@ from memcurator.daemon.web.posts import Body, Text, TheKey, Words
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.access import idempotency
 from memcurator.storage.base.redaction import without
+from memcurator.storage.base.text import digest
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import INBOX, Agent, Proposal, ProposalStatus
-from memcurator.storage.inbox import approval
+from memcurator.storage.database.tables import INBOX, Agent, ProposalStatus
+from memcurator.storage.inbox import approval, proposals
 
 router = APIRouter(tags=["proposals"])
 
@@ -41,10 +41,8 @@ def list_proposals(
 ) -> Page[ProposalRecord]:
     """Newest first. Those that change `tools.json` are left out for all but admins, so a page may be short."""
     catch_up(service.db, agent)
-    query = select(Proposal).where(Proposal.agent_id == agent.id, Proposal.status.in_(set(status)))
-    query = query.where(Proposal.id < paging.before) if paging.before else query
     with service.db.transaction() as session:
-        found = session.scalars(query.order_by(Proposal.id.desc()).limit(paging.wanted)).all()
+        found = proposals.with_status(session, agent, status, before=paging.before, limit=paging.wanted)[::-1]
         page = paging.page(found, lambda proposal: proposal.id, ProposalRecord.of)
     page.items = [item for item, proposal in zip(page.items, found, strict=False) if caller.may_decide(proposal)]
     return page
@@ -70,7 +68,14 @@ def approve_proposal(
     service.check_wording(asked.text)
 
     def decide() -> None:
-        approval.approve(db, agent, proposal, by=caller.name, text=asked.text, seen=asked.seen)
+        approval.approve(
+            db,
+            agent,
+            proposal,
+            by=caller.name,
+            text=asked.text,
+            seen=None if asked.seen is None else digest(asked.seen),
+        )
 
     return _decided_once(db, agent, proposal, caller, key, decide)
 

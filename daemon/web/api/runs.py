@@ -54,7 +54,7 @@ def submit_job(
 ) -> JobRecord:
     """Jobs on one thread run in order."""
     with service.db.transaction() as session:
-        asked = running.checked(session, service.settings, agent_runs.Submission(**dict(body)), service.secrets)
+        asked = running.checked(session, service.settings, agent_runs.RunRequest(**dict(body)), service.secrets)
     return changed_once(
         service, agent, caller, key, lambda session: agent_runs.submit(session, agent, asked, by=caller.name)
     )
@@ -67,7 +67,9 @@ def answer_job(
     """The job goes on once none of its pauses waits."""
     if body.decision in ("approve", "edit"):
         caller.require("review")
-    given = agent_runs.Answer(body.decision, agent_runs.cleaned(body.text, service.secrets), body.arguments, body.pause)
+    given = agent_runs.PauseAnswer(
+        body.decision, agent_runs.cleaned(body.text, service.secrets), body.arguments, body.pause
+    )
 
     def answer(session: Session) -> Job:
         visible_job(session, agent, job, caller, body.user)

@@ -14,7 +14,7 @@ from memcurator.daemon.web.posts import Text
 from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage.base.errors import CuratorError, Stale
 from memcurator.storage.base.redaction import without
-from memcurator.storage.base.text import digest, normalized
+from memcurator.storage.base.text import normalized
 from memcurator.storage.database.tables import Agent, Proposal
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import approval
@@ -78,16 +78,14 @@ def approve(
 
     def decide() -> None:
         form.service.check_wording(reworded)
-        approval.approve(
-            form.service.db, form.agent, proposal, by=form.caller.name, text=reworded, seen=_if(found, seen)
-        )
+        approval.approve(form.service.db, form.agent, proposal, by=form.caller.name, text=reworded, seen=seen)
 
     return form.carry_out([proposal], decide, reworded)
 
 
 @router.post("/approve")
 def approve_all(form: TheForm, proposal: Annotated[list[int], Form()], seen: Annotated[list[str], Form()]) -> Response:
-    shown = {found.id: _if(found, one) for found, one in zip(form.load(proposal), seen, strict=False)}
+    shown = {found.id: one for found, one in zip(form.load(proposal), seen, strict=False)}
     db, by = form.service.db, form.caller.name
     return form.carry_out(
         proposal, lambda: approval.approve_all(db, form.agent, lambda found: found.id in shown, by=by, seen=shown)
@@ -107,8 +105,3 @@ def revert(form: TheForm, proposal: int) -> Response:
     return form.carry_out(
         [proposal], lambda: approval.revert(form.service.db, form.agent, proposal, by=form.caller.name)
     )
-
-
-def _if(proposal: Proposal, seen: str) -> str:
-    """Its diff, if that has the digest which the form gives. The approval compares it again, under its lock."""
-    return proposal.diff if digest(proposal.diff) == seen else "another diff"

@@ -15,9 +15,9 @@ from memcurator.daemon.web.pages.rendering import page
 from memcurator.daemon.web.posts import Label
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.database.tables import INBOX, PENDING, Agent, Job, Proposal, Revision
+from memcurator.storage.database.tables import Agent, Job, Proposal, Revision
 from memcurator.storage.history import revisions
-from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox import ranking
 
 router = APIRouter()
 
@@ -44,7 +44,7 @@ def show_inbox(
     decided: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Response:
     in_view = within(caller, select(Agent)).where(*[Agent.name == agent] * bool(agent))
-    waits = exists().where(Proposal.agent_id == Agent.id, Proposal.status.in_(INBOX))
+    waits = exists().where(Proposal.agent_id == Agent.id, Proposal.state == "pending")
     listed = in_view.where(waits, *[Agent.name > (after or "")] * bool(after)).order_by(Agent.name)
     with service.db.transaction() as session:
         found = session.scalars(listed.limit(AGENTS_ON_A_PAGE + 1)).all()
@@ -84,15 +84,13 @@ def within(caller: Caller, query: Select[Any]) -> Select[Any]:
 
 def _sections(session: Session, agents: list[Agent], caller: Caller) -> list[Section]:
     ids = [agent.id for agent in agents]
-    waiting = select(Proposal).where(Proposal.agent_id.in_(ids), Proposal.status.in_(PENDING)).order_by(Proposal.id)
-    pending = proposals.best_first(session.scalars(waiting))
     numbers = select(Revision.agent_id, func.max(Revision.number)).where(Revision.agent_id.in_(ids))
     latest = dict(session.execute(numbers.group_by(Revision.agent_id)).all())
     sections = []
     for agent in agents:
-        own = [proposal for proposal in pending if proposal.agent_id == agent.id]
-        if inbox := [proposal for proposal in own if proposal.status in INBOX]:
-            open_ones = list(filter(caller.may_decide, inbox))
-            hidden = len(own) - len(inbox), len(inbox) - len(open_ones)
+        inbox = ranking.inbox(session, agent)
+        if inbox.shown:
+            open_ones = list(filter(caller.may_decide, inbox.shown))
+            hidden = len(inbox.deferred), len(inbox.shown) - len(open_ones)
             sections.append(Section(agent, latest.get(agent.id, 0), open_ones, *hidden))
     return sections

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from starlette.responses import Response
 
 from memcurator.daemon import cron
-from memcurator.daemon.actions.curating import Curation
+from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.pages.inbox import within
 from memcurator.daemon.web.pages.rendering import link, page, redirect
@@ -87,9 +87,9 @@ def answer(
     try:
         if decision == "edit":
             shown = next((one.arguments for one in (job.run.pauses if job.run else ()) if one.id == pause), {})
-            given = agent_runs.Answer(decision, arguments=dict.fromkeys(shown) | _arguments(text), pause=pause)
+            given = agent_runs.PauseAnswer(decision, arguments=dict.fromkeys(shown) | _arguments(text), pause=pause)
         else:
-            given = agent_runs.Answer(decision, agent_runs.cleaned(text, service.secrets), pause=pause)
+            given = agent_runs.PauseAnswer(decision, agent_runs.cleaned(text, service.secrets), pause=pause)
         return _changed(service, lambda session: agent_runs.answer(session, job.id, given, by=caller.name))
     except CuratorError as error:
         return _job_page(request, service, job, 409, fault=str(error), typed={(pause, decision): text})
@@ -98,7 +98,7 @@ def answer(
 def _job_page(request: Request, service: Service, job: Job, status: int = 200, **more: object) -> Response:
     with service.db.transaction() as session:
         job, steps = jobs.find(session, job.id), agent_runs.steps(session, job.id)
-    curation = Curation.model_validate(job.result) if job.status == "done" and not job.run else None
+    curation = CurationResult.model_validate(job.result) if job.status == "done" and not job.run else None
     pauses = job.run.pauses if job.run else []
     arguments = {
         pause.id: json.dumps(pause.edited or pause.arguments, ensure_ascii=False, indent=2) for pause in pauses

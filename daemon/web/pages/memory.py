@@ -21,7 +21,7 @@ from memcurator.storage.base.text import tokens
 from memcurator.storage.database.tables import Agent, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.history.lineage import Lineage
-from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox import ranking
 from memcurator.storage.memory.diff import changed_paths, diff
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory
@@ -56,7 +56,7 @@ class Chart:
 def show_agents(request: Request, caller: TheCaller, service: TheService, after: Label | None = None) -> Response:
     query = within(caller, select(Agent)).where(*[Agent.name > (after or "")] * bool(after)).order_by(Agent.name)
     with service.db.transaction() as session:
-        found, waiting = session.scalars(query.limit(ON_A_PAGE + 1)).all(), proposals.inbox_sizes(session)
+        found, waiting = session.scalars(query.limit(ON_A_PAGE + 1)).all(), ranking.inbox_sizes(session)
     more = found[ON_A_PAGE - 1].name if len(found) > ON_A_PAGE else None
     return page(request, "agents", agents=found[:ON_A_PAGE], waiting=waiting, more=more)
 

@@ -18,7 +18,7 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, digest, shorten, visible
 from memcurator.storage.database.tables import INBOX, PENDING
 from memcurator.storage.history import revisions
-from memcurator.storage.inbox.approval import needs_no_look
+from memcurator.storage.inbox.approval import may_approve_in_bulk
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.probes import summary
 from memcurator.storage.runs import agent_runs
@@ -85,7 +85,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {"link": link, "INBOX": INBOX, "PENDING": PENDING}
-_TEMPLATES.tests["needing_no_look"] = needs_no_look
+_TEMPLATES.tests["needing_no_look"] = may_approve_in_bulk
 _TEMPLATES.filters |= {
     "code": _with_code,
     "counted": counted,

@@ -1,36 +1,38 @@
 """The database schema. A change here needs a migration; a test holds the two together."""
 
 from memcurator.storage.database.tables.access import IdempotencyKey, Login, Token, TokenRole
+from memcurator.storage.database.tables.agents import NIGHTLY, Agent, Limits
 from memcurator.storage.database.tables.base import Base, now
-from memcurator.storage.database.tables.curation import (
+from memcurator.storage.database.tables.conversations import SeenTranscript, StoredConversation, StoredTurn
+from memcurator.storage.database.tables.history import Content, Intent, Revision, RevisionCause, TidiedFile
+from memcurator.storage.database.tables.inbox import (
     BUILTIN,
     CHAT,
     INBOX,
-    NIGHTLY,
     PENDING,
     STATUSES,
     TAUGHT,
-    Agent,
-    Answer,
     Claim,
-    Content,
-    Intent,
     Lesson,
     LessonBasis,
     LessonKind,
+    LessonState,
     LessonStatus,
-    Limits,
     Proposal,
     ProposalKind,
+    ProposalState,
     ProposalStatus,
-    Revision,
-    RevisionCause,
-    SeenTranscript,
-    StoredConversation,
-    StoredTurn,
-    TidiedFile,
 )
 from memcurator.storage.database.tables.notices import Notice, NoticeKind, Recipient
+from memcurator.storage.database.tables.queue import (
+    UNFINISHED,
+    Host,
+    Job,
+    JobKind,
+    JobStatus,
+    ScheduledJob,
+    Trigger,
+)
 from memcurator.storage.database.tables.runs import (
     ASK,
     Checkpoint,
@@ -42,16 +44,7 @@ from memcurator.storage.database.tables.runs import (
     StepKind,
     Vector,
 )
-from memcurator.storage.database.tables.work import (
-    UNFINISHED,
-    Host,
-    Job,
-    JobKind,
-    JobStatus,
-    ModelCall,
-    ScheduledJob,
-    Trigger,
-)
+from memcurator.storage.database.tables.usage import CachedAnswer, ModelCall
 
 __all__ = [
     "ASK",
@@ -64,8 +57,8 @@ __all__ = [
     "TAUGHT",
     "UNFINISHED",
     "Agent",
-    "Answer",
     "Base",
+    "CachedAnswer",
     "Checkpoint",
     "CheckpointWrite",
     "Claim",
@@ -80,6 +73,7 @@ __all__ = [
     "Lesson",
     "LessonBasis",
     "LessonKind",
+    "LessonState",
     "LessonStatus",
     "Limits",
     "Login",
@@ -89,6 +83,7 @@ __all__ = [
     "Pause",
     "Proposal",
     "ProposalKind",
+    "ProposalState",
     "ProposalStatus",
     "Recipient",
     "Revision",

@@ -25,7 +25,7 @@ class Instant(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-class Records(TypeDecorator[Any]):
+class TypedJson(TypeDecorator[Any]):
     """Typed records, kept as JSON."""
 
     impl = JSON

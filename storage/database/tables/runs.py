@@ -7,7 +7,7 @@ from sqlalchemy import JSON, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from memcurator.storage.database.tables.base import Base, now, owner
-from memcurator.storage.database.tables.curation import StoredConversation
+from memcurator.storage.database.tables.conversations import StoredConversation
 
 StepKind = Literal["model", "tool"]
 Decision = Literal["approve", "edit", "reject", "reply"]

@@ -7,7 +7,7 @@ from fastapi.routing import iter_route_contexts
 from memcurator.daemon.settings import Settings
 from memcurator.daemon.web.auth import keys
 from memcurator.storage.access import tokens
-from memcurator.storage.base.errors import CuratorError, PassingError
+from memcurator.storage.base.errors import CuratorError, TransientError
 from support.project import ROOT
 
 ROLES = ("submit", "review", "admin")
@@ -133,7 +133,7 @@ def test_failed_authentications_lock_out_neither_a_valid_token_nor_another_addre
 
 def test_a_stranger_is_not_told_where_the_failing_database_is(api, monkeypatch):
     def fail():
-        raise PassingError("Cannot use the database postgresql://db.internal.")
+        raise TransientError("Cannot use the database postgresql://db.internal.")
 
     monkeypatch.setattr(api.db, "transaction", fail)
     response = api.submit.get("jobs")

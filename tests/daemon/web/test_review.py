@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from memcurator.storage.database.tables import Job
-from memcurator.storage.inbox import approval, proposals
+from memcurator.storage.inbox import proposals, sync
 from memcurator.storage.memory.edits import Create
 from memcurator.storage.queue import jobs
 
@@ -42,7 +42,7 @@ def test_a_diff_that_has_changed_since_it_was_seen_is_not_approved(api):
 
 
 def test_only_an_admin_sees_or_changes_tools_json(api):
-    files = approval.current_memory(api.db, api.agent).files
+    files = sync.sync_memory(api.db, api.agent).files
     draft = proposals.Draft("add", "A server.", [Create("tools.json", '{"mcpServers": {}}\n')])
     with api.db.transaction() as session:
         path = f"proposals/{proposals.store(session, api.agent, 'chat', draft, files).id}"

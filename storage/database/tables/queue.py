@@ -1,4 +1,4 @@
-"""Jobs, the hosts that run them, and what they spend."""
+"""Jobs, their schedules, and the hosts that run them."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -6,8 +6,8 @@ from typing import Any, Literal
 from sqlalchemy import CheckConstraint, Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from memcurator.storage.database.tables.agents import Agent
 from memcurator.storage.database.tables.base import Base, now, owner
-from memcurator.storage.database.tables.curation import Agent
 from memcurator.storage.database.tables.runs import Run
 
 JobKind = Literal["curation", "run"]
@@ -87,15 +87,3 @@ class Host(Base):
     address: Mapped[str]
     has_model: Mapped[bool]
     seen_at: Mapped[datetime]
-
-
-class ModelCall(Base):
-    """One request to a chat model, kept for as long as a limit counts it."""
-
-    __tablename__ = "model_calls"
-    __table_args__ = (Index(None, "agent_id", "at"),)
-
-    id: Mapped[str] = mapped_column(primary_key=True)
-    agent_id: Mapped[int] = mapped_column(owner("agents"))
-    at: Mapped[datetime] = mapped_column(index=True)
-    tokens: Mapped[int] = mapped_column(default=0)

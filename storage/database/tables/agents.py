@@ -1,0 +1,51 @@
+"""Agents and their settings."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from memcurator.storage.database.tables.base import Base, TypedJson, now
+
+NIGHTLY = "0 3 * * *"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Of one agent run, its subagents included."""
+
+    steps: int = 200
+    """Model calls and tool calls."""
+    tokens: int = 1_000_000
+    seconds: int = 1800
+    """Not counting the time that it is paused."""
+    tool_seconds: int = 120
+
+
+class Agent(Base):
+    __tablename__ = "agents"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    folder: Mapped[str | None] = mapped_column(unique=True)
+    """A hosted agent has none. Its memory is its latest revision."""
+    budget: Mapped[int | None]
+    inbox_limit: Mapped[int] = mapped_column(default=10)
+    auto_approve: Mapped[list[str]] = mapped_column(default=list)
+    """Kinds of proposal."""
+    sources: Mapped[list[str]] = mapped_column(default=list)
+    """Transcripts, folders of them and checkpointers, beside those that are found for the agent's folder."""
+    teachers: Mapped[list[str]] = mapped_column(default=list)
+    """Where given, only these speakers teach in the sources and in posted conversations."""
+    models: Mapped[dict[str, str]] = mapped_column(default=dict)
+    """Model names by role, in place of those in the settings."""
+    limits: Mapped[Limits] = mapped_column(TypedJson(Limits), default=Limits())
+    approved_tools: Mapped[str | None]
+    """The digest of the `tools.json` that an admin let it run."""
+    schedule: Mapped[str | None] = mapped_column(default=NIGHTLY)
+    timezone: Mapped[str | None]
+    scheduled_until: Mapped[datetime] = mapped_column(default=now)
+    """No slot up to this time is still to fire."""
+    curated_at: Mapped[datetime | None]
+    failure: Mapped[str | None]
+    """Why the last curation failed, if it did."""

@@ -1,0 +1,56 @@
+"""Stored conversations, their turns, and the transcripts that they were read from."""
+
+from datetime import datetime
+
+from sqlalchemy import (
+    UniqueConstraint,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from memcurator.storage.database.tables.base import Base, owner
+from memcurator.storage.transcripts.turns import Role
+
+
+class SeenTranscript(Base):
+    """A file that need not be opened again while its stamp is the same."""
+
+    __tablename__ = "transcripts"
+
+    agent_id: Mapped[int] = mapped_column(owner("agents"), primary_key=True)
+    path_digest: Mapped[str] = mapped_column(primary_key=True)
+    stamp: Mapped[str]
+
+
+class StoredConversation(Base):
+    __tablename__ = "conversations"
+    __table_args__ = (UniqueConstraint("agent_id", "identity"), UniqueConstraint("agent_id", "name"))
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"))
+    identity: Mapped[str]
+    name: Mapped[str]
+    """The id that its transcript gives it, numbered where another has the same."""
+    format: Mapped[str]
+    path: Mapped[str]
+    cwd: Mapped[str | None]
+    ended_at: Mapped[datetime]
+    length: Mapped[int]
+    builtin_cursor: Mapped[int] = mapped_column(default=0)
+    chat_cursor: Mapped[int] = mapped_column(default=0)
+    forgotten: Mapped[bool] = mapped_column(default=False)
+    open_until: Mapped[datetime | None]
+    """It may still grow, and is not read before this time."""
+    user: Mapped[str | None]
+    """Whose it is, where an agent has several users."""
+    kept_from: Mapped[int] = mapped_column(default=0)
+    """Retention has emptied the turns before this position."""
+
+
+class StoredTurn(Base):
+    __tablename__ = "turns"
+
+    conversation_id: Mapped[int] = mapped_column(owner("conversations"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    role: Mapped[Role]
+    text: Mapped[str]
+    at: Mapped[datetime | None]

@@ -1,0 +1,147 @@
+"""Lessons and proposals."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+from sqlalchemy import (
+    CheckConstraint,
+    ForeignKey,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from memcurator.storage.database.tables.base import Base, TypedJson, now, owner
+from memcurator.storage.database.tables.conversations import StoredConversation
+from memcurator.storage.memory.edits import Edit, named_entries, wording
+from memcurator.storage.memory.probes import Replayed
+
+ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense", "write"]
+ProposalState = Literal["pending", "approved", "rejected", "withdrawn", "reverted"]
+"""What is stored. People see a `ProposalStatus`, which tells three kinds of pending proposal apart."""
+ProposalStatus = Literal["open", "held", "deferred", "approved", "rejected", "withdrawn", "reverted"]
+LessonKind = Literal["rule", "fact", "procedure", "retraction"]
+LessonBasis = Literal["stated", "inferred", "suspected", "promoted"]
+LessonState = Literal["waiting", "proposed", "learned", "dropped"]
+"""What is stored. People see a `LessonStatus`, which is `deferred` while the lesson's proposal is."""
+LessonStatus = Literal["waiting", "deferred", "proposed", "learned", "dropped"]
+
+_TITLES: dict[ProposalKind, str] = {
+    "add": "Add a rule to",
+    "replace": "Change a rule in",
+    "retire": "Retire a rule from",
+    "merge": "Merge repeats in",
+    "generalize": "Make one rule of several in",
+    "move": "Move text to",
+    "condense": "Shorten a rule in",
+    "write": "Take the agent's own change to",
+}
+BUILTIN = "builtin"
+CHAT = "chat"
+STATUSES: tuple[ProposalStatus, ...] = get_args(ProposalStatus)
+TAUGHT: tuple[ProposalKind, ...] = ("add", "replace", "retire")
+"""The kinds that change what the agent does, and so need a lesson. The others only compact."""
+INBOX: tuple[ProposalStatus, ...] = ("open", "held")
+PENDING: tuple[ProposalStatus, ...] = (*INBOX, "deferred")
+"""A deferred proposal waits for room in the inbox."""
+
+
+class Lesson(Base):
+    __tablename__ = "lessons"
+    __table_args__ = (
+        UniqueConstraint("agent_id", "engine", "fingerprint"),
+        CheckConstraint("status <> 'proposed' OR proposal_id IS NOT NULL", name="proposed"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"))
+    conversation_id: Mapped[int] = mapped_column(owner("conversations"), index=True)
+    position: Mapped[int]
+    engine: Mapped[str]
+    fingerprint: Mapped[str]
+    moment: Mapped[str]
+    """Stands for the turn. Equal where a fork or a copy repeats that turn in another transcript."""
+    kind: Mapped[LessonKind]
+    basis: Mapped[LessonBasis]
+    statement: Mapped[str]
+    quote: Mapped[str]
+    taught_at: Mapped[datetime]
+    state: Mapped[LessonState] = mapped_column("status", default="waiting")
+    """Only `inbox.lessons` changes it."""
+    why: Mapped[str] = mapped_column(default="")
+    considered: Mapped[bool] = mapped_column(default=False)
+    proposal_id: Mapped[int | None] = mapped_column(ForeignKey("proposals.id"), index=True)
+
+    conversation: Mapped[StoredConversation] = relationship(lazy="selectin")
+
+    is_deferred = False
+    """Not stored. `inbox.ranking` sets it."""
+
+    @property
+    def status(self) -> LessonStatus:
+        return "deferred" if self.state == "proposed" and self.is_deferred else self.state
+
+
+class Proposal(Base):
+    __tablename__ = "proposals"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    agent_id: Mapped[int] = mapped_column(owner("agents"), index=True)
+    engine: Mapped[str]
+    kind: Mapped[ProposalKind]
+    state: Mapped[ProposalState] = mapped_column("status", default="pending")
+    """Only `inbox.proposals.close` changes it."""
+    reason: Mapped[str]
+    edits: Mapped[list[Edit]] = mapped_column(TypedJson(list[Edit]))
+    diff: Mapped[str]
+    growth: Mapped[int]
+    """The change in size, in tokens; for a move, of the file that it leaves."""
+    faults: Mapped[list[str]]
+    """Why it is held."""
+    notes: Mapped[list[str]]
+    replay: Mapped[list[Replayed]] = mapped_column(TypedJson(list[Replayed]))
+    first_wording: Mapped[str | None]
+    """What was proposed, where the person reworded it."""
+    why_closed: Mapped[str] = mapped_column(default="")
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    decided_at: Mapped[datetime | None]
+    decided_by: Mapped[str | None]
+
+    lessons: Mapped[list[Lesson]] = relationship(lazy="selectin", order_by=(Lesson.taught_at, Lesson.id))
+
+    is_deferred = False
+    """Not stored. `inbox.ranking` sets it."""
+
+    @property
+    def status(self) -> ProposalStatus:
+        if self.state != "pending":
+            return self.state
+        if self.is_deferred:
+            return "deferred"
+        return "held" if self.faults else "open"
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(edit.path for edit in self.edits))
+
+    @property
+    def title(self) -> str:
+        """Without a word of any conversation."""
+        paths = [edit.path for edit in self.edits if edit.op != "import"]
+        return f"{_TITLES[self.kind]} {(paths or self.paths)[0]}"
+
+    @property
+    def gist(self) -> str:
+        """The text that it is about."""
+        if self.kind == "move":
+            return self.reason
+        return wording(self.edits) or next((ref.text for ref in named_entries(self.edits)), self.reason)
+
+
+class Claim(Base):
+    """An entry that a pending proposal changes. The key keeps two of them from changing the same one."""
+
+    __tablename__ = "claims"
+
+    agent_id: Mapped[int] = mapped_column(owner("agents"), primary_key=True)
+    entry_digest: Mapped[str] = mapped_column(primary_key=True)
+    proposal_id: Mapped[int] = mapped_column(owner("proposals"), index=True)

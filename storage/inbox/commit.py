@@ -1,0 +1,124 @@
+"""Writes an approval or a revert, in a way that survives a crash.
+
+For a linked agent: store an intent, replace the files one by one, then store the revision and drop the intent.
+"""
+
+from collections.abc import Set
+from pathlib import Path
+
+from sqlalchemy import delete, update
+from sqlalchemy.orm import Session
+
+from memcurator.storage.access import tool_approval
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.tracing import span
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent, Intent, Proposal, TidiedFile
+from memcurator.storage.history import revisions
+from memcurator.storage.inbox import proposals
+from memcurator.storage.memory.diff import changed_paths
+from memcurator.storage.memory.edits import Files, wording
+from memcurator.storage.memory.folder import destination, read_text, write_file
+from memcurator.storage.memory.validation import new_problems
+
+
+def change(
+    db: Database, agent: Agent, intent: Intent, before: Files, after: Files, next_in_line: Set[int] = frozenset()
+) -> None:
+    """Take the memory from `before` to `after`, and close the intent's proposal. The caller holds the agent's lock.
+
+    `next_in_line` are the proposals that will be approved right after this one.
+    """
+    if intent.cause == "approval" and (problems := new_problems(before, after)):
+        raise CuratorError(f"{problems[0]}. Reword the proposal, or reject it.")
+    if agent.folder:
+        _change_files(db, agent, Path(agent.folder), intent, before, after)
+    _record(db, agent, intent, before, after, next_in_line)
+
+
+def recover(db: Database, agent: Agent, folder: Path) -> None:
+    """Finish the change that a crash interrupted, if there was one."""
+    with db.transaction() as session:
+        intent, latest = session.get(Intent, agent.id), revisions.latest(session, agent)
+        if intent is None or latest is None or not folder.is_dir():
+            return
+        before, after = (revisions.files_of(session, row.digests) for row in (latest, intent))
+    if _edited_meanwhile(folder, before, after):
+        # Whatever the folder holds now is recorded as an outside edit, and the proposal is rebased on it.
+        _drop_intent(db, agent)
+    else:
+        _write(folder, before, after)
+        _record(db, agent, intent, before, after)
+
+
+def _change_files(db: Database, agent: Agent, folder: Path, intent: Intent, before: Files, after: Files) -> None:
+    for path in changed_paths(before, after):
+        destination(folder, path)
+    if edited := _edited_meanwhile(folder, before, after):
+        raise CuratorError(f"{edited} is not as memcurator last read it. Look at it, then try again.")
+    with db.transaction() as session:
+        intent.digests = revisions.keep_contents(session, after)
+        session.add(intent)
+    try:
+        with span("memory.write", proposal=intent.proposal_id):
+            _write(folder, before, after)
+    except OSError as error:
+        _write(folder, after, before)
+        _drop_intent(db, agent)
+        raise CuratorError(f"Cannot write in {folder}: {error.strerror}. Nothing was changed; try again.") from error
+
+
+def _on_disk(folder: Path, path: str) -> str | None:
+    return read_text(folder / path) if (folder / path).exists() else None
+
+
+def _edited_meanwhile(folder: Path, before: Files, after: Files) -> str | None:
+    """Return a file that is in neither its old nor its new form, if there is one."""
+    paths = changed_paths(before, after)
+    return next((path for path in paths if _on_disk(folder, path) not in (before.get(path), after.get(path))), None)
+
+
+def _write(folder: Path, before: Files, after: Files) -> None:
+    """Write the changed files.
+
+    Files that gain text go first, so that text on its way between two files is always in one.
+    """
+    for path in sorted(changed_paths(before, after), key=lambda p: len(before.get(p, "")) - len(after.get(p, ""))):
+        if _on_disk(folder, path) == before.get(path):
+            write_file(folder, path, after.get(path))
+
+
+def _drop_intent(db: Database, agent: Agent) -> None:
+    with db.transaction() as session:
+        session.execute(delete(Intent).where(Intent.agent_id == agent.id))
+
+
+def _record(
+    db: Database, agent: Agent, intent: Intent, before: Files, after: Files, next_in_line: Set[int] = frozenset()
+) -> None:
+    """Store the revision, close the proposal, rebase the others and drop the intent, in one transaction."""
+    with db.transaction() as session:
+        proposal = session.get_one(Proposal, intent.proposal_id)
+        if intent.edits != proposal.edits:
+            proposal.first_wording = wording(proposal.edits)
+        if intent.cause == "approval":
+            proposals.set_edits(proposal, intent.edits, before)
+        revisions.append(session, agent, after, intent.cause, proposal.id, intent.by)
+        proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted", by=intent.by)
+        proposals.rebase_pending(session, agent, before, after, next_in_line)
+        if proposal.kind == "write":
+            tool_approval.carry_over(session, agent, before, after)
+        else:
+            _keep_tidy(session, agent, proposal.engine, before, after)
+        session.execute(delete(Intent).where(Intent.agent_id == agent.id))
+
+
+def _keep_tidy(session: Session, agent: Agent, engine: str, before: Files, after: Files) -> None:
+    """Keep tidied files marked as tidy: the curator's own change is no reason to look through them again."""
+    old, new = revisions.digests_of(before), revisions.digests_of(after)
+    for path in changed_paths(before, after):
+        if path in old and path in new:
+            same = (TidiedFile.agent_id == agent.id, TidiedFile.path == path, TidiedFile.digest == old[path])
+            session.execute(update(TidiedFile).where(*same).values(digest=new[path]))
+        elif path in new:
+            session.merge(TidiedFile(agent_id=agent.id, engine=engine, path=path, digest=new[path]))

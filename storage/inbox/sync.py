@@ -1,0 +1,71 @@
+"""Brings the history and the inbox up to date with the memory's files: hand edits, and recovery after a crash."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from memcurator.storage.access import tool_approval
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.tracing import span
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent, Revision
+from memcurator.storage.history import revisions
+from memcurator.storage.history.snapshot import snapshot
+from memcurator.storage.inbox import arrivals, commit, proposals
+from memcurator.storage.memory.edits import Files
+from memcurator.storage.memory.folder import read_memory
+from memcurator.storage.memory.layout import Memory
+
+
+@contextmanager
+def locked_memory(db: Database, agent: Agent) -> Iterator[Memory]:
+    """Take the agent's lock, sync its memory, and hold the lock while the caller works on that memory."""
+    with db.lock(f"memory-{agent.id}"):
+        with span("memory.read"):
+            memory = _sync_folder(db, agent, Path(agent.folder)) if agent.folder else snapshot(db, agent)
+        yield memory
+
+
+def sync_memory(db: Database, agent: Agent) -> Memory:
+    """Finish a crashed approval, record hand edits as a revision, rebase the inbox on them, and return the memory.
+
+    This locks, walks the repository and may write. To only read the files, use `history.snapshot`.
+    """
+    with locked_memory(db, agent) as memory:
+        return memory
+
+
+def replace_hosted(db: Database, agent: Agent, files: Files, *, by: str, seen: int) -> None:
+    """Replace a hosted agent's files, as an outside edit. `seen` is the revision that the person compared them with."""
+    with locked_memory(db, agent) as memory, db.transaction() as session:
+        if memory.revision != seen:
+            raise CuratorError("The memory has changed since the difference was shown. Look at it again.")
+        _record_outside_edit(session, agent, memory.files, files, by)
+        tool_approval.approve(session, agent, Memory(files))
+
+
+def _sync_folder(db: Database, agent: Agent, folder: Path) -> Memory:
+    commit.recover(db, agent, folder)
+    memory = read_memory(folder)
+    with db.transaction() as session:
+        latest = revisions.latest(session, agent)
+        if latest is None:
+            latest = revisions.append(session, agent, memory.files, "first")
+        elif latest.digests != revisions.digests_of(memory.files):
+            latest = _record_outside_edit(session, agent, revisions.files_of(session, latest.digests), memory.files)
+    return replace(memory, revision=latest.number)
+
+
+def _record_outside_edit(
+    session: Session, agent: Agent, before: Files, after: Files, by: str | None = None
+) -> Revision:
+    """Store the revisions that lead from `before` to `after`, rebase the inbox, and return the latest revision."""
+    if arrivals.approve_arrived(session, agent, before, after, by) != after:
+        revisions.append(session, agent, after, "outside", by=by)
+    proposals.rebase_pending(session, agent, before, after)
+    latest = revisions.latest(session, agent)
+    assert latest
+    return latest
