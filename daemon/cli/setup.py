@@ -10,9 +10,9 @@ from memcurator.daemon.cli.context import SettingsFiles, Yes, settings_of
 from memcurator.daemon.cli.terminal import confirm, is_interactive, note, print_diff, say
 from memcurator.daemon.harnesses import hook_settings, plans, systemd
 from memcurator.daemon.harnesses.changes import FileChange, apply
-from memcurator.daemon.harnesses.known import harnesses
 from memcurator.daemon.harnesses.programs import program
 from memcurator.storage.base.text import counted
+from memcurator.storage.memory.harnesses import BY_NAME, HARNESSES
 
 app = typer.Typer(name="setup", help="Connect a harness, or run the daemon under systemd.")
 
@@ -27,18 +27,19 @@ def _set_up_harness(
     yes: Yes = False,
     undo: Undo = False,
 ) -> None:
-    harness, settings = harnesses()[str(context.info_name)], settings_of(context)
+    harness = BY_NAME[str(context.info_name)]
+    settings = settings_of(context)
     if not (reminder or yes or undo or settings.notify) and is_interactive():
         reminder = confirm("Have a line at the start of a session say when proposals wait?")
     changes = plans.undo(harness, settings.home) if undo else plans.install(harness, settings.home, reminder=reminder)
     if _offer(changes, yes=yes, undo=undo) and not undo:
-        say(harness.next_step)
+        say(harness.after_setup)
         if not shutil.which("memcurator"):
             folder = program(hook_settings.PROGRAM).parent
             note(f"Warning: the skill runs `memcurator`, which is not on PATH. Add {folder} to it.", "yellow")
 
 
-for _harness in harnesses().values():
+for _harness in HARNESSES:
     app.command(_harness.name, help=f"Install the remember skill and a session-end hook in {_harness.title}.")(
         _set_up_harness
     )

@@ -9,11 +9,14 @@ from typing import Any
 
 from memcurator.daemon.harnesses import json_text
 from memcurator.daemon.harnesses.json_text import Place
-from memcurator.daemon.harnesses.known import Harness, Hook
+from memcurator.daemon.hook import ENDED, WAITING
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.memory.harnesses import Harness
 from memcurator.storage.transcripts.turns import mapping
 
 PROGRAM = "memcurator-hook"
+EVENTS = {ENDED: "SessionEnd", WAITING: "SessionStart"}
+"""The event that runs each verb of the hook program. All the harnesses use these names."""
 _OURS = re.compile(rf"(?:^|/){PROGRAM}'? \w+ ")
 
 Empties = dict[str, str]
@@ -25,14 +28,15 @@ def check(harness: Harness, text: str) -> None:
         document = _load(text)
     except (ValueError, RecursionError) as error:
         raise CuratorError(
-            f"{harness.settings} is not valid JSON ({_fault(error)}), so nothing was changed. "
+            f"{harness.settings_file()} is not valid JSON ({_fault(error)}), so nothing was changed. "
             "Mend it, and run this again."
         ) from error
-    for place in _containers(harness):
+    for place in _containers():
         kind, shape = (list, "a list") if len(place) == 2 else (dict, "an object")
         if _has(document, place) and not isinstance(_at(document, place), kind):
             raise CuratorError(
-                f"In {harness.settings}, {_dotted(place) or 'the whole file'} is not {shape}, so nothing was changed. "
+                f"In {harness.settings_file()}, {_dotted(place) or 'the whole file'} is not {shape}, "
+                "so nothing was changed. "
                 'Write hooks as {"hooks": {"EVENT": [...]}}, and run this again.'
             )
 
@@ -41,29 +45,31 @@ def is_installed(text: str) -> bool:
     return PROGRAM in text
 
 
-def empties(harness: Harness, text: str) -> Empties:
+def empties(text: str) -> Empties:
     document = _load(text)
     if not document:
         return {"": text}
-    places = [place for place in _containers(harness) if _has(document, place) and not _at(document, place)]
+    places = [place for place in _containers() if _has(document, place) and not _at(document, place)]
     return {_dotted(place): json_text.source(text, place) for place in places}
 
 
-def with_hook(text: str, hook: Hook, program: Path, state: Path) -> str:
+def with_hook(text: str, harness: Harness, verb: str, program: Path, state: Path) -> str:
+    """Return the settings with our hook for this verb added, or brought up to date."""
+    event = EVENTS[verb]
     # Once the program is uninstalled, `cat` takes the event in its place and the harness sees success.
-    command = f"{shlex.join([str(program), hook.verb, str(state)])} 2>/dev/null || cat >/dev/null"
+    command = f"{shlex.join([str(program), verb, str(state)])} 2>/dev/null || cat >/dev/null"
     text = text if text.strip("\ufeff \t\r\n") else "{}\n"
     document = _load(text)
-    if place := next((place for place in _ours(document) if place[1] == hook.event), None):
+    if place := next((place for place in _ours(document) if place[1] == event), None):
         if _at(document, place)["command"] == command:
             return text
         return json_text.replace(text, (*place, "command"), json.dumps(command, ensure_ascii=False))
-    group = {"hooks": [{"type": "command", "command": command, "timeout": hook.timeout}]}
+    group = {"hooks": [{"type": "command", "command": command, "timeout": harness.hook_timeout}]}
     if "hooks" not in document:
-        return json_text.append(text, (), "hooks", {hook.event: [group]})
-    if hook.event not in document["hooks"]:
-        return json_text.append(text, ("hooks",), hook.event, [group])
-    return json_text.append(text, ("hooks", hook.event), None, group)
+        return json_text.append(text, (), "hooks", {event: [group]})
+    if event not in document["hooks"]:
+        return json_text.append(text, ("hooks",), event, [group])
+    return json_text.append(text, ("hooks", event), None, group)
 
 
 def without_hooks(text: str, were_empty: Empties) -> str | None:
@@ -107,8 +113,8 @@ def _items(value: object) -> Iterator[tuple[int, object]]:
     return enumerate(value if isinstance(value, list) else ())
 
 
-def _containers(harness: Harness) -> list[Place]:
-    return [(), ("hooks",), *(("hooks", hook.event) for hook in harness.hooks)]
+def _containers() -> list[Place]:
+    return [(), ("hooks",), *(("hooks", event) for event in EVENTS.values())]
 
 
 def _load(text: str) -> Any:

@@ -9,12 +9,13 @@ from memcurator.daemon.harnesses.changes import FileChange, current
 from memcurator.daemon.harnesses.programs import program
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.memory.harnesses import HARNESSES
 from memcurator.storage.settings import variable
 
 _UNIT = "memcurator.service"
 _MARK = "# The memcurator user unit."
 # A service does not inherit the shell's variables, and would look in other places without these.
-_PLACES = ("MEMCURATOR_CONFIG", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
+_PLACES = ("MEMCURATOR_CONFIG", "XDG_CONFIG_HOME", *(harness.home_variable for harness in HARNESSES))
 
 
 def config_home() -> Path:

@@ -9,10 +9,10 @@ from pathlib import Path
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import RelinkFolder
 from memcurator.storage.memory.entries import parse
+from memcurator.storage.memory.harnesses import PROJECT_FOLDERS
 from memcurator.storage.memory.layout import Memory, imports, role
 
 MAX_FILE_BYTES = 4 * 2**20
-_HARNESS_FOLDERS = {".agents", ".claude", ".deepagents"}
 _OWN_FOLDERS = ("knowledge", "skills", "subagents")
 _NOT_OURS = {"node_modules", "vendor", "third_party", "site-packages", "target", "dist", "build", "__pycache__"}
 
@@ -136,9 +136,9 @@ def _memory_paths(folder: Path, nested: bool) -> Iterator[str]:
         folders[:] = [
             name
             for name in folders
-            if (name in _HARNESS_FOLDERS and not prefix)
+            if (name in PROJECT_FOLDERS and not prefix)
             or (not name.startswith(".") and (within_memory or name not in _NOT_OURS))
         ]
         if not nested and not prefix:
-            folders[:] = [name for name in folders if name in _HARNESS_FOLDERS or name.lower() in _OWN_FOLDERS]
+            folders[:] = [name for name in folders if name in PROJECT_FOLDERS or name.lower() in _OWN_FOLDERS]
         yield from (prefix + name for name in names if name.lower().endswith((".md", ".json")) and role(prefix + name))

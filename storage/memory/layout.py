@@ -2,34 +2,45 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import Document, parse
+from memcurator.storage.memory.harnesses import (
+    BY_FORMAT,
+    HARNESSES,
+    INDEX_FILE,
+    OWN_FILES,
+    PROJECT_FOLDERS,
+    SHARED_FILE,
+)
 
 Role = Literal["instructions", "nested", "knowledge", "skill", "flat skill", "subagent", "tools"]
 
-_HARNESS = r"\.(?:agents|claude|deepagents)/"
+
+def _any_of(paths: Iterable[str]) -> str:
+    """Return a pattern that matches any of the paths. A `{}` in one stands for any name but that of a README."""
+    patterns = (re.escape(path).replace(r"\{\}", r"(?!readme\.md$)[^/]+") for path in paths)
+    return f"(?:{'|'.join(patterns)})"
+
+
+_HARNESS_FILES = [path for harness in HARNESSES for path in harness.instruction_files]
+_PER_FOLDER_FILES = [SHARED_FILE, *OWN_FILES.values()]
+"""The instruction files that a harness also looks for in subfolders."""
+_ANY_MAIN_FILE = [*_PER_FOLDER_FILES, INDEX_FILE, *(path for path in _HARNESS_FILES if "/" in path)]
+"""Where a general rule goes when the harness is not known, best first."""
+_SUBAGENT_FILES = ["subagents/{}.md", *(harness.subagent_file for harness in HARNESSES if harness.subagent_file)]
 _ROLES: dict[Role, str] = {
-    "instructions": r"(?:agents|agents\.override|claude|gemini|memory)\.md|\.claude/claude\.md|\.deepagents/agents\.md",
+    "instructions": _any_of([*_HARNESS_FILES, INDEX_FILE]),
     "knowledge": r"knowledge/.+\.md",
-    "skill": rf"(?:{_HARNESS})?skills/[^/]+/skill\.md",
-    "flat skill": r"skills/(?!(?:readme|agents|claude|gemini)\.md$)[^/]+\.md",
-    "subagent": r"(?:subagents|\.claude/agents)/(?!readme\.md$)[^/]+\.md|\.deepagents/agents/[^/]+/agents\.md",
+    "skill": rf"(?:{_any_of(PROJECT_FOLDERS)}/)?skills/[^/]+/skill\.md",
+    "flat skill": rf"skills/(?!{_any_of(['README.md', *_PER_FOLDER_FILES])}$)[^/]+\.md",
+    "subagent": _any_of(_SUBAGENT_FILES),
     "tools": r"tools\.json",
-    "nested": r"(?:[^./][^/]*/)+(?:agents|claude|gemini)\.md",
+    "nested": rf"(?:[^./][^/]*/)+{_any_of(_PER_FOLDER_FILES)}",
 }
-# The first that exists is the harness's main file; AGENTS.md is made where none does.
-_MAIN_FILES = {
-    "claude-code": ("claude.md", ".claude/claude.md", "agents.md"),
-    "codex": ("agents.override.md", "agents.md"),
-    "gemini-cli": ("gemini.md", "agents.md"),
-    "deepagents-cli": ("agents.md", ".deepagents/agents.md"),
-    "": ("agents.md", "claude.md", "gemini.md", "memory.md", ".claude/claude.md", ".deepagents/agents.md"),
-}
-OWN_FILES = {"claude-code": "CLAUDE.md", "gemini-cli": "GEMINI.md"}
-"""These harnesses read AGENTS.md only through a file of their own that imports it."""
 _IMPORT = re.compile(r"(?<![^\s(])@((?:[\w.~/-]|\\ )+\.md)\b", re.IGNORECASE)
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
@@ -44,9 +55,13 @@ class Memory:
     revision: int = 0
     """Its number in an agent's history."""
 
-    def named(self, lowercase: str) -> str | None:
-        path = next((path for path in (*self.files, *self.aliases) if path.lower() == lowercase), None)
-        return path and self.aliases.get(path, path)
+    def named(self, name: str) -> str | None:
+        """Return the path of the file with this name, in any letter case. A link gives the file that it leads to."""
+        wanted = name.lower()
+        for path in (*self.files, *self.aliases):
+            if path.lower() == wanted:
+                return self.aliases.get(path, path)
+        return None
 
     def documents(self) -> list[Document]:
         """The Markdown files, those that are always loaded first."""
@@ -66,19 +81,25 @@ class Memory:
         return self.with_imports([self.aliases.get(path, path) for path in roots])
 
     def loaded_by(self, harness: str) -> list[str]:
-        if harness in OWN_FILES:
-            return self.with_imports([path for name in _MAIN_FILES[harness][:-1] if (path := self.named(name))])
-        if harness == "codex":
-            return [path for name in _MAIN_FILES[harness] if (path := self.named(name))][:1]
+        """Return the files that a harness loads in every conversation. `harness` is a conversation's format."""
+        known = BY_FORMAT.get(harness)
+        if known and known.needs_import:
+            return self.with_imports(self._existing(known.instruction_files))
+        if known and known.loads_one_file:
+            return self._existing(known.instruction_files)[:1]
         return self.always_loaded()
 
     def main_file(self, harness: str = "") -> str:
-        """Where a general rule goes, so that this harness loads it."""
-        shared = self.named("agents.md")
-        if shared and harness in OWN_FILES and shared in self.loaded_by(harness):
+        """Return the file where a general rule goes, so that this harness loads it. By default it is AGENTS.md."""
+        known = BY_FORMAT.get(harness)
+        shared = self.named(SHARED_FILE)
+        if shared and known and known.needs_import and shared in self.loaded_by(harness):
             return shared
-        names = _MAIN_FILES.get(harness, _MAIN_FILES[""])
-        return next((path for name in names if (path := self.named(name))), "AGENTS.md")
+        existing = self._existing([*known.instruction_files, SHARED_FILE] if known else _ANY_MAIN_FILE)
+        return existing[0] if existing else SHARED_FILE
+
+    def _existing(self, names: Iterable[str]) -> list[str]:
+        return [path for name in names if (path := self.named(name))]
 
 
 def role(path: str) -> Role | None:

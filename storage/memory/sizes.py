@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from memcurator.storage.base.text import tokens
 from memcurator.storage.memory.entries import split_lines
+from memcurator.storage.memory.harnesses import HARNESSES, Harness, SizeLimit
 from memcurator.storage.memory.layout import Memory
 
 
@@ -27,9 +28,17 @@ class Limit:
 
 
 def loads(memory: Memory) -> list[list[str]]:
-    """The sets of files that are loaded together. CLAUDE.md and AGENTS.md are not, unless one imports the other."""
-    sets = [memory.loaded_by("claude-code"), *(memory.with_imports([root]) for root in memory.always_loaded())]
-    return [paths for at, paths in enumerate(sets) if paths and not any(set(paths) <= set(s) for s in sets[:at])]
+    """Return the sets of files that are loaded together.
+
+    Two instruction files are in one set only where one imports the other, or where one harness loads both.
+    """
+    sets = [memory.loaded_by(harness.format) for harness in HARNESSES if _loads_several_own_files(harness)]
+    sets += [memory.with_imports([root]) for root in memory.always_loaded()]
+    distinct: list[list[str]] = []
+    for paths in sets:
+        if paths and not any(set(paths) <= set(earlier) for earlier in distinct):
+            distinct.append(paths)
+    return distinct
 
 
 def size_of(memory: Memory, paths: list[str]) -> int:
@@ -42,13 +51,32 @@ def loaded_tokens(memory: Memory) -> int:
 
 
 def harness_limits(memory: Memory) -> list[Limit]:
+    """Measure the memory against each size limit of each harness. Those that load AGENTS.md directly come first."""
     found = []
-    for path in memory.loaded_by("codex"):
-        found.append(Limit("Codex", path, len(memory.files[path].encode()), 32 * 1024, "bytes", "the rest is dropped"))
-    for path in memory.loaded_by("claude-code"):
-        found.append(Limit("Claude Code", path, len(memory.files[path]), 40_000, "characters", "it warns"))
-    if index := memory.named("memory.md"):
-        text = memory.files[index]
-        found.append(Limit("Claude Code", index, len(split_lines(text)), 200, "lines", "the rest is dropped"))
-        found.append(Limit("Claude Code", index, len(text.encode()), 25_000, "bytes", "the rest is dropped"))
+    for harness in sorted(HARNESSES, key=lambda harness: harness.needs_import):
+        for limit in harness.limits:
+            for path in _limited_files(memory, harness, limit):
+                size = _size(memory.files[path], limit)
+                found.append(Limit(harness.title, path, size, limit.maximum, limit.unit, limit.beyond))
     return found
+
+
+def _loads_several_own_files(harness: Harness) -> bool:
+    return harness.needs_import and len(harness.instruction_files) > 1
+
+
+def _limited_files(memory: Memory, harness: Harness, limit: SizeLimit) -> list[str]:
+    if limit.file is None:
+        return memory.loaded_by(harness.format)
+    path = memory.named(limit.file)
+    return [path] if path else []
+
+
+def _size(text: str, limit: SizeLimit) -> int:
+    match limit.unit:
+        case "bytes":
+            return len(text.encode())
+        case "characters":
+            return len(text)
+        case "lines":
+            return len(split_lines(text))

@@ -8,6 +8,7 @@ import yaml
 
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import BOM, front_matter_end, split_lines
+from memcurator.storage.memory.harnesses import HARNESSES
 from memcurator.storage.memory.layout import role
 from memcurator.storage.memory.tools import ToolsError, servers
 
@@ -33,7 +34,7 @@ def problems(path: str, text: str) -> list[str]:
         return [f"its front matter is not YAML ({getattr(error, 'problem', error)})"]
     if not isinstance(fields, dict):
         return ["its front matter must map names to values"]
-    required = ["name", "description"] if kind == "skill" or path.startswith(".claude/") else ["description"]
+    required = _required_fields(path)
     missing = [f"its front matter needs a `{key}`" for key in required if not _is_text(fields.get(key))]
     return missing or (_skill_problems(PurePosixPath(path).parent.name, fields) if kind == "skill" else [])
 
@@ -52,6 +53,15 @@ def new_problems(before: Files, after: Files) -> list[str]:
 def skill_text(name: str, description: str, body: str, newline: str = "\n") -> str:
     fields = yaml.safe_dump({"name": name, "description": description}, allow_unicode=True, sort_keys=False, width=2000)
     return f"---\n{fields}---\n\n".replace("\n", newline) + body.strip() + newline
+
+
+def _required_fields(path: str) -> tuple[str, ...]:
+    if role(path) == "skill":
+        return ("name", "description")
+    for harness in HARNESSES:
+        if harness.project_folder and path.startswith(f"{harness.project_folder}/"):
+            return harness.subagent_fields
+    return ("description",)
 
 
 def _is_text(value: object) -> bool:

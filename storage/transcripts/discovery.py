@@ -8,26 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from memcurator.storage.base import git
+from memcurator.storage.memory.harnesses import CLAUDE_CODE, CODEX, DEEP_AGENTS_CLI, GEMINI_CLI
 from memcurator.storage.transcripts.reading import transcript_files
 from memcurator.storage.transcripts.turns import mapping
 
 _SLUG_LIMIT = 200
 
 
-def claude_projects() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser() / "projects"
-
-
-def codex_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
-
-
-def gemini_home() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).expanduser() / ".gemini"
-
-
 def deepagents_home() -> Path:
-    return Path(os.environ.get("DEEPAGENTS_HOME") or Path.home() / ".deepagents").expanduser()
+    return DEEP_AGENTS_CLI.home()
 
 
 class Project:
@@ -40,11 +29,12 @@ class Project:
         """Files that may be ours. A slug cannot be reversed and Codex files by date, so `holds` decides."""
         slugs = tuple(re.sub(r"[^A-Za-z0-9]", "-", str(root))[:_SLUG_LIMIT] for root in self.roots)
         found = []
-        for project in (path for path in claude_projects().glob("*") if path.name.startswith(slugs)):
+        [projects] = CLAUDE_CODE.transcript_paths()
+        for project in (path for path in projects.glob("*") if path.name.startswith(slugs)):
             with suppress(OSError):
                 names = (name for name in os.listdir(project) if name.endswith(".jsonl"))  # noqa: PTH208 (for speed)
                 found += [f"{project}/{name}" for name in names if not name.startswith("agent-")]
-        for folder in filter(Path.is_dir, (codex_home() / "sessions", codex_home() / "archived_sessions")):
+        for folder in filter(Path.is_dir, CODEX.transcript_paths()):
             found += [file for file in transcript_files(folder) if "/rollout-" in file]
         return sorted(found)
 
@@ -53,10 +43,11 @@ class Project:
         hashes = {hashlib.sha256(os.fsencode(root)).hexdigest() for root in self.roots}
         listed: dict[object, str] = {}
         with suppress(OSError, ValueError):
-            projects = mapping(mapping(json.loads((gemini_home() / "projects.json").read_bytes())).get("projects"))
+            projects = mapping(mapping(json.loads((GEMINI_CLI.home() / "projects.json").read_bytes())).get("projects"))
             listed = {str(name): folder for folder, name in projects.items()}
         found = []
-        for chats in gemini_home().glob("tmp/*/chats"):
+        [sessions] = GEMINI_CLI.transcript_paths()
+        for chats in sessions.glob("*/chats"):
             folder = listed.get(chats.parent.name)
             with suppress(OSError):
                 folder = os.fsdecode(chats.with_name(".project_root").read_bytes()).strip()

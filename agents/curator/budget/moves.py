@@ -15,6 +15,7 @@ from memcurator.storage.base.text import shorten, tokens
 from memcurator.storage.memory import links
 from memcurator.storage.memory.edits import Create, Edit, Insert, Remove, Replace
 from memcurator.storage.memory.entries import Document, Entry, Ref, parse, title
+from memcurator.storage.memory.harnesses import HARNESSES, SHARED_SKILLS
 from memcurator.storage.memory.layout import Memory, imports, role
 from memcurator.storage.memory.validation import skill_text
 
@@ -211,8 +212,14 @@ def _is_procedure(body: tuple[Entry, ...], name: str) -> bool:
 
 
 def _skills_folder(memory: Memory, source: str) -> str:
-    used = (posixpath.dirname(posixpath.dirname(path)) for path in sorted(memory.files) if role(path) == "skill")
-    return next(used, ".claude/skills" if source in memory.loaded_by("claude-code") else ".agents/skills")
+    """Return the folder for a new skill: beside the other skills, or else where the reader of `source` finds it."""
+    for path in sorted(memory.files):
+        if role(path) == "skill":
+            return posixpath.dirname(posixpath.dirname(path))
+    for harness in HARNESSES:
+        if harness.skills != SHARED_SKILLS and source in memory.loaded_by(harness.format):
+            return harness.skills
+    return SHARED_SKILLS
 
 
 def _guarded(heading: Entry | None, body: tuple[Entry, ...], longest: float) -> set[Ref]:

@@ -9,13 +9,10 @@ from memcurator.agents.curator.view import View, pick
 from memcurator.storage.database.tables import TAUGHT, Lesson
 from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Import, Insert, Remove, Replace
 from memcurator.storage.memory.entries import MARKER, Entry, Ref, parse, title
-from memcurator.storage.memory.layout import OWN_FILES, Memory, role
+from memcurator.storage.memory.harnesses import BY_FORMAT, OWN_FILES
+from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.validation import skill_text
 
-_SKILL_FOLDERS = {
-    "claude-code": ".claude/skills",
-    **dict.fromkeys(("codex", "gemini-cli", "deepagents-cli"), ".agents/skills"),
-}
 _FEWEST_ENTRIES = {"add": 0, "replace": 1, "retire": 1, "merge": 2, "generalize": 2, "condense": 1}
 _FIRST_HEADING = "# Agent instructions"
 
@@ -112,7 +109,7 @@ def _new_file(operation: Operation, path: str, memory: Memory, harness: str) -> 
     name = PurePosixPath(path).parent.name if kind == "skill" else PurePosixPath(path).stem
     heading = f"# {title(operation.heading or name.replace('-', ' ').capitalize())}"
     if kind == "skill":
-        folder = _SKILL_FOLDERS.get(harness, PurePosixPath(path).parent.parent)
+        folder = BY_FORMAT[harness].skills if harness in BY_FORMAT else PurePosixPath(path).parent.parent
         body = body if body.startswith("#") else f"{heading}\n\n{body}"
         return [Create(f"{folder}/{name}/SKILL.md", skill_text(name, description, body))]
     # No harness loads a knowledge file unasked.

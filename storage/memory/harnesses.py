@@ -1,0 +1,169 @@
+"""The table of harnesses: which files each coding agent loads, where it keeps things, and its size limits."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+SHARED_FILE = "AGENTS.md"
+"""The instruction file that every harness can load, directly or through an import."""
+SHARED_FOLDER = ".agents"
+SHARED_SKILLS = f"{SHARED_FOLDER}/skills"
+"""The skills folder that most harnesses read, both in a project and in the person's home folder."""
+INDEX_FILE = "MEMORY.md"
+"""The main file of a memory folder that a harness writes by itself."""
+
+
+@dataclass(frozen=True)
+class SizeLimit:
+    """How large a harness lets one file be."""
+
+    maximum: int
+    unit: Literal["bytes", "characters", "lines"]
+    beyond: str
+    """What happens past it."""
+    file: str | None = None
+    """The one file that it applies to. By default it applies to each file that the harness loads."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Harness:
+    """One row of the table."""
+
+    name: str
+    """Its name in commands, as in `memcurator setup NAME`."""
+    title: str
+    """Its name in a sentence."""
+    format: str
+    """The format that is stored with its conversations."""
+
+    # In a project. Paths are relative to the project's folder.
+    instruction_files: tuple[str, ...]
+    """The instruction files that it looks for, best first."""
+    needs_import: bool = False
+    """Whether it reads AGENTS.md only where one of its instruction files imports it."""
+    loads_one_file: bool = False
+    """Whether it loads only the first instruction file that exists, and follows no import."""
+    project_folder: str | None = None
+    """Its own folder, where that may hold memory."""
+    skills: str = SHARED_SKILLS
+    """Where a new skill goes, so that it finds it."""
+    subagent_file: str | None = None
+    """The path of a subagent's file, with `{}` for the name."""
+    subagent_fields: tuple[str, ...] = ("description",)
+    """What a subagent's front matter must have."""
+    permissions_file: str | None = None
+    """The file that says which tools it may call. Without one, each server in `.mcp.json` lists its tools."""
+    limits: tuple[SizeLimit, ...] = ()
+
+    # In its home folder, which serves all projects.
+    home_variable: str
+    """The environment variable that moves its home folder."""
+    home_name: str
+    """The name of its home folder in the person's home folder."""
+    variable_names_parent: bool = False
+    """Whether the variable names the folder above its home folder."""
+    transcripts: tuple[str, ...]
+    """The folders or files that hold its conversations, relative to its home folder."""
+    settings_name: str
+    """The file in its home folder that holds its hooks."""
+    hook_timeout: int = 3
+    """How long it waits for a hook, in its own unit."""
+    after_setup: str
+    """What `memcurator setup` tells the person to do next."""
+
+    def home(self) -> Path:
+        """Return its home folder, which its environment variable may have moved."""
+        moved = os.environ.get(self.home_variable)
+        if not moved:
+            return Path.home() / self.home_name
+        folder = Path(moved).expanduser()
+        return folder / self.home_name if self.variable_names_parent else folder
+
+    def transcript_paths(self) -> list[Path]:
+        """Return the folders or files that hold its conversations. They may not exist."""
+        return [self.home() / path for path in self.transcripts]
+
+    def settings_file(self) -> Path:
+        """Return the file that holds its hooks."""
+        return self.home() / self.settings_name
+
+    def personal_skills(self) -> Path:
+        """Return the folder of the skills that it offers in every project."""
+        if self.skills == SHARED_SKILLS:
+            return Path.home() / SHARED_SKILLS
+        return self.home() / "skills"
+
+
+CLAUDE_CODE = Harness(
+    name="claude-code",
+    title="Claude Code",
+    format="claude-code",
+    instruction_files=("CLAUDE.md", ".claude/CLAUDE.md"),
+    needs_import=True,
+    project_folder=".claude",
+    skills=".claude/skills",
+    subagent_file=".claude/agents/{}.md",
+    subagent_fields=("name", "description"),
+    permissions_file=".claude/settings.json",
+    limits=(
+        SizeLimit(40_000, "characters", "it warns"),
+        SizeLimit(200, "lines", "the rest is dropped", file=INDEX_FILE),
+        SizeLimit(25_000, "bytes", "the rest is dropped", file=INDEX_FILE),
+    ),
+    home_variable="CLAUDE_CONFIG_DIR",
+    home_name=".claude",
+    transcripts=("projects",),
+    settings_name="settings.json",
+    after_setup="Start Claude Code anew. `/remember` then works in any conversation.",
+)
+CODEX = Harness(
+    name="codex",
+    title="Codex",
+    format="codex",
+    instruction_files=("AGENTS.override.md", SHARED_FILE),
+    loads_one_file=True,
+    limits=(SizeLimit(32 * 1024, "bytes", "the rest is dropped"),),
+    home_variable="CODEX_HOME",
+    home_name=".codex",
+    transcripts=("sessions", "archived_sessions"),
+    settings_name="hooks.json",
+    hook_timeout=3,  # Seconds. It allows no more at the end of a session.
+    after_setup="Start Codex anew and trust the hook under `/hooks`, or Codex skips it. "
+    "`$remember` then works in any conversation.",
+)
+GEMINI_CLI = Harness(
+    name="gemini-cli",
+    title="Gemini CLI",
+    format="gemini-cli",
+    instruction_files=("GEMINI.md",),
+    needs_import=True,
+    home_variable="GEMINI_CLI_HOME",
+    home_name=".gemini",
+    variable_names_parent=True,
+    transcripts=("tmp",),
+    settings_name="settings.json",
+    hook_timeout=3000,  # Milliseconds.
+    after_setup='Start Gemini CLI anew. Saying "Remember this" then works in any conversation.',
+)
+DEEP_AGENTS_CLI = Harness(
+    name="deepagents",
+    title="the Deep Agents CLI",
+    format="deepagents-cli",
+    instruction_files=(SHARED_FILE, ".deepagents/AGENTS.md"),
+    project_folder=".deepagents",
+    subagent_file=".deepagents/agents/{}/AGENTS.md",
+    home_variable="DEEPAGENTS_HOME",
+    home_name=".deepagents",
+    transcripts=(".state/sessions.db",),
+    settings_name="hooks.json",
+    after_setup="Start the Deep Agents CLI anew. `/remember` then runs this skill in place of its own.",
+)
+
+HARNESSES = (CLAUDE_CODE, CODEX, GEMINI_CLI, DEEP_AGENTS_CLI)
+BY_NAME = {harness.name: harness for harness in HARNESSES}
+BY_FORMAT = {harness.format: harness for harness in HARNESSES}
+PROJECT_FOLDERS = (SHARED_FOLDER, *(harness.project_folder for harness in HARNESSES if harness.project_folder))
+"""The hidden folders of a project that may hold memory."""
+OWN_FILES = {harness.format: harness.instruction_files[0] for harness in HARNESSES if harness.needs_import}
+"""For each harness that needs an import of AGENTS.md, by format: the file that gets the import."""
