@@ -13,7 +13,7 @@ _LANGUAGES: dict[str, dict[str, Any]] = {
 
 
 def _patterns(key: str) -> list[str]:
-    return [pattern for language in _LANGUAGES.values() for pattern in language[key]]
+    return [pattern for language in _LANGUAGES.values() for pattern in language.get(key, [])]
 
 
 def _any_of(key: str) -> re.Pattern[str]:
@@ -42,5 +42,14 @@ SAFETY = _any_of("safety")
 EVERYDAY = _any_of("everyday")
 CATCH_ALLS = _any_of("catch_alls")
 SWAPS = [re.compile(pattern, re.IGNORECASE) for pattern in _patterns("swaps")]
+ARTICLES = set(_patterns("articles"))
+EMPHASIZES = _any_of("emphasizes")
+CONNECTIVES = re.compile(f"(?P<or>{_any_of('ors').pattern})|{_any_of('ands').pattern}", re.IGNORECASE)
+SCALES = [re.compile(pattern, re.IGNORECASE) for pattern in _patterns("scales")]
+TIMES = _any_of("times")
+SOURCES = _any_of("sources")
+TARGETS = _any_of("targets")
+RELATIONS = _any_of("relations")
+PASSIVES = _any_of("passives")
 STOP_WORDS = {word for language in _LANGUAGES.values() for word in language["stop_words"].split()}
 NUMBERS: dict[str, int] = {word: n for language in _LANGUAGES.values() for word, n in language["numbers"].items()}
