@@ -5,16 +5,19 @@ import uuid
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 
-from sqlalchemy import Select, insert, select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.text import digest
+from memcurator.storage.conversations import store
 from memcurator.storage.database.connection import serialize
-from memcurator.storage.database.tables import UNFINISHED, Agent, StoredConversation, StoredTurn, now
+from memcurator.storage.database.tables import UNFINISHED, Agent, StoredConversation, now
 from memcurator.storage.queue import jobs
+from memcurator.storage.transcripts import tool_output
 from memcurator.storage.transcripts.readers import openai_chat
 from memcurator.storage.transcripts.reading import Transcript, TranscriptError
 from memcurator.storage.transcripts.remembering import asked_to_remember
@@ -82,14 +85,25 @@ def extend(session: Session, agent: Agent, stored: StoredConversation, turns: Se
         and (stored.open_until is None or stored.open_until <= now())
         and any(job.trigger == "remember" for job in jobs.listed(session, agent, UNFINISHED, limit=10**6))
     )
-    rows = [
-        {"conversation_id": stored.id, "position": at, "role": turn.role, "text": turn.text, "at": turn.at}
-        for at, turn in enumerate(turns, stored.length)
-    ]
-    if rows:
-        session.execute(insert(StoredTurn), rows)
-        stored.length, stored.ended_at = stored.length + len(rows), turns[-1].at or now()
+    if turns:
+        _finish_calls(session, stored, turns)
+        store.insert_turns(session, stored, turns, stored.length)
+        stored.length += len(turns)
+        stored.ended_at = turns[-1].at or now()
     stored.open_until = now() if is_awaited else now() + idle
+
+
+def _finish_calls(session: Session, stored: StoredConversation, turns: Sequence[Turn]) -> None:
+    """Give an outcome to the calls of an earlier post, if this one opens with their results in the same order."""
+    results = list(takewhile(lambda turn: turn.role == "tool" and turn.call is None, turns))
+    if not results:
+        return
+    earlier = reversed(list(enumerate(store.turns_of(session, stored))))
+    last = list(takewhile(lambda placed: placed[1].role == "tool", earlier))
+    waiting = [(at, turn.call) for at, turn in reversed(last) if turn.call and turn.call.outcome == "unknown"]
+    for (at, call), result in zip(waiting, results, strict=False):
+        outcome, lines = tool_output.judge(call.command if call.is_shell else None, result.text, failed=None)
+        store.set_call(session, stored, at, replace(call, outcome=outcome, output="\n".join(lines)))
 
 
 def make_readable(stored: StoredConversation) -> None:

@@ -45,7 +45,7 @@ def erase_text(db: Database, before: datetime) -> int:
 
 def _empty(session: Session, conversation: StoredConversation) -> None:
     """The rows stay, so that positions hold and a transcript that is read again is not stored again."""
-    session.execute(update(StoredTurn).where(StoredTurn.conversation_id == conversation.id).values(text=""))
+    session.execute(update(StoredTurn).where(StoredTurn.conversation_id == conversation.id).values(text="", call=None))
     quotes: dict[int, list[str]] = {}
     for lesson in session.scalars(select(Lesson).where(Lesson.conversation_id == conversation.id)):
         quotes.setdefault(lesson.position, []).append(lesson.quote)

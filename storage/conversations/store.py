@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from sqlalchemy import bindparam, delete, func, insert, or_, select
+from sqlalchemy import bindparam, delete, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.text import digest, shorten, storable
@@ -21,7 +21,7 @@ from memcurator.storage.database.tables import (
 )
 from memcurator.storage.inbox import lessons, proposals
 from memcurator.storage.transcripts.readers import deepagents_cli
-from memcurator.storage.transcripts.turns import REMEMBER, Conversation, Turn
+from memcurator.storage.transcripts.turns import REMEMBER, Conversation, ToolCall, Turn
 
 REMEMBERED = "remember"
 """The format of a conversation that is one `memcurator remember TEXT`."""
@@ -76,15 +76,29 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
         if shared == len(turns) and (shared == stored.length or stored.path != storable(path)):
             return  # The same conversation, or an older copy of it.
         _take_back(session, stored, shared, turns)
+        for at, old in list(enumerate(turns_of(session, stored)))[stored.kept_from :]:
+            if old.call != turns[at].call:
+                set_call(session, stored, at, turns[at].call)
     stored.path, stored.ended_at, stored.length = storable(path), ended_at, len(turns)
     stored.user = stored.user or (conversation.user and storable(conversation.user))
     session.flush()
+    insert_turns(session, stored, turns[shared:], shared)
+
+
+def insert_turns(session: Session, stored: StoredConversation, turns: Iterable[Turn], start: int) -> None:
+    """Store turns from this position on. The caller sets the conversation's length."""
     rows = [
-        {"conversation_id": stored.id, "position": at, "role": turn.role, "text": turn.text, "at": turn.at}
-        for at, turn in enumerate(turns[shared:], shared)
+        {"conversation_id": stored.id, "position": at, "role": t.role, "text": t.text, "at": t.at, "call": t.call}
+        for at, t in enumerate(turns, start)
     ]
     if rows:
         session.connection().execute(insert(StoredTurn), rows)
+
+
+def set_call(session: Session, stored: StoredConversation, position: int, call: ToolCall | None) -> None:
+    """Replace the tool call of a stored turn, as when its result arrives later."""
+    same = (StoredTurn.conversation_id == stored.id, StoredTurn.position == position)
+    session.execute(update(StoredTurn).where(*same).values(call=call))
 
 
 def shared_turns(session: Session, stored: StoredConversation, turns: list[Turn]) -> int:
@@ -102,8 +116,9 @@ def save_remembered(session: Session, agent: Agent, text: str, secrets: Iterable
 
 
 def turns_of(session: Session, conversation: StoredConversation) -> list[Turn]:
-    query = select(StoredTurn.role, StoredTurn.text, StoredTurn.at).where(StoredTurn.conversation_id == conversation.id)
-    return [Turn(*row) for row in session.execute(query.order_by(StoredTurn.position))]
+    columns = select(StoredTurn.role, StoredTurn.text, StoredTurn.at, StoredTurn.call)
+    query = columns.where(StoredTurn.conversation_id == conversation.id).order_by(StoredTurn.position)
+    return [Turn(role, text, at, None, call) for role, text, at, call in session.execute(query)]
 
 
 def cursor(conversation: StoredConversation, engine: str) -> int:

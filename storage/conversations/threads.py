@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import digest
+from memcurator.storage.conversations import store
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import (
     UNFINISHED,
@@ -20,7 +21,6 @@ from memcurator.storage.database.tables import (
     Run,
     Step,
     StoredConversation,
-    StoredTurn,
     Vector,
     now,
 )
@@ -50,18 +50,30 @@ def thread(session: Session, agent: Agent, name: str | None, user: str | None) -
 
 
 def add_turns(session: Session, job: Job, said: Iterable[tuple[Role, str]], known: Iterable[str] = ()) -> None:
-    assert job.run
+    """Add turns to the thread of a run. `known` are secrets to redact."""
     new = Conversation("", FORMAT)
     for role, text in said:
         new.add(role, text, now())
+    _append(session, job, new, known)
+
+
+def add_call(session: Session, job: Job, step: Step, known: Iterable[str] = ()) -> None:
+    """Add a tool call and its result to the thread of a run. `known` are secrets to redact."""
+    new = Conversation("", FORMAT)
+    new.add_call(step.name, step.name, step.given, now())
+    new.add_result(step.name, step.text, now(), failed=True if step.failed else None)
+    _append(session, job, new, known)
+
+
+def _append(session: Session, job: Job, new: Conversation, known: Iterable[str]) -> None:
+    assert job.run
     new.redact(set(known))
     serialize(session, f"conversations-{job.agent_id}")
     stored = session.get_one(StoredConversation, job.run.conversation_id, populate_existing=True)
-    for turn in new.turns:
-        session.add(
-            StoredTurn(conversation_id=stored.id, position=stored.length, role=turn.role, text=turn.text, at=turn.at)
-        )
-        stored.length, stored.ended_at = stored.length + 1, now()
+    if new.turns:
+        store.insert_turns(session, stored, new.turns, stored.length)
+        stored.length += len(new.turns)
+        stored.ended_at = now()
 
 
 def is_in_use(session: Session, conversation: StoredConversation) -> bool:

@@ -8,7 +8,7 @@ _PASTED = re.compile(
     | \"\"\".*?\"\"\"
     | ^[ \t]*>[^\n]*
     | ^[ \t]*<(?P<tag>e?mail|message|document|pasted[\w-]*|ticket|log|review|html|blockquote)
-      (?:[ ][^>\n]*)?>.*?(?:</(?P=tag)>|\Z)
+      (?:[ ][^>\n]*)?>.*?(?:</(?P=tag)(?:[ ][^>\n]*)?>|\Z)
     | (?:
           ^[-\s]{0,30}(?:begin[ ])?(?:forwarded[ ]message|original[ ]message|转发的?邮件|原始邮件)
         | ^(?:from|von|de|发件人|差出人)[:：][^\n]*\n
@@ -21,5 +21,5 @@ _PASTED = re.compile(
 
 
 def own_words(text: str) -> str:
-    """The turn without fenced, quoted and forwarded text. A paste with no such mark cannot be told here."""
+    """Return the turn without fenced, quoted and forwarded text. A paste with no such mark stays in it."""
     return _PASTED.sub("\n\n", text)

@@ -45,8 +45,11 @@ class TranscriptError(CuratorError):
 
 
 class Transcript:
-    def __init__(self, path: Path, secrets: Iterable[str] = (), data: bytes | None = None) -> None:
+    def __init__(
+        self, path: Path, secrets: Iterable[str] = (), data: bytes | None = None, *, programs_teach: bool = False
+    ) -> None:
         self.path = path
+        self.programs_teach = programs_teach
         self.secrets = {*secrets, *environment_secrets()}
         self.lacks_person = not path.name.endswith(".meta.json")
         self._records = Records(path if data is None else data)
@@ -74,13 +77,15 @@ class Transcript:
                 name = self.path.name.removesuffix(".zst").rpartition(".")[0] or self.path.name
                 for conversation in reader.read(islice(chain(head, records), most_records), name) if reader else ():
                     conversation.redact(self.secrets)
-                    self.lacks_person &= not (conversation.delegated or conversation.last_human())
+                    has_program = conversation.settle_programs(teach=self.programs_teach)
+                    if has_program or conversation.delegated or conversation.last_human():
+                        self.lacks_person = False
                     yield conversation
         except (Unreadable, RecursionError) as error:
             raise self._error("it is nested too deeply" if isinstance(error, RecursionError) else str(error)) from error
 
     def _error(self, cause: str) -> TranscriptError:
-        return TranscriptError(f"Cannot read {self.path}: {cause}. Mend the file, or leave it out.")
+        return TranscriptError(f"Cannot read {self.path}: {cause}. Fix the file, or leave it out.")
 
 
 def transcript_files(path: Path) -> list[str]:

@@ -105,6 +105,10 @@ class Records:
             try:
                 value = _loads(line)
             except ValueError:
+                if joined := _joined_records(line):
+                    found = True
+                    yield from joined
+                    continue
                 if not found and not self.damaged_lines and (document := self._document(line)) is not None:
                     yield from _flatten(document)
                     return
@@ -178,6 +182,21 @@ def _loads(data: bytes) -> object:
             return json.loads(data.decode())
         except RecursionError:
             raise ValueError("it is nested too deeply") from None
+
+
+def _joined_records(line: bytes) -> list[Record]:
+    """Return the records of a line on which two writers left no line break between them. Empty for any other line."""
+    if not line.startswith(b"{"):
+        return []
+    records, decoder, end = [], json.JSONDecoder(), 0
+    try:
+        text = line.decode().rstrip()
+        while end < len(text):
+            record, end = decoder.raw_decode(text, text.index("{", end) if text[end] in " \t" else end)
+            records.append(record)
+    except (ValueError, RecursionError):
+        return []
+    return records if all(isinstance(record, dict) for record in records) else []
 
 
 def _flatten(value: object) -> Iterator[Record]:

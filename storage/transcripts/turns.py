@@ -1,6 +1,8 @@
 """A transcript in one shape, whichever tool wrote it."""
 
 import json
+import re
+import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -8,17 +10,48 @@ from typing import Any, Literal, NamedTuple, Self
 
 from memcurator.storage.base.redaction import find_secrets, without
 from memcurator.storage.base.text import storable
+from memcurator.storage.transcripts import tool_output
+from memcurator.storage.transcripts.tool_output import Outcome
 
 Role = Literal["human", "assistant", "tool", "injected"]
 Record = dict[str, Any]
 
 REMEMBER = "/remember"
+CUT = " […] "
+"""Stands where the middle of a long text was left out."""
+PROGRAM = "\0program"
+"""The speaker of a prompt that a program sent. No transcript can give a person this name."""
 # Only human turns teach. The others are context, so their start and end are enough.
 _KEPT: dict[Role, int] = {"assistant": 1500, "tool": 400, "injected": 400}
+_KEPT_OF_COMMAND, _KEPT_OF_LINE, _KEPT_OF_NAME = 800, 300, 100
 # A secret that straddles a cut is still seen whole.
 _MARGIN = 300
 _LOOKED_AT = 2500
+_SHELL_TOOL = re.compile(
+    r"(?:^|[_.])(?:bash|shell|powershell|terminal|exec_command|execute_command|run_command)(?:$|_)|^(?:execute|exec)$",
+    re.IGNORECASE,
+)
+_MAIN_ARGUMENTS = (
+    *("command", "cmd", "keystrokes", "file_path", "absolute_path", "notebook_path", "path", "dir_path"),
+    *("url", "skill", "subagent_type", "pattern", "query"),
+)
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """What the agent ran, and how it went. The conversation's own folder is written as `.` in it."""
+
+    name: str
+    command: str
+    """The command line of a shell, or the main argument of another tool, such as a path. A long one holds `CUT`."""
+    outcome: Outcome = "unknown"
+    output: str = ""
+    """The few lines that say why the call failed. Empty for any other outcome."""
+
+    @property
+    def is_shell(self) -> bool:
+        return bool(_SHELL_TOOL.search(self.name))
 
 
 class Turn(NamedTuple):
@@ -26,6 +59,8 @@ class Turn(NamedTuple):
     text: str
     at: datetime | None = None
     speaker: str | None = None
+    call: ToolCall | None = None
+    """Set on the turn that makes a tool call, not on the turn of its result."""
 
 
 @dataclass
@@ -39,35 +74,75 @@ class Conversation:
     """Another agent wrote its prompts, so no human turn is expected."""
     user: str | None = None
     _secrets: set[str] = field(default_factory=set, repr=False)
+    _waiting: dict[str, list[int]] = field(default_factory=dict, repr=False, compare=False)
+    """The positions of the calls that have no result yet, by their id. Some transcripts give many calls one id."""
 
     def add(self, role: Role, text: str, at: datetime | None = None, speaker: str | None = None) -> None:
-        if not text:
-            return
-        half = _KEPT.get(role, 0) // 2
-        if half and len(text := text.strip()) > 2 * _LOOKED_AT:
-            text = text[:_LOOKED_AT] + text[-_LOOKED_AT:]
-        if not (text := storable(text).replace("\r\n", "\n").strip()):
-            return
-        if half and len(text) > 2 * half:
-            head, tail = text[: half + _MARGIN], text[-half - _MARGIN :]
-            found = find_secrets(head) | find_secrets(tail)
-            text = f"{without(head, found)[:half]} […] {without(tail, found)[-half:]}"
-        else:
-            found = find_secrets(text)
-        self._secrets |= found
-        self.turns.append(Turn(role, text, at, speaker))
+        """Add a turn, unless it is empty. Only a human turn is kept whole."""
+        if text and (text := self._shortened(text, _KEPT.get(role, 0))):
+            self.turns.append(Turn(role, text, at, speaker))
+            self.ended_at = at or self.ended_at
+
+    def add_call(self, key: object, name: object, arguments: object, at: datetime | None = None) -> None:
+        """Add the turn of a tool call. `key` is the id by which its result will name it."""
+        command = self._shortened(self._relative(_main_argument(arguments)), _KEPT_OF_COMMAND)
+        call = ToolCall(storable(str(name))[:_KEPT_OF_NAME], command)
+        self._waiting.setdefault(str(key), []).append(len(self.turns))
+        self.turns.append(Turn("tool", self._shortened(tool_call(name, arguments), _KEPT["tool"]), at, None, call))
         self.ended_at = at or self.ended_at
 
+    def waiting_call(self, key: object) -> ToolCall | None:
+        """Return the first call with this id that has no result yet."""
+        positions = self._waiting.get(str(key))
+        return self.turns[positions[0]].call if positions else None
+
+    def add_result(self, key: object, text: str, at: datetime | None = None, *, failed: bool | None = None) -> None:
+        """Add the turn of a tool's result, and give its call an outcome. `failed` is the harness's own mark, if any."""
+        self.finish_call(key, text, failed=failed)
+        self.add("tool", text, at)
+
+    def finish_call(self, key: object, text: str, *, failed: bool | None = None) -> None:
+        """Give a waiting call the outcome that this output shows."""
+        if call := self.waiting_call(key):
+            outcome, lines = tool_output.judge(call.command if call.is_shell else None, text, failed=failed)
+            output = "\n".join(self._shortened(self._relative(line), _KEPT_OF_LINE) for line in lines)
+            self._replace_call(key, ToolCall(call.name, call.command, outcome, output))
+
+    def reject_call(self, key: object) -> None:
+        """Record that the person refused or interrupted a waiting call."""
+        if call := self.waiting_call(key):
+            self._replace_call(key, replace(call, outcome="rejected"))
+
+    def take_back(self, position: int) -> None:
+        """Remove the turns from this position on."""
+        del self.turns[position:]
+        self._waiting = {key: [at for at in places if at < position] for key, places in self._waiting.items()}
+
     def redact(self, known: set[str]) -> None:
-        """A secret that is named in one turn also goes from those where it stands bare."""
-        whole = "\0".join([turn.text for turn in self.turns])
-        secrets, self._secrets = [secret for secret in self._secrets | known if secret in whole], set()
-        for at, turn in enumerate(self.turns if secrets else ()):
-            if (text := without(turn.text, secrets)) != turn.text:
-                self.turns[at] = turn._replace(text=text)
+        """Remove these secrets, and those that were found. One that a turn names also goes from every other turn."""
+        calls = [f"{turn.call.command}\0{turn.call.output}" for turn in self.turns if turn.call]
+        whole = "\0".join([turn.text for turn in self.turns] + calls)
+        secrets = [secret for secret in self._secrets | known if secret in whole]
+        self._secrets = set()
+        if not secrets:
+            return
+        for at, turn in enumerate(self.turns):
+            if call := turn.call:
+                call = ToolCall(call.name, without(call.command, secrets), call.outcome, without(call.output, secrets))
+            self.turns[at] = Turn(turn.role, without(turn.text, secrets), turn.at, turn.speaker, call)
+
+    def settle_programs(self, *, teach: bool) -> bool:
+        """Make each prompt of a program a human turn if programs teach, and context if not. True if there was one."""
+        positions = [at for at, turn in enumerate(self.turns) if turn.speaker == PROGRAM]
+        for at in positions:
+            turn = self.turns[at]._replace(speaker=None)
+            if not teach:
+                turn = turn._replace(role="injected", text=self._shortened(turn.text, _KEPT["injected"]))
+            self.turns[at] = turn
+        return bool(positions)
 
     def taught_by(self, teachers: Collection[str]) -> Self:
-        """Where there are teachers, what anybody else says is only context. A turn that names nobody is its user's."""
+        """Return a copy in which only the teachers' turns are human. A turn that names nobody is its user's."""
         if not teachers:
             return self
         turns = [
@@ -81,15 +156,58 @@ class Conversation:
     def last_human(self) -> str | None:
         return next((turn.text for turn in reversed(self.turns) if turn.role == "human"), None)
 
+    def _replace_call(self, key: object, call: ToolCall) -> None:
+        at = self._waiting[str(key)].pop(0)
+        self.turns[at] = self.turns[at]._replace(call=call)
+
+    def _relative(self, text: str) -> str:
+        """Write the conversation's folder as `.`, so that a path is the same in every checkout."""
+        folder = (self.cwd or "").rstrip("/")
+        if not folder or folder not in text:
+            return text
+        return re.sub(rf"(?<![\w./-]){re.escape(folder)}(?![\w-]|\.\w)", ".", text)
+
+    def _shortened(self, text: str, most: int) -> str:
+        """Return the text with its middle cut out, and note its secrets for `redact`. With `most` 0, nothing is cut."""
+        half = most // 2
+        if half and len(text := text.strip()) > 2 * _LOOKED_AT:
+            text = text[:_LOOKED_AT] + text[-_LOOKED_AT:]
+        text = storable(text).replace("\r\n", "\n").strip()
+        if half and len(text) > 2 * half:
+            head, tail = text[: half + _MARGIN], text[-half - _MARGIN :]
+            found = find_secrets(head) | find_secrets(tail)
+            text = f"{without(head, found)[:half]}{CUT}{without(tail, found)[-half:]}"
+        else:
+            found = find_secrets(text)
+        self._secrets |= found
+        return text
+
+
+def _main_argument(arguments: object) -> str:
+    """Return the command, path or query among a call's arguments, which may be JSON in a string."""
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments)
+        except (ValueError, RecursionError):
+            return str(arguments)
+    given = mapping(arguments)
+    match next((given[key] for key in _MAIN_ARGUMENTS if given.get(key)), ""):
+        case str(text) | [_, "-c" | "-lc", str(text)]:
+            return text
+        case list(words):
+            return shlex.join(map(str, words))
+    return ""
+
 
 def text_parts(content: object) -> list[str]:
-    """The text of a message's content, which is a string, a list of parts, or null."""
+    """Return the texts of a message's content, which is a string, a list of parts, or null."""
     parts = content if isinstance(content, list) else [content]
     texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
     return [text for text in texts if isinstance(text, str)]
 
 
 def tool_call(name: object, arguments: object) -> str:
+    """Return the text of a tool call's turn."""
     shown = arguments if isinstance(arguments, str) else _as_json(arguments)
     return f"[calls {name}] {shown}"
 
@@ -107,7 +225,7 @@ def string(value: object) -> str | None:
 
 
 def moment(value: object) -> datetime | None:
-    """An ISO 8601 or Unix time. One without a zone is taken as UTC."""
+    """Parse an ISO 8601 or Unix time. One without a zone is taken as UTC."""
     try:
         if isinstance(value, int | float):
             return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)

@@ -1,14 +1,31 @@
 """Stored conversations, their turns, and the transcripts that they were read from."""
 
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import (
+    JSON,
+    Dialect,
+    TypeDecorator,
     UniqueConstraint,
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
 from memcurator.storage.database.tables.base import Base, owner
-from memcurator.storage.transcripts.turns import Role
+from memcurator.storage.transcripts.turns import Role, ToolCall
+
+
+class _ToolCallJson(TypeDecorator[ToolCall]):
+    """A tool call as JSON, and no call as NULL."""
+
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: ToolCall | None, dialect: Dialect) -> dict[str, Any] | None:
+        return None if value is None else vars(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> ToolCall | None:
+        return None if value is None else ToolCall(**value)
 
 
 class SeenTranscript(Base):
@@ -54,3 +71,4 @@ class StoredTurn(Base):
     role: Mapped[Role]
     text: Mapped[str]
     at: Mapped[datetime | None]
+    call: Mapped[ToolCall | None] = mapped_column(_ToolCallJson)

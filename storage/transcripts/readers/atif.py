@@ -11,7 +11,6 @@ from memcurator.storage.transcripts.turns import (
     moment,
     string,
     text_parts,
-    tool_call,
 )
 
 FORMAT = "atif"
@@ -32,7 +31,7 @@ def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
             role = _ROLES.get(str(step.get("source")), "injected")
             conversation.add(role, "\n".join(text_parts(step.get("message"))), at)
             for call in mappings(step.get("tool_calls")):
-                conversation.add("tool", tool_call(call.get("function_name"), call.get("arguments")), at)
+                conversation.add_call(call.get("tool_call_id"), call.get("function_name"), call.get("arguments"), at)
             for result in mappings(mapping(step.get("observation")).get("results")):
-                conversation.add("tool", "\n".join(text_parts(result.get("content"))), at)
+                conversation.add_result(result.get("source_call_id"), "\n".join(text_parts(result.get("content"))), at)
         yield conversation

@@ -21,13 +21,20 @@ def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
             given = content.get("parts")
             parts = [part for part in given if isinstance(part, str)] if isinstance(given, list) else []
             text = "\n".join(parts or text_parts(content.get("text")))
-            conversation.add(_role(message, content), text, moment(message.get("create_time")))
+            role, at = _role(message, content), moment(message.get("create_time"))
+            author = mapping(message.get("author"))
+            if role != "tool":
+                conversation.add(role, text, at)
+            elif author.get("role") == "tool":
+                conversation.add_result(author.get("name"), text, at)
+            elif text:
+                conversation.add_call(message.get("recipient"), message.get("recipient"), text, at)
         conversation.ended_at = conversation.ended_at or moment(record.get("update_time"))
         yield conversation
 
 
 def _branch(nodes: Record, last: str | None) -> list[Record]:
-    """Where the export does not say which one, the branch of its last node."""
+    """Return the messages of the branch that ends at `last`, or at the last node if the export does not say."""
     key, way = last if last in nodes else next(reversed(nodes), None), {}
     while key in nodes and key not in way:
         way[key] = node = mapping(nodes[key])
@@ -36,7 +43,7 @@ def _branch(nodes: Record, last: str | None) -> list[Record]:
 
 
 def _role(message: Record, content: Record) -> Role:
-    """Custom instructions stand in every conversation in the user's role, and are no new evidence."""
+    """Return a message's role. Custom instructions stand in every conversation, so they are no new evidence."""
     author = mapping(message.get("author")).get("role")
     if mapping(message.get("metadata")).get("is_visually_hidden_from_conversation"):
         return "injected"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from memcurator.storage.transcripts.turns import REMEMBER, Conversation, Record, Role, moment, string, text_parts
+from memcurator.storage.transcripts.turns import Conversation, Record, Role, moment, string, text_parts
 
 FORMAT = "deepagents-cli"
 
@@ -45,8 +45,9 @@ def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
 
 
 def own_words(text: str) -> str:
+    """Return what the person typed. A skill that they called reads as `/name request`."""
     text = text.partition(_REFERENCED_FILES)[0].strip()
     if skill := _SKILL.match(text):
         request = text.partition(_REQUEST)[2].strip()
-        return f"{REMEMBER} {request}".strip() if f"/{skill[1]}" == REMEMBER else request
+        return f"/{skill[1]} {request}".strip()
     return "" if text.startswith(_INJECTED) else text

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 
+from memcurator.storage.transcripts.machine_text import without_blocks
 from memcurator.storage.transcripts.turns import (
     REMEMBER,
     Conversation,
@@ -12,12 +14,12 @@ from memcurator.storage.transcripts.turns import (
     moment,
     string,
     text_parts,
-    tool_call,
 )
 
 FORMAT = "gemini-cli"
 
-_INJECTED = re.compile(rf"(?!{REMEMBER}\b)/[\w:-]+(?:\s|$)|\?|<(?:session_context|hook_context|state_snapshot)>")
+_COMMAND = re.compile(rf"(?!{REMEMBER}\b)/[\w:-]+(?:\s|$)")
+_INJECTED = re.compile(r"\?|System: Please continue\.|<(?:session_context|hook_context|state_snapshot)>")
 _REFERENCED_FILES = "--- Content from referenced files ---"
 
 
@@ -51,14 +53,28 @@ def _add(conversation: Conversation, message: Record) -> None:
     if message.get("type") == "gemini":
         conversation.add("assistant", "".join(parts), at)
         for call in mappings(message.get("toolCalls")):
-            conversation.add("tool", tool_call(call.get("name"), call.get("args")), at)
-            for result in mappings(call.get("result")):
-                response = mapping(mapping(result.get("functionResponse")).get("response"))
-                conversation.add("tool", "\n".join(text_parts([response.get("output"), response.get("error")])), at)
+            _add_call(conversation, call, at)
     elif message.get("type") == "user" and not conversation.delegated:
         typed = text_parts(message.get("displayContent")) or parts
-        own = "\n".join(part for part in typed if not _INJECTED.match(part.lstrip()))
+        # A command that was expanded into a prompt is a request. One that was not steers the harness.
+        is_expanded = typed != parts
+        texts = (without_blocks(part) for part in typed)
+        own = "\n".join(
+            text for text in texts if not _INJECTED.match(text) and (is_expanded or not _COMMAND.match(text))
+        )
         words = own.partition(_REFERENCED_FILES)[0].strip()
         conversation.add("human" if words else "injected", words or "\n".join(parts), at)
     else:
         conversation.add("injected", "\n".join(parts), at)
+
+
+def _add_call(conversation: Conversation, call: Record, at: datetime | None) -> None:
+    key, status = len(conversation.turns), call.get("status")
+    conversation.add_call(key, call.get("name"), call.get("args"), at)
+    if status == "cancelled":
+        conversation.reject_call(key)
+    for result in mappings(call.get("result")):
+        response = mapping(mapping(result.get("functionResponse")).get("response"))
+        text = "\n".join(text_parts([response.get("output"), response.get("error")]))
+        # A command that exits with an error still has the status "success", so its output must tell.
+        conversation.add_result(key, text, at, failed=True if status == "error" else None)

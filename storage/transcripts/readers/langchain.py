@@ -52,10 +52,15 @@ def as_openai(message: Record) -> Record:
         typed = string(mapping(more.get("deepagents_code_user_prompt")).get("literal_user_text"))
         words = "" if more.get("lc_source") else typed or deepagents_cli.own_words(text)
         role, text = ("user", words) if words else ("system", text)
-    functions = [{"name": c.get("name"), "arguments": c.get("args")} for c in mappings(fields.get("tool_calls"))]
+    calls = [
+        {"id": call.get("id"), "function": {"name": call.get("name"), "arguments": call.get("args")}}
+        for call in mappings(fields.get("tool_calls"))
+    ]
     return {
         "role": role,
         "content": text,
         "name": fields.get("name"),
-        "tool_calls": [{"function": f} for f in functions],
+        "tool_calls": calls,
+        "tool_call_id": fields.get("tool_call_id"),
+        "status": fields.get("status"),
     }

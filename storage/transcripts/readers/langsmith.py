@@ -23,10 +23,12 @@ def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
     ):
         metadata = mapping(mapping(run.get("extra")).get("metadata")) | mapping(run.get("metadata"))
         thread = next((metadata[key] for key in _THREAD_KEYS if metadata.get(key)), run.get("id") or name)
-        earlier, messages = threads.setdefault(str(thread), []), _messages(run)
+        earlier = threads.setdefault(str(thread), [])
+        messages = _messages(run)
         # An agent with a checkpointer returns the whole thread each time.
         repeats = list(map(_gist, messages[: len(earlier)])) == list(map(_gist, earlier))
-        earlier += [message | {"timestamp": run.get("start_time")} for message in messages[len(earlier) * repeats :]]
+        new = messages[len(earlier) :] if repeats else messages
+        earlier += [message | {"timestamp": run.get("start_time")} for message in new]
     for conversation in openai_chat.read(({"id": key, "messages": said} for key, said in threads.items()), name):
         conversation.format = FORMAT
         yield conversation
@@ -37,7 +39,7 @@ def _runs(record: Record) -> list[Record]:
 
 
 def _roots(records: Iterable[Record]) -> Iterable[Record]:
-    """A child run repeats the history, or is prompted by an agent."""
+    """Return the root runs. A child run repeats the history, or is prompted by an agent."""
     roots: dict[str, Record] = {}
     children: set[str] = set()
     for number, run in enumerate(run for record in records for run in _runs(record)):
@@ -60,7 +62,7 @@ def _messages(run: Record) -> list[Record]:
 
 
 def _listed(value: object, role: str) -> list[Record]:
-    """Text stands for a message in this role."""
+    """Return the value as OpenAI messages. Bare text stands for a message in this role."""
     return [
         langchain.as_openai({"role": role, "content": one} if isinstance(one, str) else mapping(one))
         for one in _flat(value)
@@ -68,9 +70,11 @@ def _listed(value: object, role: str) -> list[Record]:
 
 
 def _flat(value: object) -> list[object]:
-    """A model's run has its messages one list deeper. A pair of strings is a role and its text."""
+    """Return one flat list. A model's run has its messages one list deeper, and a pair is a role and its text."""
+    if value is None:
+        return []
     found: list[object] = []
-    for item in value if isinstance(value, list) else [value] * (value is not None):
+    for item in value if isinstance(value, list) else [value]:
         match item:
             case [str(role), str(text)]:
                 found.append({"role": role, "content": text})

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from memcurator.storage.base.text import storable
 from memcurator.storage.transcripts.turns import (
     Conversation,
     Record,
@@ -12,7 +13,6 @@ from memcurator.storage.transcripts.turns import (
     moment,
     string,
     text_parts,
-    tool_call,
 )
 
 FORMAT = "openai-chat"
@@ -27,7 +27,8 @@ _ROLES: dict[str, Role] = {
 }
 # Scaffolds replay memory and reminders in the user's role, wrapped in a tag that no person would type.
 _SCAFFOLD = re.compile(
-    r"<([a-z]+(?:[_-][a-z]+)*[_-](?:reminder|context|memory|instructions)|memory|INSTRUCTIONS)(?: [^>]*)?>.*?</\1>"
+    r"<([a-z]+(?:[_-][a-z]+)*[_-](?:reminder|context|memory|instructions?|notification)|memory|INSTRUCTIONS)"
+    r"(?: [^>]*)?>.*?</\1>"
     r"|^# AGENTS\.md instructions[^\n]*",
     re.DOTALL,
 )
@@ -60,7 +61,12 @@ def _add(conversation: Conversation, message: Record) -> None:
         for scaffold in _SCAFFOLD.finditer(text):
             conversation.add("injected", scaffold[0], at)
         text = _SCAFFOLD.sub("", text)
-    conversation.add(role, text, at, string(message.get("name")))
+    if role == "tool":
+        failed = True if message.get("status") == "error" or message.get("is_error") else None
+        conversation.add_result(message.get("tool_call_id"), text, at, failed=failed)
+    else:
+        name = string(message.get("name"))
+        conversation.add(role, text, at, name and storable(name))
     for call in mappings(message.get("tool_calls")):
         function = mapping(call.get("function"))
-        conversation.add("tool", tool_call(function.get("name"), function.get("arguments")), at)
+        conversation.add_call(call.get("id"), function.get("name"), function.get("arguments"), at)

@@ -35,8 +35,8 @@ def test_only_the_persons_words_are_human(read):
     [
         ("I'm invoking the skill `remember`.", ["/remember"]),
         ("I'm invoking the skill `remember`.\n\n**User request:** Use uv.", ["/remember Use uv."]),
-        ("I'm invoking the skill `deploy`.\n\n**User request:** To staging.", ["To staging."]),
-        ("I'm invoking the skill `deploy`.", []),
+        ("I'm invoking the skill `deploy`.\n\n**User request:** To staging.", ["/deploy To staging."]),
+        ("I'm invoking the skill `deploy`.", ["/deploy"]),
     ],
 )
 def test_invoking_a_skill_gives_what_the_person_typed(read, prompt, turns):

@@ -81,7 +81,7 @@ def test_the_person_is_heard_in_rejections_queues_commands_and_answers(said):
         claude("<command-message>x</command-message><command-name>/x</command-name><command-args>four</command-args>"),
         calls("AskUserQuestion"),
         result('User has answered your questions: "Which?"="five". You can now continue.'),
-    ) == ["one", "two", "three", "four", "five"]
+    ) == ["one", "two", "three", "/x four", "five"]
 
 
 def test_a_prompt_sent_again_after_an_interruption_counts_once(said):
