@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
-from pydantic_settings import NoDecode
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from memcurator.agents.models.endpoint import DEFAULT_BASE_URL, Embedding, Endpoint, Names
 from memcurator.daemon import cron
@@ -64,6 +64,18 @@ class Settings(StorageSettings):
             return name and cron.zone(name).key
         except CuratorError:
             raise ValueError("it must name a zone, such as Europe/Berlin") from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Use only the values that `load` passes. It has read the environment and the files already."""
+        return (init_settings,)
 
     @classmethod
     def _check_keys(cls, path: Path, values: dict[str, Any]) -> None:

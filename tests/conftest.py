@@ -2,6 +2,7 @@ import gc
 import os
 import re
 import uuid
+from contextlib import contextmanager
 
 import psycopg
 import pytest
@@ -10,6 +11,8 @@ from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
 from memcurator.daemon.settings import Settings
+from memcurator.storage.database.connection import Database
+from support import shortcuts
 from support.agent import Agent
 from support.daemon import Daemon
 from support.hand import Hand
@@ -27,6 +30,46 @@ _OURS = re.compile(
     r"(MEMCURATOR|OPENAI|XDG|LANGSMITH|LANGCHAIN|OTEL|CLAUDE|CODEX|GEMINI|DEEPAGENTS)_|.*_proxy$|(VISUAL|EDITOR|\w*COLOR)$",
     re.I,
 )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shortcuts():
+    with pytest.MonkeyPatch.context() as patch:
+        shortcuts.build_commands_once(patch)
+        shortcuts.analyse_routes_once(patch)
+        shortcuts.compile_statements_once(patch)
+        yield
+
+
+@pytest.fixture(scope="session")
+def _sqlite_template(tmp_path_factory):
+    with Database.in_file(tmp_path_factory.mktemp("template") / "template.db") as db:
+        return db.file
+
+
+@pytest.fixture(scope="session")
+def _postgres_template():
+    with _postgres_database("template1") as url:
+        with Database(url):
+            pass
+        yield make_url(url).database
+
+
+@contextmanager
+def _postgres_database(template):
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(POSTGRES, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        try:
+            yield make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(autouse=True)
+def _migrated_already(request, _sqlite_template, monkeypatch):
+    if not request.node.get_closest_marker("migrates"):
+        shortcuts.copy_new_databases_from(_sqlite_template, monkeypatch)
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +91,7 @@ def project(tmp_path, monkeypatch):
     return project
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def database(request, tmp_path, monkeypatch):
     """Runs a test on each database, and gives its URL."""
     if request.param == "sqlite":
@@ -58,13 +101,10 @@ def database(request, tmp_path, monkeypatch):
         return
     if not POSTGRES:
         pytest.skip("no PostgreSQL: set TEST_POSTGRES_URL to run the storage tests on it too")
-    name = f"test_{uuid.uuid4().hex}"
-    url = make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
-    with psycopg.connect(POSTGRES, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+    migrates = request.node.get_closest_marker("migrates")
+    with _postgres_database("template1" if migrates else request.getfixturevalue("_postgres_template")) as url:
         monkeypatch.setenv("MEMCURATOR_DATABASE_URL", url)
         yield url
-        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

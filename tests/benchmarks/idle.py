@@ -134,7 +134,7 @@ def main():
         held.enter_context(workload.scratch(root, url))
         # A schedule is looked at every minute. This one does not come due during the trial.
         workload.add_agents(url, root, AGENTS, schedule=f"0 {(time.gmtime().tm_hour + 12) % 24} * * *", timezone="UTC")
-        daemon = Daemon(root / "daemon.log", MEMCURATOR_WORKERS=str(_WORKERS))
+        daemon = Daemon(root / "daemon.log", installed=True, MEMCURATOR_WORKERS=str(_WORKERS))
         held.callback(daemon.kill)
         trial = Trial(held.enter_context(Database(url)), daemon.ready())
         trial.run(given.jobs)

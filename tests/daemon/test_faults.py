@@ -6,6 +6,7 @@ from support import cluster
 
 
 @pytest.mark.skipif(not cluster.binaries(), reason="no PostgreSQL binaries: install them to run the fault test")
+@pytest.mark.slow
 def test_no_work_is_lost_or_doubled_through_a_kill_a_freeze_and_a_database_restart(tmp_path):
     figures, broken = faults.run(tmp_path, faults.SHORT, seed=1)
     assert broken == []

@@ -14,7 +14,8 @@ from sqlalchemy import text
 
 from memcurator.storage.agents import agent_named, change_agent
 from memcurator.storage.database.tables import now
-from support.daemon import BIN, TOKEN, until
+from support import forks
+from support.daemon import TOKEN, until
 from support.model import HANG, operation
 from support.project import claude, memcurator, write_lines
 from support.receiver import Receiver
@@ -80,6 +81,7 @@ def test_remember_uses_the_daemon_where_one_runs(mail, serve):
     assert [(job["trigger"], job["status"]) for job in mail.json("jobs", "list")] == [("remember", "done")]
 
 
+@pytest.mark.slow
 def test_sigterm_exits_0_and_the_unfinished_job_resumes(database, mail, teacher, hand, serve):
     teacher.before = lambda asked: HANG if asked.stage == "consolidate" else None
     mail.talk(RULE)
@@ -92,6 +94,7 @@ def test_sigterm_exits_0_and_the_unfinished_job_resumes(database, mail, teacher,
     assert (len(mail.inbox()), len(teacher.asked("reflect"))) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_job_survives_sigkill_and_the_loss_of_its_workflow(mail, teacher, db, hand, serve):
     """So it also survives an upgrade, whatever that does to the queue's own tables."""
     teacher.before = lambda asked: HANG if asked.stage == "consolidate" else None
@@ -110,13 +113,10 @@ def test_a_job_survives_sigkill_and_the_loss_of_its_workflow(mail, teacher, db, 
 def test_on_sqlite_commands_work_beside_the_daemon(mail, serve):
     daemon = serve()
 
-    def command(*arguments):
-        return subprocess.run([BIN / "memcurator", *arguments], capture_output=True, text=True)
-
     def teach(rule):
         said = {"messages": [{"role": "user", "content": rule}], "curate": True}
         daemon.http.post("/api/agents/mail/conversations", json=said).raise_for_status()
-        return command("curate", "--yes")
+        return forks.run(forks.command, "curate", "--yes")
 
     topics = ("Ada on invoices", "legal about contracts", "Bo for hiring", "ops during outages", "Cy when abroad")
     rules = [f"Always cc {topic}." for topic in topics]
@@ -130,7 +130,7 @@ def test_on_sqlite_commands_work_beside_the_daemon(mail, serve):
 
 def test_a_second_daemon_on_sqlite_is_refused_and_the_first_makes_a_private_token(tmp_path, serve):
     daemon = serve(MEMCURATOR_TOKEN="")
-    second = subprocess.run([BIN / "memcurator", "serve", "--port", "0"], capture_output=True, text=True)
+    second = forks.run(forks.command, "serve", "--port", "0")
     assert (second.returncode, "already serves" in second.stderr) == (1, True)
     token = tmp_path / "state" / "token"
     bearer = {"Authorization": f"Bearer {token.read_text().strip()}"}
@@ -144,7 +144,7 @@ def test_systemd_hears_that_it_is_ready_and_alive(serve):
     with tempfile.TemporaryDirectory() as short, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"{short}/notify")
         systemd.settimeout(60)
-        serve(NOTIFY_SOCKET=f"{short}/notify", WATCHDOG_USEC="60000000")
+        serve(installed=True, NOTIFY_SOCKET=f"{short}/notify", WATCHDOG_USEC="60000000")
         assert [systemd.recv(100).strip() for _ in range(2)] == [b"READY=1", b"WATCHDOG=1"]
 
 

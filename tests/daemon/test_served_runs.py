@@ -4,6 +4,8 @@ import json
 import threading
 from datetime import timedelta
 
+import pytest
+
 from memcurator.daemon.service import schedule
 from memcurator.storage.database.tables import now
 from support.daemon import until
@@ -17,6 +19,7 @@ def reaches(agent, job, status):
     return until(lambda: (shown := agent.project.json("jobs", "show", job["id"]))["status"] == status and shown)
 
 
+@pytest.mark.slow
 def test_a_killed_run_and_a_paused_one_finish_after_a_restart_and_repeat_nothing(database, agent, model, serve):
     agent.give_tools()
     is_midway = threading.Event()

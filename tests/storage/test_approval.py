@@ -3,36 +3,18 @@ import itertools
 import os
 import signal
 import stat
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 
 from memcurator.storage.inbox import approval
+from support import forks
 from support.markdown import documents
 from support.project import Project, claude, memcurator, write_lines
 
 pytestmark = pytest.mark.usefixtures("database")
 RULES = "# Rules\n\n- Keep logs for 7 days.\n- Be brief.\n"
-
-# Dies, as by a power cut, just before its Nth step that changes the disk or commits.
-DYING = """
-import os, signal, sys
-from sqlalchemy import Engine, event
-from memcurator.daemon.cli.app import main
-
-steps = iter(range(int(sys.argv[1]), -1, -1))
-def step(*_):
-    if next(steps) == 0:
-        os.kill(os.getpid(), signal.SIGKILL)
-def dying(call):
-    return lambda *arguments: (step(), call(*arguments))[1]
-os.replace, os.fsync = dying(os.replace), dying(os.fsync)
-event.listen(Engine, "commit", step)
-main(sys.argv[2:])
-"""
 
 
 def approved(project, *turns):
@@ -161,7 +143,7 @@ def test_a_full_disk_leaves_the_old_memory(project, monkeypatch):
 
 
 def killed_at(step, *arguments):
-    done = subprocess.run([sys.executable, "-P", "-c", DYING, str(step), *arguments], capture_output=True)
+    done = forks.run(forks.killed_command, step, *arguments)
     assert done.returncode in (0, -signal.SIGKILL), done.stderr
     return done.returncode != 0
 

@@ -13,6 +13,7 @@ from memcurator.storage.memory.edits import Remove
 from memcurator.storage.memory.entries import Ref
 
 
+@pytest.mark.migrates
 def test_migrating_gives_the_schema_of_the_tables(database):
     with Database(database) as db, db.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "memcurator_version"})

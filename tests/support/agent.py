@@ -7,10 +7,13 @@ from pathlib import Path
 from support.project import memcurator
 
 SERVER = Path(__file__).with_name("tool_server.py")
+QUICK_SERVER = SERVER.with_name("quick_tool_server.py")
 
 
 def tools_json(**fields):
-    server = {"command": sys.executable, "args": [str(SERVER)], "allowedTools": ["*"]} if "url" not in fields else {}
+    server = {}
+    if "url" not in fields:
+        server = {"command": sys.executable, "args": ["-S", str(QUICK_SERVER)], "allowedTools": ["*"]}
     return json.dumps({"mcpServers": {"trial": server | fields}}, indent=2)
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import httpx
 
+from support import forks
+
 BIN = Path(sys.executable).parent
 TOKEN = "a-token-for-tests-only"
 
@@ -23,16 +25,17 @@ def until(holds, patience=90):
 
 
 class Daemon:
-    def __init__(self, log, **environment):
+    def __init__(self, log, *, installed=False, **environment):
+        """Start it as a fork. With `installed`, run the installed script, which takes some seconds longer."""
         self.log = log
+        arguments = ["serve", "--port", "0"]
+        env = {**os.environ, "MEMCURATOR_TOKEN": TOKEN, **environment}
         with log.open("w") as out:
-            self.process = subprocess.Popen(
-                [BIN / "memcurator", "serve", "--port", "0"],
-                env={**os.environ, "MEMCURATOR_TOKEN": TOKEN, **environment},
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=out,
-            )
+            if installed:
+                command = [BIN / "memcurator", *arguments]
+                self.process = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
+            else:
+                self.process = forks.Fork(forks.command, *arguments, env=env, stdout=log, stderr=log)
 
     def ready(self):
         until(lambda: self.events("started") or self.process.poll() is not None)

@@ -1,7 +1,5 @@
-"""A real MCP server whose tools misbehave on demand. With a port as its argument, it serves HTTP."""
+"""An MCP server built on the official SDK. With a port as its argument, it serves HTTP."""
 
-import asyncio
-import json
 import os
 import sys
 from pathlib import Path
@@ -24,29 +22,8 @@ def send(to: str, body: str = "") -> str:
 
 
 @server.tool()
-def environment() -> str:
-    return json.dumps(dict(os.environ))
-
-
-@server.tool()
 def header(name: str, context: Context) -> str:
     return context.request_context.request.headers[name]
-
-
-@server.tool()
-def flood() -> str:
-    return "".join(f"line {number} of a long report\n" for number in range(8000))
-
-
-@server.tool()
-def fail() -> str:
-    raise ValueError("out of paper")
-
-
-@server.tool()
-async def hang() -> str:
-    await asyncio.sleep(600)
-    return "late"
 
 
 @server.tool()

@@ -30,7 +30,7 @@ def served(tmp_path):
 
 
 def test_a_tool_that_is_not_allowed_is_neither_offered_nor_callable(agent, model):
-    agent.give_tools(allowedTools=["echo"])
+    agent.give_tools(args=[str(SERVER)], allowedTools=["echo"])
     model.acts(call("send", to="x") + call("echo", text="你好"), "Done.")
     agent.done()
     assert "echo" in model.requests[0].tools and "send" not in model.requests[0].tools
@@ -63,7 +63,7 @@ def test_a_server_is_reached_over_http_with_its_headers(agent, model, served, mo
 
 
 def test_a_server_that_dies_ends_the_job_with_its_last_words(agent, model):
-    agent.give_tools()
+    agent.give_tools(args=[str(SERVER)])
     model.acts(call("die"))
     assert "'trial' stopped while the tool 'die' was called: the disk is gone" in agent.failure()
 
