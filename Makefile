@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# `make UV=uv ...` installs with uv, which is faster than pip.
+INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip install) --quiet
 
-.PHONY: demo test lint bench
+.PHONY: demo install test test-slow lint bench
 
 demo: $(BIN)/memcurator
 	@rm -rf .demo && mkdir .demo && cp -R examples/email-assistant/memory .demo/email-assistant
@@ -9,8 +11,13 @@ demo: $(BIN)/memcurator
 		MEMCURATOR_HOME=../state ../../$(BIN)/memcurator curate --from ../../examples/email-assistant/conversations.jsonl < /dev/null
 	@printf '\nTo review these proposals:\n  (cd .demo/email-assistant && MEMCURATOR_HOME=../state ../../$(BIN)/memcurator review)\n'
 
+install: $(BIN)/pytest
+
 test: $(BIN)/pytest
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
+
+test-slow: $(BIN)/pytest
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: $(BIN)/pytest
 	$(BIN)/ruff check .
@@ -23,9 +30,9 @@ bench: $(BIN)/pytest
 
 $(BIN)/memcurator: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) --editable .
 	@touch $@
 
 $(BIN)/pytest: $(BIN)/memcurator
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	@touch $@

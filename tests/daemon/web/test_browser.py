@@ -10,7 +10,7 @@ from support.daemon import TOKEN, until
 from support.model import call, operation, teaching
 from support.project import memcurator
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")]
 RULES = ("Always answer in bullet points.", "Never use emoji in subject lines.", "Always copy the office on invoices.")
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
