@@ -13,6 +13,7 @@ from memcurator.agents.models.endpoint import DEFAULT_BASE_URL, Embedding, Endpo
 from memcurator.daemon import cron
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.tables import Agent
+from memcurator.storage.queue import hosts
 from memcurator.storage.settings import StorageSettings
 
 _FALLBACK = Names("MEMCURATOR_FALLBACK_MODEL", "MEMCURATOR_FALLBACK_BASE_URL", "MEMCURATOR_FALLBACK_API_KEY")
@@ -37,6 +38,7 @@ class Settings(StorageSettings):
     daily_tokens: int = Field(2_000_000, gt=0)
     workers: int = Field(4, ge=1, le=64)
     retry_seconds: float = Field(60, gt=0, le=86_400)
+    heartbeat_seconds: float = Field(hosts.LONGEST_BEAT_S, ge=0.1, le=hosts.LONGEST_BEAT_S)
     timezone: str | None = None
     retention_days: int | None = Field(None, ge=1, le=36_500)
     host: str = "127.0.0.1"
@@ -47,19 +49,19 @@ class Settings(StorageSettings):
 
     @field_validator("notify", mode="before")
     @classmethod
-    def _separated(cls, urls: object) -> object:
+    def _split_urls(cls, urls: object) -> object:
         return urls.split() if isinstance(urls, str) else urls
 
     @field_validator("public_url")
     @classmethod
-    def _origin(cls, url: str | None) -> str | None:
+    def _check_public_url(cls, url: str | None) -> str | None:
         if url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", url, re.IGNORECASE):
             raise ValueError("it must be an address with no path, such as https://memory.example.com")
         return url and url.rstrip("/").lower()
 
     @field_validator("timezone")
     @classmethod
-    def _known(cls, name: str | None) -> str | None:
+    def _check_timezone(cls, name: str | None) -> str | None:
         try:
             return name and cron.zone(name).key
         except CuratorError:
@@ -83,39 +85,44 @@ class Settings(StorageSettings):
             raise CuratorError(f"{path} has the unknown setting {unknown[0]!r}. Known: {', '.join(cls.model_fields)}.")
 
     def endpoint(self, agent: Agent | None = None) -> Endpoint | None:
-        """An agent's own models count only where one is set here, since that is the consent to send anything."""
+        """Return the chat model to use for `agent`, or None if no model is set.
+
+        An agent's own models count only if a model is set here, because that setting is the consent to send text.
+        """
         if not self.model:
             return None
         models = agent.models if agent else {}
         fallback = None
         if name := models.get("fallback") or self.fallback_model:
             # The key of one provider never goes to another.
-            fallback = (
-                self._at(name, self.fallback_base_url, self.fallback_api_key, _FALLBACK)
-                if self.fallback_base_url
-                else self._at(name, self.openai_base_url, self.openai_api_key, Names(model=_FALLBACK.model))
-            )
-        first = self._at(models.get("default") or self.model, self.openai_base_url, self.openai_api_key, Names())
+            if self.fallback_base_url:
+                fallback = self._checked_endpoint(name, self.fallback_base_url, self.fallback_api_key, _FALLBACK)
+            else:
+                fallback = self._checked_endpoint(
+                    name, self.openai_base_url, self.openai_api_key, Names(model=_FALLBACK.model)
+                )
+        first = self._checked_endpoint(
+            models.get("default") or self.model, self.openai_base_url, self.openai_api_key, Names()
+        )
         return replace(first, models=models, fallback=fallback)
 
     @property
     def embedding(self) -> Embedding:
-        name = self.embedding_model
-        return (
-            self._at(name, self.openai_base_url, self.openai_api_key, _EMBEDDING)
-            if name
-            else self.local_embedding_model
-        )
+        """Return the endpoint's embedding model if one is set, or else the name of the local one."""
+        if self.embedding_model:
+            return self._checked_endpoint(self.embedding_model, self.openai_base_url, self.openai_api_key, _EMBEDDING)
+        return self.local_embedding_model
 
     @property
     def secrets(self) -> frozenset[str]:
-        """A short key is a local server's placeholder."""
+        """Return the values to redact. A short key is left out: it is a placeholder for a local server."""
         own = (self.openai_api_key, self.fallback_api_key, self.token, *self.notify)
         keys = (key.get_secret_value().strip() for key in own if key)
         return super().secrets | {key for key in keys if len(key) >= 12}
 
-    def _at(self, model: str, base_url: str, api_key: SecretStr | None, names: Names) -> Endpoint:
-        url, key = base_url.rstrip("/"), api_key and api_key.get_secret_value().strip()
+    def _checked_endpoint(self, model: str, base_url: str, api_key: SecretStr | None, names: Names) -> Endpoint:
+        url = base_url.rstrip("/")
+        key = api_key and api_key.get_secret_value().strip()
         try:
             is_url = urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname and urlsplit(url).port != 0
         except ValueError:

@@ -1,4 +1,4 @@
-"""Keeps a process that runs for months small. Only glibc's allocator needs to be told."""
+"""Keeps the memory use of a long-running process low. Only glibc's allocator needs this help."""
 
 import ctypes
 import platform
@@ -11,13 +11,19 @@ _M_ARENA_MAX = -8
 
 
 def share_arenas() -> None:
-    """Before threads start. Each would otherwise keep free memory of its own."""
+    """Make all threads share two malloc arenas. Call it before any thread starts.
+
+    Each thread would otherwise keep free memory of its own.
+    """
     if _GLIBC:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 def release() -> None:
-    """When no job runs. The caches serve the steps of one job, and hold users' text."""
+    """Clear the caches and give free memory back to the system. Call it when no job runs.
+
+    The caches help only within one job, and they hold users' text.
+    """
     parse.cache_clear()
     term_list.cache_clear()
     if _GLIBC:

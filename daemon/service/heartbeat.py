@@ -1,46 +1,53 @@
-"""Tells the other hosts that this one lives, and finds those that do not."""
+"""Tells the other hosts that this one is alive, and finds the hosts that are dead."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from memcurator.daemon.telemetry.logs import log
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import now
 from memcurator.storage.queue import hosts
 
-INTERVAL_S = 5
 _FEWEST_BEATS = 2
 
 
 @dataclass
 class Heartbeat:
-    """Silence is counted in this host's own beats. So clocks need not agree, and a host that slept blames nobody.
+    """Sends this host's heartbeats, and watches those of the others.
 
-    Where the clock agrees that the time is up, a few beats are enough. Else a row of new hosts would each start over.
+    Another host's silence is counted in this host's own beats. So their clocks need not agree, and a host that was
+    suspended does not take the others for dead when it wakes.
     """
 
     db: Database
     host: str
     address: str
     has_model: bool = False
-    _silent: dict[tuple[str, datetime | None], int] = field(default_factory=dict)
+    interval_s: float = hosts.LONGEST_BEAT_S
+    _missed: dict[tuple[str, datetime | None], int] = field(default_factory=dict)
+    """For each other host and the time of its last heartbeat: the beats that it has missed since."""
 
     def beat(self) -> None:
         hosts.beat(self.db, self.host, self.address, has_model=self.has_model)
 
-    def bury_the_dead(self) -> bool:
-        """Call it once a beat. True where there were any."""
-        seen = hosts.last_seen(self.db).items()
-        self._silent = {last: self._silent.get(last, -1) + 1 for last in seen if last[0] != self.host}
-        dead = [host for (host, seen_at), beats in self._silent.items() if beats >= self._patience(seen_at)]
+    def remove_dead_hosts(self) -> bool:
+        """Remove the hosts that missed too many beats, and return whether there were any. Call it once a beat."""
+        others = [(host, seen_at) for host, seen_at in hosts.last_seen(self.db).items() if host != self.host]
+        self._missed = {other: self._missed.get(other, -1) + 1 for other in others}
+        dead = [host for (host, seen_at), missed in self._missed.items() if missed >= self._beats_to_wait(seen_at)]
         for host in dead:
-            hosts.bury(self.db, host)
+            hosts.remove_dead(self.db, host)
             log.warning("host_dead", dead=host)
         return bool(dead)
 
-    def _patience(self, seen_at: datetime | None) -> float:
+    def _beats_to_wait(self, seen_at: datetime | None) -> int:
+        """Return how many beats a host that was last seen at `seen_at` must miss to be dead.
+
+        Fewer are needed if the clock also says that its time is up. Otherwise each new host would count from the start,
+        and hosts that keep restarting would never find it dead.
+        """
         if self.db.file:  # SQLite has one daemon, so any other in the table has died.
             return 0
-        return (
-            _FEWEST_BEATS if seen_at and now() - seen_at > hosts.SILENCE else hosts.SILENCE.total_seconds() / INTERVAL_S
-        )
+        if seen_at and now() - seen_at > timedelta(seconds=self.interval_s * hosts.MISSED_BEATS):
+            return _FEWEST_BEATS
+        return hosts.MISSED_BEATS

@@ -1,4 +1,4 @@
-"""Tells people, through Apprise, what waits for them. A message holds titles and links, and no conversation text."""
+"""Notifies people, through Apprise, of what waits for them. A message has titles and links, no conversation text."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ class Notifier:
     def __init__(self, settings: Settings) -> None:
         from apprise import Apprise  # It takes a second and 30 MB, so only those who set a recipient load it.
 
-        self._rest = timedelta(seconds=settings.retry_seconds)
+        self._retry_after = timedelta(seconds=settings.retry_seconds)
         self._recipients: dict[str, Any] = {}
         for number, url in enumerate((url.get_secret_value() for url in settings.notify), 1):
             self._recipients[digest(url)] = recipient = Apprise()
@@ -30,6 +30,7 @@ class Notifier:
                 )
 
     def tell(self, db: Database, address: str, at: datetime) -> None:
+        """Send each recipient one message with the news that it has not had yet. Links start with `address`."""
         for number, (key, recipient) in enumerate(self._recipients.items(), 1):
             with db.transaction() as session:
                 news = notices.claim(session, key, at)
@@ -40,10 +41,14 @@ class Notifier:
                 if was_sent:
                     notices.delivered(session, key, news, at)
                 else:
-                    notices.undelivered(session, key, at, self._rest)
-            (log.info if was_sent else log.warning)("notified" if was_sent else "notification_failed", recipient=number)
+                    notices.undelivered(session, key, at, self._retry_after)
+            if was_sent:
+                log.info("notified", recipient=number)
+            else:
+                log.warning("notification_failed", recipient=number)
 
     def test(self) -> None:
+        """Send each recipient a test message, and raise an error if one does not arrive."""
         for number, recipient in enumerate(self._recipients.values(), 1):
             if not _send(recipient, "memcurator: a test", "Notifications arrive here."):
                 raise CuratorError(f"A test to URL number {number} of MEMCURATOR_NOTIFY did not arrive. Check it.")
@@ -64,20 +69,29 @@ def _headline(news: notices.News) -> str:
 
 
 def _lines(news: notices.News, address: str) -> Iterator[str]:
-    titles = (f"{name}: {_harmless(p.title)}{' (held)' * (p.status == 'held')}" for p, name in news.proposals)
-    yield from _some(list(titles))
+    titles = []
+    for proposal, name in news.proposals:
+        title = f"{name}: {_harmless(proposal.title)}"
+        titles.append(f"{title} (held)" if proposal.status == "held" else title)
+    yield from _first(titles)
     overdue = Counter(name for _, name in news.overdue)
-    yield from _some([f"{name}: {counted(count, 'proposal')} from over a week ago" for name, count in overdue.items()])
+    yield from _first([f"{name}: {counted(count, 'proposal')} from over a week ago" for name, count in overdue.items()])
     if news.proposals or news.overdue:
         yield f"Review: {address}/ui/"
     for jobs, what in ((news.failed, "failed"), (news.paused, "waits for an answer")):
-        yield from _some([f"{job.agent.name}: {job.kind} {job.id} {what}. {address}/ui/jobs/{job.id}" for job in jobs])
+        yield from _first([f"{job.agent.name}: {job.kind} {job.id} {what}. {address}/ui/jobs/{job.id}" for job in jobs])
 
 
-def _some(lines: Sequence[str]) -> list[str]:
-    return [*lines[:_MOST_LINES], *[f"and {len(lines) - _MOST_LINES} more"] * (len(lines) > _MOST_LINES)]
+def _first(lines: Sequence[str]) -> Iterator[str]:
+    """Yield the first few lines, and then say how many were left out."""
+    yield from lines[:_MOST_LINES]
+    if len(lines) > _MOST_LINES:
+        yield f"and {len(lines) - _MOST_LINES} more"
 
 
 def _harmless(title: str) -> str:
-    """A file's name may be a model's choice. Without these signs it can be no mention, markup or link of its own."""
+    """Return the title without the characters that could make a mention, markup or a link.
+
+    A title may hold a file name that a model chose.
+    """
     return re.sub(r"[^\w ./'-]", "_", shorten(title, 100))

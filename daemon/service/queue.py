@@ -1,8 +1,9 @@
 """The queue: DBOS offers each job to the workers of all hosts, and gives it to one.
 
-The `jobs` table is the record, and a workflow carries only a ticket. So a command can queue a job without DBOS, any
-later version can run it, and a workflow that is lost or doubled does no harm. Lanes are kept in the table too: DBOS
-picks among its own partitions at random, so there `/remember` could not go first.
+The `jobs` table is the record, and a DBOS workflow carries only a ticket: a job's id and a number for this offer.
+So a command can queue a job without DBOS, any later version can run it, and a lost or doubled workflow does no harm.
+The order of jobs is kept in the table too. DBOS picks among its own partitions at random, so `/remember` could not go
+first there.
 """
 
 import threading
@@ -17,18 +18,23 @@ from memcurator.storage.queue import dispatch, hosts, jobs
 from memcurator.storage.queue.dispatch import Ticket
 
 # Stored with every workflow. A change to one of these would strand those that are queued.
-_QUEUE, _WORKFLOW, _VERSION = "jobs", "job", "1"
+_QUEUE = "jobs"
+_WORKFLOW = "job"
+_VERSION = "1"
+
 _CLAIMED_WITHIN = timedelta(seconds=10)
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
 class Queue:
     def __init__(self, worker: Worker) -> None:
-        self.worker, self.db = worker, worker.db
-        self.stirred = threading.Event()
-        """Set it when a job was queued or has ended."""
+        self.worker = worker
+        self.db = worker.db
+        self.wake = threading.Event()
+        """Wakes the dispatcher. Set it when a job was queued or has ended."""
 
     def start(self) -> None:
+        """Start DBOS, which from now on gives offered jobs to this host's worker."""
         config: DBOSConfig = {
             "name": "memcurator",
             "system_database_url": self.db.url.render_as_string(hide_password=False),
@@ -47,14 +53,14 @@ class Queue:
             try:
                 self.worker.work((job_id, ticket))
             finally:
-                self.stirred.set()
+                self.wake.set()
 
         DBOS.launch()
         workers = self.worker.settings.workers
         DBOS.register_queue(_QUEUE, worker_concurrency=workers, polling_interval_sec=10, on_conflict="always_update")
 
     def dispatch(self) -> bool:
-        """Offer the jobs that are next in their lanes. True while any job is due."""
+        """Offer the jobs that are next in their lanes to the workers, and return whether any job is due."""
         with self.db.transaction() as session:
             if not dispatch.is_work_due(session):
                 return False
@@ -91,23 +97,25 @@ class Queue:
         for job in orphans:
             log.warning("job_recovered", job=job.id, agent=job.agent.name, lost_by=job.host, status=job.status)
         waiting = set(_workflows(["ENQUEUED"])) if offered else set()
-        for ticket in (ticket for ticket in offered if _workflow_id(ticket) not in waiting):
+        for ticket in offered:
+            if _workflow_id(ticket) in waiting:
+                continue
             with self.db.transaction() as session:
                 if lost := dispatch.ticketed(session, ticket, "queued"):
                     jobs.reissue(lost)
-        self.stirred.set()
+        self.wake.set()
 
     def clear(self) -> None:
-        """Delete the workflows that have served."""
+        """Delete the workflows that have ended, and those whose host is dead."""
         begun = _workflows(["PENDING"])
         alive = hosts.last_seen(self.db)
-        if served := [*_workflows(_ENDED), *(key for key, host in begun.items() if host not in alive)]:
-            for at in range(0, len(served), 500):
-                DBOS.delete_workflows(served[at : at + 500])
+        needless = [*_workflows(_ENDED), *(key for key, host in begun.items() if host not in alive)]
+        for start in range(0, len(needless), 500):
+            DBOS.delete_workflows(needless[start : start + 500])
 
 
 def _workflows(statuses: list[str]) -> dict[str, str | None]:
-    """Their ids, each with its host."""
+    """Return the id and the host of each workflow that has one of these statuses."""
     found = DBOS.list_workflows(status=statuses, name=_WORKFLOW, load_input=False, load_output=False)
     return {workflow.workflow_id: workflow.executor_id for workflow in found}
 

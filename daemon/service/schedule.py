@@ -1,4 +1,7 @@
-"""Fires the schedules. The last slot is in the database, so a missed one runs once, on one host."""
+"""Queues the jobs that schedules ask for.
+
+The last slot that fired is stored in the database. So a missed slot runs once, and on one host only.
+"""
 
 from datetime import datetime
 
@@ -15,12 +18,14 @@ from memcurator.storage.runs import scheduled_jobs
 
 
 def fire_due(db: Database, default_zone: str | None, at: datetime) -> None:
+    """Queue a job for each schedule that has a slot at or before `at` that has not fired."""
     with db.transaction() as session:
         agents = session.scalars(select(Agent).where(Agent.schedule.is_not(None))).all()
         everything: list[Agent | ScheduledJob] = [*agents, *scheduled_jobs.listed(session)]
     for due in everything:
         if (slot := cron.next_run(due, default_zone)) and slot <= at:
-            table, name = type(due), due.name if isinstance(due, Agent) else due.agent.name
+            table = type(due)
+            name = due.name if isinstance(due, Agent) else due.agent.name
             with db.transaction() as session:
                 unfired = update(table).where(table.id == due.id, table.scheduled_until == due.scheduled_until)
                 if session.scalar(unfired.values(scheduled_until=at).returning(table.id)):
@@ -31,6 +36,7 @@ def fire_due(db: Database, default_zone: str | None, at: datetime) -> None:
 
 
 def _fire(session: Session, due: Agent | ScheduledJob) -> Job | None:
+    """Queue the job of one slot, and return it. Return None if the slot is skipped."""
     if isinstance(due, Agent):
         return jobs.request_curation(session, due, "schedule")
     try:

@@ -1,4 +1,4 @@
-"""The daemon's life: start the queue, the clock, the heartbeat and the HTTP server, and stop them in time."""
+"""Starts and stops the daemon: the queue, the periodic tasks, the heartbeat and the HTTP server."""
 
 import re
 import secrets
@@ -35,7 +35,10 @@ _HUNG_AFTER_S = 120
 
 
 def serve(settings: Settings, stop: threading.Event) -> None:
-    """Returns within ten seconds of `stop`, and may leave threads behind: the caller must end the process."""
+    """Run the daemon until `stop` is set, and return within ten seconds of that.
+
+    It may leave threads behind, so the caller must end the process.
+    """
     _ = settings.endpoint()  # A wrong address should stop the start, and not each night's job.
     logs.configure()
     footprint.share_arenas()
@@ -47,11 +50,12 @@ def serve(settings: Settings, stop: threading.Event) -> None:
                     held.enter_context(db.lock("serve", wait=0))
             except Busy:
                 raise CuratorError(f"A daemon already serves {db}. Stop it, or use PostgreSQL for several.") from None
-        daemon, systemd = Daemon(settings, _listen(settings), stop), WatchDog()
+        daemon = Daemon(settings, _listen(settings), stop)
+        systemd = WatchDog()
         daemon.start()
         systemd.ready()
         while not stop.wait(1):
-            if daemon.is_turning():
+            if daemon.is_healthy():
                 systemd.ping()
         systemd.status("Stopping\nSTOPPING=1")
         stopping = threading.Thread(target=_logged("stop", daemon.stop), daemon=True)
@@ -63,21 +67,25 @@ def serve(settings: Settings, stop: threading.Event) -> None:
 
 class Daemon:
     def __init__(self, settings: Settings, listener: socket.socket, stop: threading.Event) -> None:
-        self.settings, self.listener, self.stopping = settings, listener, stop
+        self.settings = settings
+        self.listener = listener
+        self.stopping = stop
         self.host = f"{re.sub(r'[^A-Za-z0-9-]', '', socket.gethostname().split('.')[0])[:40]}-{secrets.token_hex(3)}"
         self.db = settings.database(hosts.client_name(self.host))
         self.notifier = Notifier(settings) if settings.notify else None
         self.tracing = Tracing()
         self.worker = Worker(settings, self.db, self.host, self.tracing.tracers)
         self.queue = Queue(self.worker)
-        self.heartbeat = heartbeat.Heartbeat(self.db, self.host, _address(listener), bool(settings.model))
-        self.clock = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
-        app = create_app(settings, self.db, is_ready=self.is_ready, wake=self.queue.stirred.set)
+        self.heartbeat = heartbeat.Heartbeat(
+            self.db, self.host, _address(listener), bool(settings.model), settings.heartbeat_seconds
+        )
+        self.scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
+        app = create_app(settings, self.db, is_ready=self.is_ready, wake=self.queue.wake.set)
         self.http = uvicorn.Server(
             uvicorn.Config(app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=3)
         )
-        self._has_buried = threading.Event()
-        self._turned_at = time.monotonic()
+        self._found_dead_host = threading.Event()
+        self._dispatched_at = time.monotonic()
         self._threads: list[threading.Thread] = []
 
     def start(self) -> None:
@@ -86,15 +94,15 @@ class Daemon:
         self.queue.start()
         self._spawn(self._dispatch)
         for task, trigger, when in (
-            (self._fire, "cron", {"second": 0}),
-            (self._take_in, "interval", {"seconds": 2}),
-            (self.queue.recover, "interval", {"seconds": 5}),
+            (self._fire_schedules, "cron", {"second": 0}),
+            (self._collect_ended, "interval", {"seconds": 2}),
+            (self.queue.recover, "interval", {"seconds": self.heartbeat.interval_s}),
             (self.queue.clear, "interval", {"minutes": 1}),
-            (self._notify, "interval", {"seconds": 5}),
-            (self._erase, "interval", {"hours": 1}),
+            (self._notify, "interval", {"seconds": self.heartbeat.interval_s}),
+            (self._apply_retention, "interval", {"hours": 1}),
         ):
-            self.clock.add_job(_logged(task.__name__, task), trigger, next_run_time=now(), **when)
-        self.clock.start()
+            self.scheduler.add_job(_logged(task.__name__, task), trigger, next_run_time=now(), **when)
+        self.scheduler.start()
         serving = self._spawn(lambda: self.http.run([self.listener]))
         while serving.is_alive() and not self.http.started:
             time.sleep(0.02)
@@ -102,10 +110,13 @@ class Daemon:
         log.info("started", host=self.host, version=version("memcurator"), **about)
 
     def stop(self) -> None:
-        """Running jobs get a few seconds. The others go back to the queue, and keep what they have stored."""
+        """Stop taking work, and give running jobs a few seconds to end.
+
+        Those that do not end go back to the queue, and keep what they have stored.
+        """
         self.worker.is_stopping = self.http.should_exit = True
-        self.clock.shutdown(wait=False)
-        self.queue.stirred.set()
+        self.scheduler.shutdown(wait=False)
+        self.queue.wake.set()
         deadline = time.monotonic() + _GRACE_S
         while time.monotonic() < deadline and (self.worker.active or any(t.is_alive() for t in self._threads)):
             time.sleep(0.05)
@@ -114,11 +125,12 @@ class Daemon:
         hosts.leave(self.db, self.host)
         self.tracing.flush()
 
-    def is_turning(self) -> bool:
-        return all(t.is_alive() for t in self._threads) and time.monotonic() - self._turned_at < _HUNG_AFTER_S
+    def is_healthy(self) -> bool:
+        """Return whether all threads are alive and the dispatcher has run lately."""
+        return all(t.is_alive() for t in self._threads) and time.monotonic() - self._dispatched_at < _HUNG_AFTER_S
 
     def is_ready(self) -> bool:
-        return self.is_turning() and not self.stopping.is_set()
+        return self.is_healthy() and not self.stopping.is_set()
 
     def _spawn(self, loop: Callable[[], None]) -> threading.Thread:
         self._threads.append(thread := threading.Thread(target=loop, daemon=True))
@@ -127,46 +139,52 @@ class Daemon:
 
     def _beat(self) -> None:
         while True:
-            if _logged("bury_the_dead", self.heartbeat.bury_the_dead)():
-                self._has_buried.set()
-            if self.stopping.wait(heartbeat.INTERVAL_S):
+            if _logged("remove_dead_hosts", self.heartbeat.remove_dead_hosts)():
+                self._found_dead_host.set()
+            if self.stopping.wait(self.heartbeat.interval_s):
                 return
             _logged("beat", self.heartbeat.beat)()
 
     def _dispatch(self) -> None:
-        stirred = False
+        was_woken = False
         while not self.stopping.is_set():
-            self.queue.stirred.clear()
-            if self._has_buried.is_set():
-                self._has_buried.clear()
+            self.queue.wake.clear()
+            if self._found_dead_host.is_set():
+                self._found_dead_host.clear()
                 _logged("recover", self.queue.recover)()
             is_due = _logged("dispatch", self.queue.dispatch)()
-            self._turned_at = time.monotonic()
+            self._dispatched_at = time.monotonic()
             # DBOS frees a worker a moment after its job has ended, so look once more soon after.
-            stirred = self.queue.stirred.wait(0.05 if stirred and is_due else 1)
+            was_woken = self.queue.wake.wait(0.05 if was_woken and is_due else 1)
 
-    def _fire(self) -> None:
+    def _fire_schedules(self) -> None:
         schedule.fire_due(self.db, self.settings.timezone, now())
-        self.queue.stirred.set()
+        self.queue.wake.set()
 
-    def _take_in(self) -> None:
+    def _collect_ended(self) -> None:
+        """Store the conversations that hooks reported as ended. Queue a curation if a person asked to remember."""
         for agent in ended.take_in(self.settings, self.db, settle=1):
             with self.db.transaction() as session:
                 jobs.request_curation(session, agent, "remember")
-            self.queue.stirred.set()
+            self.queue.wake.set()
 
     def _notify(self) -> None:
         if self.notifier:
             self.notifier.tell(self.db, self.settings.public_url or self.heartbeat.address, now())
 
-    def _erase(self) -> None:
+    def _apply_retention(self) -> None:
         retention.prune(self.db, now())
-        if (days := self.settings.retention_days) and (n := retention.erase_text(self.db, now() - timedelta(days))):
-            log.info("text_erased", conversations=n)
+        if days := self.settings.retention_days:
+            erased = retention.erase_text(self.db, now() - timedelta(days))
+            if erased:
+                log.info("text_erased", conversations=erased)
 
 
 def _logged(name: str, task: Callable[[], object]) -> Callable[[], object]:
-    """A task that fails, as when the database is away, comes round again."""
+    """Return `task` wrapped so that an error is logged and not raised.
+
+    A periodic task that fails, as when the database is down, then runs again at its next time.
+    """
 
     def run() -> object:
         try:

@@ -26,6 +26,7 @@ from memcurator.storage.queue import dispatch, jobs
 from memcurator.storage.queue.dispatch import Superseded, Ticket
 
 Ending = Callable[[Session, Job], None]
+"""Records in a transaction how a job ended."""
 
 MOST_FAILURES = 4
 _BUSY_PAUSE_S = 5
@@ -44,13 +45,14 @@ class Worker:
         return is_at_hand(job.agent)
 
     def work(self, ticket: Ticket) -> None:
+        """Claim the job of this ticket, run it and record how it ended. Do nothing if the ticket is out of date."""
         self.active.add(ticket)
         try:
-            # Where the database stays away, the job is found without a worker later, and put back.
+            # If the database stays down, `Queue.recover` later finds the job without a worker, and puts it back.
             with suppress(TransientError):
                 if job := self._claim(ticket):
                     with bound_contextvars(job=job.id, agent=job.agent.name, kind=job.kind):
-                        self._try(job, ticket)
+                        self._attempt(job, ticket)
         finally:
             self.active.discard(ticket)
             if not self.active:
@@ -64,9 +66,10 @@ class Worker:
                 return None
             return job if job and dispatch.start(session, job, self.host) else None
 
-    def _try(self, job: Job, ticket: Ticket) -> None:
+    def _attempt(self, job: Job, ticket: Ticket) -> None:
         log.info("job_started", trigger=job.trigger)
-        began, cause = time.monotonic(), None
+        began = time.monotonic()
+        cause = None
         TRACERS.set(self.tracers)
         try:
             with span("job", job=job.id, agent=job.agent.name, kind=job.kind):
@@ -77,13 +80,16 @@ class Worker:
         except Exception as error:  # Whatever a job does, the worker goes on.
             if not isinstance(error, CuratorError):
                 log.error("job_crashed", exc_info=error)
-            outcome, cause = self._record(ticket, partial(self._fail, error)), type(error).__name__
+            outcome = self._record(ticket, partial(self._fail, error))
+            cause = type(error).__name__
         seconds = time.monotonic() - began
         metrics.OUTCOMES.labels(job.kind, outcome).inc()
         metrics.DURATIONS.labels(job.kind).observe(seconds)
-        (log.warning if cause else log.info)("job_ended", outcome=outcome, error=cause, seconds=round(seconds, 3))
+        report = log.warning if cause else log.info
+        report("job_ended", outcome=outcome, error=cause, seconds=round(seconds, 3))
 
     def _run(self, job: Job, db: Database) -> Ending:
+        """Run the job, and return the function that records its result."""
         if job.kind == "run":
             return partial(running.conclude, self.settings, running.run(self.settings, db, job))
         request = Request(skips_backlog=job.trigger == "remember")
@@ -91,11 +97,13 @@ class Worker:
         return lambda _, locked: dispatch.end(locked, result=curation.model_dump(mode="json"))
 
     def _fail(self, error: Exception, _: Session, job: Job) -> None:
+        """Postpone the job if the error is transient and tries are left. Otherwise end it as failed."""
         if isinstance(error, Busy):
             dispatch.postpone(job, _BUSY_PAUSE_S)
             return
         fault = f"memcurator failed with {type(error).__name__}. Please report it, with the log's `job_crashed` line."
-        job.failures, job.failure = job.failures + 1, str(error) if isinstance(error, CuratorError) else fault
+        job.failures += 1
+        job.failure = str(error) if isinstance(error, CuratorError) else fault
         if isinstance(error, TransientError) and job.failures < MOST_FAILURES:
             dispatch.postpone(job, self.settings.retry_seconds * 4 ** (job.failures - 1) * random.uniform(1, 1.2))
         else:
@@ -108,6 +116,7 @@ class Worker:
         reraise=True,
     )
     def _record(self, ticket: Ticket, change: Ending) -> str:
+        """Apply `change` to the job unless another worker has taken it over, and return the outcome for the log."""
         with self.db.transaction() as session:
             if not (job := dispatch.ticketed(session, ticket, "running")):
                 return "superseded"

@@ -1,4 +1,4 @@
-"""The daemon's log: a JSON object a line, on stderr. It holds ids, counts and the types of errors, never their text."""
+"""The daemon's log: one JSON object per line, on stderr. It has ids, counts and error types, but no error messages."""
 
 import logging
 import sys
@@ -12,6 +12,7 @@ log = structlog.stdlib.get_logger("memcurator")
 
 
 def configure() -> None:
+    """Send the log records of the daemon and of its libraries to stderr as JSON."""
     shared: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.stdlib.add_log_level,
@@ -35,7 +36,10 @@ def configure() -> None:
 
 
 def _without_text(_: object, __: str, event: EventDict) -> EventDict:
-    """An error's message, or a library's, may quote a conversation. Where it arose says enough."""
+    """Replace the message of an error or of a library with the place that it came from.
+
+    Such a message may quote a conversation.
+    """
     record: logging.LogRecord = event.pop("_record")
     if not event.pop("_from_structlog"):
         event.update(event="library_message", logger=record.name, at=f"{record.filename}:{record.lineno}")

@@ -23,11 +23,14 @@ DURATIONS = Histogram(
 
 
 def exposition(db: Database) -> bytes:
+    """Return all metrics in Prometheus's text format."""
     return generate_latest(_OWN) + generate_latest(_Stored(db))
 
 
 @dataclass
 class _Stored:
+    """Collects the gauges from the database."""
+
     db: Database
 
     def collect(self) -> Iterator[Metric]:
@@ -52,7 +55,8 @@ def _queue(session: Session) -> Iterator[Metric]:
 
 
 def _agents(session: Session) -> Iterator[Metric]:
-    agents, sizes = session.scalars(select(Agent)).all(), ranking.inbox_sizes(session)
+    agents = session.scalars(select(Agent)).all()
+    sizes = ranking.inbox_sizes(session)
     inbox = {agent.name: sizes.get(agent.id, 0) for agent in agents}
     yield _gauge("open_proposals", "Proposals in the inbox.", "agent", inbox)
     spent = dict.fromkeys(inbox, 0) | spending.tokens_today(session, now())

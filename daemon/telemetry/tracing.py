@@ -1,4 +1,4 @@
-"""Sends the daemon's spans to OpenTelemetry and LangSmith, where their usual variables ask for it."""
+"""Sends the daemon's spans to OpenTelemetry and LangSmith, if their usual environment variables are set."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -24,7 +24,8 @@ class Tracing:
         if any(name.startswith(("LANGSMITH_", "LANGCHAIN_")) for name in os.environ):
             from langsmith.utils import tracing_is_enabled
 
-            self.tracers += (self._langsmith(),) if tracing_is_enabled() else ()
+            if tracing_is_enabled():
+                self.tracers += (self._langsmith(),)
 
     def flush(self) -> None:
         for flush in self._flushes:
@@ -69,10 +70,12 @@ class Tracing:
 
         @contextmanager
         def trace(name: str, attributes: Mapping[str, str | int]) -> Iterator[None]:
-            parent, inputs = _RUN.get() or get_current_run_tree(), dict(attributes)
+            parent = _RUN.get() or get_current_run_tree()
+            inputs = dict(attributes)
             run = parent.create_child(name, inputs=inputs) if parent else RunTree(name=name, inputs=inputs)
             run.post()
-            outer, failure = _RUN.set(run), None
+            outer = _RUN.set(run)
+            failure = None
             try:
                 yield
             except Exception as error:

@@ -1,4 +1,4 @@
-"""The daemons that work on this database."""
+"""Records which daemons (hosts) work on this database, and when each last sent a heartbeat."""
 
 from datetime import datetime, timedelta
 
@@ -8,37 +8,47 @@ from sqlalchemy.orm import Session
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Host, now
 
-SILENCE = timedelta(seconds=30)
-"""A host that has not been heard for so long is dead."""
+LONGEST_BEAT_S = 5
+"""The default time between two heartbeats, and the longest that may be set."""
+MISSED_BEATS = 6
+"""A host that misses this many heartbeats in a row is dead."""
 _CLIENT = "memcurator:"
 
 
 def client_name(host: str) -> str:
-    """What a host calls its PostgreSQL sessions, so that another can end them."""
+    """Return the name that a host gives its PostgreSQL sessions, so that another host can end them."""
     return _CLIENT + host
 
 
 def running(session: Session) -> list[Host]:
-    return list(session.scalars(select(Host).where(Host.seen_at > now() - SILENCE).order_by(Host.id)))
+    """Return the hosts that sent a heartbeat lately."""
+    since = now() - timedelta(seconds=LONGEST_BEAT_S * MISSED_BEATS)
+    return list(session.scalars(select(Host).where(Host.seen_at > since).order_by(Host.id)))
 
 
 def beat(db: Database, host: str, address: str, *, has_model: bool) -> None:
+    """Record that `host` is alive now."""
     with db.transaction() as session:
-        _never_wait_long(db, session)
+        _limit_lock_wait(db, session)
         session.merge(Host(id=host, address=address, has_model=has_model, seen_at=now()))
 
 
 def last_seen(db: Database) -> dict[str, datetime | None]:
-    """None for a host that was taken for dead, and has opened sessions since without being heard."""
+    """Return the time of each host's last heartbeat.
+
+    The time is None for a host that was removed as dead, and has opened sessions since but sent no heartbeat.
+    """
     with db.transaction() as session:
         seen: dict[str, datetime | None] = {host.id: host.seen_at for host in session.scalars(select(Host))}
+        if db.file:
+            return seen
         sessions = text("SELECT DISTINCT application_name FROM pg_stat_activity WHERE datname = current_database()")
-        names = [] if db.file else [name for name in session.scalars(sessions) if name.startswith(_CLIENT)]
+        names = [name for name in session.scalars(sessions) if name.startswith(_CLIENT)]
     return dict.fromkeys(name.removeprefix(_CLIENT) for name in names) | seen
 
 
-def bury(db: Database, host: str) -> None:
-    """A frozen host keeps its locks until its sessions end."""
+def remove_dead(db: Database, host: str) -> None:
+    """Remove a dead host and end its PostgreSQL sessions. A frozen host would otherwise keep its locks."""
     if not db.file:
         ending = text(
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
@@ -50,12 +60,16 @@ def bury(db: Database, host: str) -> None:
 
 
 def leave(db: Database, host: str) -> None:
+    """Remove `host` from the table of hosts."""
     with db.transaction() as session:
-        _never_wait_long(db, session)
+        _limit_lock_wait(db, session)
         session.execute(delete(Host).where(Host.id == host))
 
 
-def _never_wait_long(db: Database, session: Session) -> None:
-    """A heartbeat that waited for a frozen host's lock could never find that host dead."""
+def _limit_lock_wait(db: Database, session: Session) -> None:
+    """Make this transaction wait at most two seconds for a lock.
+
+    A heartbeat that waited for a frozen host's lock could never find that host dead.
+    """
     if not db.file:
         session.execute(text("SET LOCAL lock_timeout = '2s'"))

@@ -74,7 +74,8 @@ def judge(trial):
 
     broken = [f"Job {job} is still {status}." for job, status, _ in jobs if status not in ("done", "failed")]
     broken += [f"Job {job} is gone." for job in trial.job_ids - {job for job, *_ in jobs}]
-    broken += [f"Only {len(trial.job_ids)} jobs were queued."] * (len(trial.job_ids) < trial.size.jobs)
+    if len(trial.job_ids) < trial.size.jobs:
+        broken.append(f"Only {len(trial.job_ids)} jobs were queued.")
     broken += [
         f"Job {job} failed, and not through the model: {why}"
         for job, status, why in jobs

@@ -42,10 +42,12 @@ class Size:
     opening: tuple[str, ...]
     """The first faults. An empty one, and all later ones, are drawn from `then`."""
     then: tuple[str, ...]
+    heartbeat_s: float = 5
+    """The length of a freeze is a multiple of this."""
 
 
 FULL = Size(500, 50, 300, ("kill", "long freeze", *[""] * 10, "restart"), ("kill", "kill", "freeze", "long freeze"))
-SHORT = Size(40, 8, 25, ("long freeze", "kill", "restart"), ("freeze",))
+SHORT = Size(40, 8, 25, ("long freeze", "kill", "restart"), ("freeze",), heartbeat_s=2)
 
 
 class Trial:
@@ -104,6 +106,7 @@ class Trial:
             self.root / f"daemon-{number}.log",
             HOME=str(self.root / "home"),
             MEMCURATOR_HOME=str(self.root / f"state-{number}"),
+            MEMCURATOR_HEARTBEAT_SECONDS=str(self.size.heartbeat_s),
             MEMCURATOR_MODEL_TIMEOUT="4",
             MEMCURATOR_RETRY_SECONDS="1",
             OPENAI_API_KEY=f"key-{number}",  # So the model knows who asks.
@@ -191,7 +194,8 @@ class Trial:
             daemon.process.wait()
             self.slots[self.slots.index(daemon)] = self._start()
         else:
-            self.frozen[daemon] = fault, time.time() + (1 + 19 * share if kind == "freeze" else 45 + 20 * share)
+            beats = 0.2 + 3.8 * share if kind == "freeze" else 9 + 4 * share
+            self.frozen[daemon] = fault, time.time() + beats * self.size.heartbeat_s
 
     def _wait(self, holds, most):
         """Meanwhile, wake those whose time has come, and start again any that has ended, as systemd would."""

@@ -62,7 +62,7 @@ def test_a_night_of_two_agents_is_one_digest_for_each_recipient(database, projec
         (folder := project.folder.with_name(name)).mkdir()
         agent = add_agent(db, folder, name)
         change_agent(db, agent, sources=[str(project.transcripts)], scheduled_until=now() - timedelta(days=1))
-    settings = {"MEMCURATOR_NOTIFY": f"{hook.apprise} {mailbox.apprise}"}
+    settings = {"MEMCURATOR_NOTIFY": f"{hook.apprise} {mailbox.apprise}", "MEMCURATOR_HEARTBEAT_SECONDS": "2"}
     daemons = [serve(**settings) for _ in range(1 if database.startswith("sqlite") else 2)]
     until(lambda: sum(len(daemon.events("notified")) for daemon in daemons) == 2)
     Notifier(Settings.load(notify=settings["MEMCURATOR_NOTIFY"])).tell(db, "http://inbox", now() + timedelta(hours=2))

@@ -7,7 +7,7 @@ from memcurator.agents.models.meter import Meter
 from memcurator.daemon.service.heartbeat import Heartbeat
 from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import add_agent, agent_named
-from memcurator.storage.database.tables import now
+from memcurator.storage.database.tables import Host, now
 from memcurator.storage.queue import dispatch, hosts
 from support.hand import Hand
 from support.model import error, operation
@@ -98,13 +98,13 @@ def test_a_cancelled_job_commits_nothing_more(mail, hand, teacher):
 def test_a_worker_taken_for_dead_commits_nothing_and_another_finishes_its_job(mail, db, hand, teacher):
     heir = Hand(db, "heir")
 
-    def bury(asked):
+    def take_over(asked):
         if asked.stage == "consolidate":
             hosts.leave(db, hand.host)
             with db.transaction() as session:
                 dispatch.take_over(session, heir.host, set)
 
-    teacher.before = bury
+    teacher.before = take_over
     hand.ask("mail")
     assert (hand.work().status, mail.inbox()) == ("queued", [])
     teacher.before = lambda _: None
@@ -117,16 +117,26 @@ def test_a_ticket_starts_its_job_once(mail, hand):
     assert hand.work(ticket).started_at == hand.work(ticket).started_at
 
 
-def test_only_a_silent_host_is_buried(database, db):
+def test_only_a_silent_host_is_removed(database, db):
     if db.file:
         pytest.skip("SQLite has one daemon")
     watcher, alive, silent = (Heartbeat(db, name, "") for name in ("watcher", "alive", "silent"))
     silent.beat()
-    buried = []
+    removed = []
     for _ in range(10):
         watcher.beat(), alive.beat()
-        buried.append(watcher.bury_the_dead())
-    assert (buried.count(True), buried[0], set(hosts.last_seen(db))) == (1, False, {"watcher", "alive"})
+        removed.append(watcher.remove_dead_hosts())
+    assert (removed.count(True), removed[0], set(hosts.last_seen(db))) == (1, False, {"watcher", "alive"})
+
+
+@pytest.mark.parametrize(("interval_s", "beats"), [(1, 2), (5, 6)])
+def test_a_shorter_heartbeat_finds_a_dead_host_sooner(database, db, interval_s, beats):
+    if db.file:
+        pytest.skip("SQLite has one daemon")
+    with db.transaction() as session:
+        session.add(Host(id="silent", address="", has_model=False, seen_at=now() - timedelta(seconds=7)))
+    watcher = Heartbeat(db, "watcher", "", interval_s=interval_s)
+    assert [watcher.remove_dead_hosts() for _ in range(7)].index(True) == beats
 
 
 @pytest.fixture

@@ -34,7 +34,8 @@ def mail(project):
 @pytest.fixture
 def teacher(model, no_replay):
     model.teaches(RULE)
-    model.plans(lambda asked: [operation("add", "Answer in bullet points.", lessons=[1])] * ("[L1]" in asked.text))
+    added = operation("add", "Answer in bullet points.", lessons=[1])
+    model.plans(lambda asked: [added] if "[L1]" in asked.text else [])
     return model
 
 

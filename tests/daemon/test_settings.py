@@ -34,6 +34,7 @@ def test_a_cloned_repository_cannot_redirect_transcripts(project, model, monkeyp
         ("modle = 'x'", "unknown setting 'modle'"),
         ("model = x", "must be TOML"),
         ("model_timeout = 'soon'", "MEMCURATOR_MODEL_TIMEOUT"),
+        ("heartbeat_seconds = 60", "MEMCURATOR_HEARTBEAT_SECONDS"),
         ("model = 'x'\nopenai_base_url = 'localhost:8080'", "OPENAI_BASE_URL"),
     ],
 )
