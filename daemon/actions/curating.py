@@ -1,15 +1,20 @@
-"""A curation, as the command line and the workers both ask for it and tell of it."""
+"""Running a curation, in a worker or in a command's own process, and approving what it proposed."""
 
-from dataclasses import replace
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
 from memcurator.agents.curator.run import Progress, Report, Request
 from memcurator.agents.models.endpoint import Usage
+from memcurator.daemon.actions import proposals
 from memcurator.daemon.settings import Settings
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent
+from memcurator.storage.database.tables import Agent, Proposal
+from memcurator.storage.inbox import approval
+
+Approving = Literal["nothing", "new", "all"]
+"""What `--yes` approves. "new" is what this curation made from lessons."""
 
 
 class Read(BaseModel):
@@ -45,7 +50,18 @@ class CurationResult(BaseModel):
         )
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What a person is told after a curation."""
+
+    proposals: list[Proposal]
+    """Those that it made or approved, except withdrawn and deferred ones."""
+    inbox: int
+    deferred: int
+
+
 def under(settings: Settings, request: Request) -> Request:
+    """Return the request with the values that come from the settings filled in."""
     return replace(
         request,
         idle=settings.idle,
@@ -56,7 +72,22 @@ def under(settings: Settings, request: Request) -> Request:
 
 
 def curate(settings: Settings, db: Database, agent: Agent, request: Request, progress: Progress) -> CurationResult:
+    """Run one curation. Raise `Busy` if another one of this agent outlasts the request's patience."""
     # LangGraph takes a second to import, which the other commands need not pay.
     from memcurator.agents.curator import graph
 
     return CurationResult.of(graph.curate(db, agent, under(settings, request), settings.endpoint(agent), progress))
+
+
+def conclude(db: Database, agent: Agent, curation: CurationResult, approving: Approving, *, by: str) -> Outcome:
+    """Approve what the person asked to have approved, and return what came of the curation."""
+    made = set(map(int, curation.proposals))
+    approved = list(map(int, curation.approved))
+    if approving == "all":
+        approved += approval.approve_all(db, agent, by=by)
+    elif approving == "new":
+        approved += approval.approve_all(db, agent, lambda one: one.id in made and bool(one.lessons), by=by)
+    touched = proposals.get_many(db, agent, sorted({*made, *approved}))
+    listed = [proposal for proposal in touched if proposal.status not in ("withdrawn", "deferred")]
+    inbox = proposals.inbox(db, agent)
+    return Outcome(listed, len(inbox.shown), len(inbox.deferred))

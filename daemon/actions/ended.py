@@ -1,4 +1,4 @@
-"""Takes in the notes that the session-end hook leaves in the state folder."""
+"""Stores the conversations that the session-end hook has left a note about in the state folder."""
 
 import time
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class Note(BaseModel):
 
 
 def take_in(settings: Settings, db: Database, *, settle: float = 0) -> list[Agent]:
-    """Store the conversations that have ended. Returns the agents whose person asked in one to remember.
+    """Store the conversations that have ended. Return the agents for which one of them asked to remember.
 
     A harness may write its last lines after the hook, so a note is left for `settle` seconds. A transcript that
     cannot be read is left to the next curation, which says why.

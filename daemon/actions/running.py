@@ -1,16 +1,18 @@
-"""An agent's run, as the command line, the HTTP API and the workers ask for it."""
+"""An agent's run: checking a request for one, doing it in a worker, and recording its end."""
 
 from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
+from memcurator.daemon.actions.tokens import configured_secrets
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import RetryJob
+from memcurator.storage.conversations import intake
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Job, Pause, Run
 from memcurator.storage.inbox.sync import sync_memory
-from memcurator.storage.queue import dispatch, hosts, jobs
+from memcurator.storage.queue import dispatch, hosts
 from memcurator.storage.runs import agent_runs
 from memcurator.storage.transcripts.remembering import asked_to_remember
 from memcurator.storage.transcripts.turns import REMEMBER
@@ -22,21 +24,22 @@ _HOW = (
 _NOTED = "Noted. What comes of it will wait in the inbox for a person's approval."
 
 
-def checked(
-    session: Session, settings: Settings, asked: agent_runs.RunRequest, secrets: frozenset[str]
-) -> agent_runs.RunRequest:
-    """The submission as it is stored. Raises where nobody could run it."""
-    asked = replace(asked, text=agent_runs.cleaned(asked.text, secrets))
+def checked(settings: Settings, db: Database, asked: agent_runs.RunRequest) -> agent_runs.RunRequest:
+    """Return the request without secrets, as it is stored. Raise if no process has a chat model to run it."""
+    asked = replace(asked, text=agent_runs.cleaned(asked.text, configured_secrets(settings)))
     if not asked.text:
         raise CuratorError("The text is empty. Say what the agent should do.")
-    daemons = hosts.running(session)
-    if _only_remembers(asked.text) or (any(host.has_model for host in daemons) if daemons else settings.model):
+    with db.transaction() as session:
+        daemons = hosts.running(session)
+    has_model = any(host.has_model for host in daemons) if daemons else bool(settings.model)
+    if has_model or _only_remembers(asked.text):
         return asked
     where = "the daemon has none. Restart it with one" if daemons else "none is set"
     raise CuratorError(f"A job needs a chat model, and {where}. {_HOW}")
 
 
 def run(settings: Settings, db: Database, job: Job) -> list[Pause]:
+    """Run the agent until it ends or pauses. Return the pauses that wait for an answer."""
     assert job.run
     if _only_remembers(job.run.text):
         revision = sync_memory(db, job.agent).revision
@@ -56,14 +59,19 @@ def run(settings: Settings, db: Database, job: Job) -> list[Pause]:
 
 
 def conclude(settings: Settings, waiting: list[Pause], session: Session, job: Job) -> None:
+    """Pause or end a run's job. At its end, queue a curation if anyone in it asked to remember."""
     assert job.run
     if waiting:
         agent_runs.pause(job, waiting)
         return
     dispatch.end(job)
-    said = [pause.text for pause in job.run.pauses] + [job.run.text] * (job.trigger != "schedule")
-    if job.run.asks_to_remember or any(asked_to_remember(text, settings.remember_phrases) is not None for text in said):
-        job.result = {"curation": str(jobs.request_curation(session, job.agent, "remember", job.by).id)}
+    said = [pause.text for pause in job.run.pauses]
+    if job.trigger != "schedule":
+        said.append(job.run.text)
+    person_asked = any(asked_to_remember(text, settings.remember_phrases) is not None for text in said)
+    curation = intake.queue_if_asked(session, job.agent, remember=job.run.asks_to_remember or person_asked, by=job.by)
+    if curation:
+        job.result = {"curation": str(curation.id)}
 
 
 def _only_remembers(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""`agents set`: an agent's own settings."""
+"""`agents set`: change and show an agent's own settings."""
 
 from dataclasses import asdict, replace
 from datetime import timedelta
@@ -10,10 +10,10 @@ import typer
 from memcurator.agents.collect import checkpointers
 from memcurator.agents.models.endpoint import ModelRole
 from memcurator.daemon import cron
+from memcurator.daemon.actions import agents
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.terminal import print_json, say, when
 from memcurator.daemon.records.curation import AgentRecord
-from memcurator.storage.agents import change_agent
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.tables import Agent, Limits, ProposalKind, now
 
@@ -74,8 +74,6 @@ def set_(
         values["schedule"] = None if schedule.strip().lower() == "off" else cron.checked(schedule)
     if timezone is not None:
         values["timezone"] = None if timezone.strip().lower() == "local" else cron.zone(timezone).key
-    if schedule is not None or timezone is not None:
-        values["scheduled_until"] = now()
     if sources:
         values["sources"] = [] if sources == ["none"] else list(dict.fromkeys(map(_source, sources)))
     if teachers:
@@ -85,8 +83,7 @@ def set_(
             values["models"] = _models(agent.models, models)
         if limits:
             values["limits"] = _limits(agent.limits, limits)
-        if values:
-            change_agent(db, agent, **values)
+        agents.change(db, agent, values)
     if as_json:
         print_json(AgentRecord.of(agent))
     else:
@@ -106,10 +103,9 @@ def set_(
 def schedule_line(agent: Agent, default_zone: str | None) -> str:
     if not (slot := cron.next_run(agent, default_zone)):
         return "Schedule: off."
-    missed = " (missed: it runs when a daemon does)" * (slot < now() - timedelta(minutes=2))
-    return (
-        f"Schedule: {agent.schedule}, {agent.timezone or default_zone or 'local time'}. Next run: {when(slot)}{missed}."
-    )
+    zone = agent.timezone or default_zone or "local time"
+    missed = " (missed: it runs when a daemon does)" if slot < now() - timedelta(minutes=2) else ""
+    return f"Schedule: {agent.schedule}, {zone}. Next run: {when(slot)}{missed}."
 
 
 def _source(given: str) -> str:
@@ -137,15 +133,18 @@ def _kinds(text: str) -> list[str]:
 def _models(old: dict[str, str], given: list[str]) -> dict[str, str]:
     models = dict(old)
     for role, equals, name in (text.partition("=") for text in given):
-        role, name = (role.strip().lower(), name.strip()) if equals else ("default", role.strip())
+        if not equals:
+            role, name = "default", role
+        role = role.strip().lower()
         if role not in get_args(ModelRole):
             raise typer.BadParameter(f"{role!r} is no role of a model. Choose from {', '.join(get_args(ModelRole))}.")
-        models[role] = name
+        models[role] = name.strip()
     return {role: name for role, name in models.items() if name not in ("", "none")}
 
 
 def _limits(old: Limits, given: list[str]) -> Limits:
-    for name, _, number in (text.replace(" ", "").lower().replace("-", "_").partition("=") for text in given):
+    for text in given:
+        name, _, number = text.replace(" ", "").lower().replace("-", "_").partition("=")
         if name not in asdict(old) or not (number.isdecimal() and len(number) <= 9 and int(number) > 0):
             raise typer.BadParameter("Write a limit like steps=50. There are steps, tokens, seconds and tool-seconds.")
         old = replace(old, **{name: int(number)})

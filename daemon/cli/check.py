@@ -6,23 +6,13 @@ from typing import Annotated
 
 import typer
 
-from memcurator.agents.health import examine
-from memcurator.agents.models.endpoint import Usage
-from memcurator.agents.models.meter import Meter
+from memcurator.daemon.actions import agents, checking
+from memcurator.daemon.actions.checking import CheckResult
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, settings_of
 from memcurator.daemon.cli.terminal import print_json, progress_bar, say
-from memcurator.daemon.settings import Settings
-from memcurator.storage.agents import agent_around, agent_named
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, shorten
-from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent
-from memcurator.storage.inbox import regression
-from memcurator.storage.inbox.sync import sync_memory
-from memcurator.storage.memory.folder import read_memory
-from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.probes import Probe, Reply
-from memcurator.storage.usage.answers import AnswerCache
 
 
 def check(
@@ -45,53 +35,45 @@ def check(
     settings = settings_of(context, model=model)
     place = (folder or Path.cwd()).resolve()
     with settings.database() as db:
-        agent = agent_named(db, agent_name) if agent_name else agent_around(db, place, above=folder is None)
+        agent = agents.find(db, agent_name, folder)
         if agent and model:
             agent.models = {}
         if agent is None and (export or drop):
             raise CuratorError(f"{place} has no agent yet, so it has no probes. Run `memcurator curate` there.")
-        memory = sync_memory(db, agent) if agent else read_memory(place)
-        with db.transaction() as session:
-            if agent and drop:
-                regression.drop_probes(session, agent, drop)
-            stored = regression.regression_set(session, agent) if agent and not probe_file else []
-        probes = regression.read_probes(probe_file) if probe_file else [probe for _, probe in stored]
-        if export:
-            regression.write_probes(export, probes)
-            _print_export(export, len(probes), as_json)
+        if agent and drop:
+            checking.drop_probes(db, agent, drop)
+        if agent and export:
+            _print_export(export, checking.export_probes(db, agent, export, probe_file=probe_file), as_json)
             return
-        problems = examine(agent.folder if agent else str(place), memory, budget or (agent.budget if agent else None))
-        replies, usage = _replay(settings, db, agent, memory, probes)
-    owners = {probe: str(key) for key, probe in stored}
-    failed = [(probe, reply) for probe, reply in replies.items() if not probe.passes(reply)]
+        with progress_bar() as progress:
+            result = checking.check(settings, db, agent, place, probe_file=probe_file, budget=budget, progress=progress)
     if as_json:
-        broken = [{**asdict(probe), **asdict(reply), "proposal": owners.get(probe)} for probe, reply in failed]
-        counts = {"probes": len(probes), "replayed": len(replies), "usage": asdict(usage)}
-        print_json({"problems": [asdict(problem) for problem in problems], "broken": broken, **counts})
+        print_json(_as_record(result))
     else:
-        for problem in problems:
-            where = ":".join(str(part) for part in (problem.file, problem.line) if part)
-            say(f"{where}: {problem.message}" if where else problem.message)
-        _print_broken(failed, owners)
-        found = f"{counted(len(problems), 'problem')} in {counted(len(memory.files), 'file')}"
-        say(f"{found}. {_tally(probes, replies, len(failed))}")
-    if problems or failed:
+        _print_result(result)
+    if result.problems or result.failed:
         raise typer.Exit(1)
 
 
-def _replay(
-    settings: Settings, db: Database, agent: Agent | None, memory: Memory, probes: list[Probe]
-) -> tuple[dict[Probe, Reply], Usage]:
-    if not probes or not (endpoint := settings.endpoint(agent)):
-        return {}, Usage()
-    # The client takes a second to import.
-    from memcurator.agents.curator.verify.prober import Prober
-    from memcurator.agents.models.chat import ChatModel
+def _as_record(result: CheckResult) -> dict[str, object]:
+    return {
+        "problems": [asdict(problem) for problem in result.problems],
+        "broken": [
+            {**asdict(probe), **asdict(reply), "proposal": result.owners.get(probe)} for probe, reply in result.failed
+        ],
+        "probes": len(result.probes),
+        "replayed": len(result.replies),
+        "usage": asdict(result.usage),
+    }
 
-    model = ChatModel(endpoint, AnswerCache(db, agent), Meter(db, agent, endpoint)) if agent else ChatModel(endpoint)
-    with progress_bar() as progress:
-        progress("Replaying probes", 0, 0)
-        return Prober(model, settings.secrets).answer(memory, probes), model.usage
+
+def _print_result(result: CheckResult) -> None:
+    for problem in result.problems:
+        where = ":".join(str(part) for part in (problem.file, problem.line) if part)
+        say(f"{where}: {problem.message}" if where else problem.message)
+    _print_broken(result.failed, result.owners)
+    found = f"{counted(len(result.problems), 'problem')} in {counted(result.files, 'file')}"
+    say(f"{found}. {_tally(result.probes, result.replies, len(result.failed))}")
 
 
 def _print_export(path: Path, count: int, as_json: bool) -> None:

@@ -1,4 +1,4 @@
-"""What most commands share: two options, the settings, and the way to their agent."""
+"""What most commands share: common options, the settings, and finding the agent."""
 
 import getpass
 import os
@@ -10,13 +10,12 @@ from typing import Annotated
 
 import typer
 
+from memcurator.daemon.actions import agents, memory
 from memcurator.daemon.settings import Settings
-from memcurator.storage.agents import agent_around, agent_named
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import storable
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent
-from memcurator.storage.inbox.sync import sync_memory
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AgentName = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. By default, this folder's.")]
@@ -46,7 +45,7 @@ def settings_of(context: typer.Context, **flags: object) -> Settings:
 
 
 def person() -> str:
-    """Who is typing, for the record of a decision."""
+    """Return the name of the user at the terminal, under which decisions are recorded."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
@@ -54,7 +53,7 @@ def person() -> str:
 
 
 def find_agent(db: Database, name: str | None) -> Agent:
-    agent = agent_named(db, name) if name else agent_around(db, Path.cwd())
+    agent = agents.find(db, name)
     if agent is None:
         raise CuratorError(f"{Path.cwd()} has no agent yet. Run `memcurator curate` here, or pass --agent NAME.")
     return agent
@@ -62,8 +61,8 @@ def find_agent(db: Database, name: str | None) -> Agent:
 
 @contextmanager
 def opened(context: typer.Context, name: str | None) -> Iterator[tuple[Database, Agent]]:
-    """The agent, after a crashed approval has been finished and outside edits have been taken in."""
+    """Open the database, and find the agent. A crashed approval is finished first, and hand edits are recorded."""
     with settings_of(context).database() as db:
         agent = find_agent(db, name)
-        sync_memory(db, agent)
+        memory.sync(db, agent)
         yield db, agent

@@ -1,4 +1,4 @@
-"""`conversations`: what the readers make of transcripts."""
+"""`conversations`: read a transcript, list what is stored, and erase a conversation."""
 
 from pathlib import Path
 from textwrap import indent
@@ -6,14 +6,12 @@ from typing import Annotated
 
 import typer
 
-from memcurator.agents.collect import checkpointers
+from memcurator.daemon.actions import conversations
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
-from memcurator.daemon.cli.proposals import load, print_proposal
-from memcurator.daemon.cli.terminal import note, plain, print_json, print_table, say, when
+from memcurator.daemon.cli.proposals import print_proposal
+from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, warn, when
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import shorten
-from memcurator.storage.conversations import forgetting, store
-from memcurator.storage.transcripts.reading import Transcript, TranscriptError, transcript_files
 from memcurator.storage.transcripts.turns import Conversation
 
 app = typer.Typer(name="conversations", help="Look at transcripts, and erase what was stored of one.")
@@ -26,23 +24,7 @@ def read(
     as_json: AsJson = False,
 ) -> None:
     """Show a transcript as the curator reads it: redacted, with each turn's role. Stores nothing."""
-    secrets = settings_of(context).secrets
-    found: list[Conversation] = []
-    is_database = checkpointers.is_checkpointer(str(path))
-    if is_database:
-        with checkpointers.opened(str(path)) as checkpointer:
-            found = [checkpointer.read(thread, secrets) for thread in checkpointer.threads()]
-    for file in [] if is_database else map(Path, transcript_files(path)):
-        transcript = Transcript(file, secrets)
-        try:
-            found += transcript.conversations()
-            warnings = transcript.warnings()
-        except TranscriptError as error:
-            if not path.is_dir():
-                raise
-            warnings = [str(error)]
-        for warning in warnings:
-            note(f"Warning: {warning}", "yellow")
+    found = conversations.read(settings_of(context), path, warn)
     if as_json:
         print_json([_as_record(conversation) for conversation in found])
         return
@@ -61,8 +43,8 @@ def read(
 @app.command("list")
 def list_(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
     """List the stored conversations, newest first."""
-    with opened(context, agent_name) as (db, agent), db.transaction() as session:
-        found = store.listed(session, agent)
+    with opened(context, agent_name) as (db, agent):
+        found = conversations.listed(db, agent)
     if as_json:
         print_json(
             [
@@ -83,7 +65,7 @@ def forget(
 ) -> None:
     """Erase a stored conversation, and propose to undo what rested on it alone. Its transcript file stays."""
     with opened(context, agent_name) as (db, agent):
-        made = [load(db, agent, key) for key in forgetting.forget(db, agent, name)]
+        made = conversations.forget(db, agent, name)
     if as_json:
         print_json({"forgotten": name, "proposals": [ProposalRecord.of(proposal) for proposal in made]})
         return

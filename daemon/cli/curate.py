@@ -2,30 +2,24 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from memcurator.agents.curator.run import Request
-from memcurator.daemon.actions import curating, ended
-from memcurator.daemon.actions.curating import CurationResult
+from memcurator.daemon.actions import agents, curating, foreground
+from memcurator.daemon.actions.curating import Approving, CurationResult
+from memcurator.daemon.actions.dry_run import dry_run, unregistered
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, person, settings_of
-from memcurator.daemon.cli.dry_run import dry_run, unregistered
+from memcurator.daemon.cli.dry_run import print_dry_run
 from memcurator.daemon.cli.proposals import print_proposal
 from memcurator.daemon.cli.review import walk
-from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say
+from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say, warn
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.settings import Settings
-from memcurator.storage.agents import add_agent, agent_around, agent_named
-from memcurator.storage.base.errors import Busy
 from memcurator.storage.base.text import counted
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import BUILTIN, INBOX, Agent, Proposal
-from memcurator.storage.inbox import approval, proposals
-from memcurator.storage.queue import hosts
-
-Approving = Literal["nothing", "new", "all"]
-_PATIENCE_S = 3600
+from memcurator.storage.database.tables import BUILTIN, Agent, Proposal
 
 
 def curate(
@@ -55,36 +49,20 @@ def curate(
         settings.check_apart_from(folder or Path.cwd())
     with settings.database() as db:
         if is_dry:
-            place = folder or Path.cwd()
-            known = agent_named(db, agent_name) if agent_name else agent_around(db, place, above=not folder)
-            dry_run(settings, db, known or unregistered(place), request, as_json=as_json)
+            agent = agents.find(db, agent_name, folder) or unregistered(folder or Path.cwd())
+            print_dry_run(dry_run(settings, db, agent, request), as_json)
             return
-        agent = add_agent(db, folder) if folder else agent_here(db, agent_name)
+        agent = agents.find_or_link(db, agent_name, folder)
         if model:
             agent.models = {}
         curation = curate_here(settings, db, agent, request)
         conclude(settings, db, agent, request, curation, "all" if yes else "nothing", as_json=as_json)
 
 
-def run_curator(
-    settings: Settings, db: Database, agent: Agent, request: Request, approving: Approving, *, as_json: bool
-) -> None:
-    conclude(settings, db, agent, request, curate_here(settings, db, agent, request), approving, as_json=as_json)
-
-
 def curate_here(settings: Settings, db: Database, agent: Agent, request: Request) -> CurationResult:
-    """In this process, after any curation of the same agent that is under way."""
-    with db.transaction() as session:
-        is_served = bool(hosts.running(session))
-    if request.sources is None and not is_served:
-        ended.take_in(settings, db)
-    request = replace(request, announce=note)
+    """Curate in this process, with a progress bar."""
     with progress_bar() as progress:
-        try:
-            return curating.curate(settings, db, agent, request, progress)
-        except Busy:
-            note(f"Waiting for another curation of {agent.name} to end.")
-            return curating.curate(settings, db, agent, replace(request, patience=_PATIENCE_S), progress)
+        return foreground.curate_here(settings, db, agent, replace(request, announce=note), progress)
 
 
 def conclude(
@@ -98,18 +76,10 @@ def conclude(
     as_json: bool,
 ) -> None:
     """Approve what the person asked to, and say what came of the curation."""
-    made, approved = set(map(int, curation.proposals)), list(map(int, curation.approved))
-    if approving != "nothing":
-        approved += approval.approve_all(
-            db, agent, lambda p: approving == "all" or (p.id in made and bool(p.lessons)), by=person()
-        )
-    with db.transaction() as session:
-        listed = [proposals.find(session, agent, key) for key in sorted({*made, *approved})]
-        inbox = len(proposals.with_status(session, agent, INBOX))
-        deferred = len(proposals.with_status(session, agent, ["deferred"]))
-    listed = [proposal for proposal in listed if proposal.status not in ("withdrawn", "deferred")]
+    outcome = curating.conclude(db, agent, curation, approving, by=person())
+    listed, inbox, deferred = outcome.proposals, outcome.inbox, outcome.deferred
     for warning in curation.warnings:
-        note(f"Warning: {warning}", "yellow")
+        warn(warning)
     if as_json:
         record = curation.model_dump(exclude={"approved"}) | {"proposals": [ProposalRecord.of(p) for p in listed]}
         print_json({"agent": agent.name, **record, "inbox": inbox, "deferred": deferred})
@@ -123,21 +93,18 @@ def conclude(
         say(f"{deferred} more wait for room in the inbox, and come in as you decide.")
     if inbox and approving == "nothing" and is_interactive():
         if typer.confirm(f"Review {counted(inbox, 'proposal')} now?", default=True):
-            walk(db, agent)
+            walk(settings, db, agent)
     elif inbox:
-        here = agent_around(db, Path.cwd())
+        here = agents.find(db, None)
         elsewhere = "" if here and here.id == agent.id else f" --agent {agent.name}"
         say(f"{counted(inbox, 'proposal')} in the inbox. Next: `memcurator review{elsewhere}`.")
-
-
-def agent_here(db: Database, name: str | None) -> Agent:
-    return agent_named(db, name) if name else agent_around(db, Path.cwd()) or add_agent(db, Path.cwd())
 
 
 def _summary(agent: Agent, curation: CurationResult, request: Request, listed: list[Proposal]) -> list[str]:
     lines = [] if request.sources == () else [_what_was_read(agent, curation, request)]
     if curation.read.active:
-        still, minutes = counted(curation.read.active, "conversation"), request.idle.total_seconds() / 60
+        still = counted(curation.read.active, "conversation")
+        minutes = request.idle.total_seconds() / 60
         lines.append(
             f"Left {still} active in the last {minutes:g} minutes. `memcurator remember` reads the latest now."
         )
@@ -151,13 +118,10 @@ def _summary(agent: Agent, curation: CurationResult, request: Request, listed: l
         statuses = [proposal.status for proposal in listed]
         tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
         lines.append(f"{counted(len(listed), 'proposal')}: {tally}.")
+    elif curation.read.conversations and not curation.unproposed_lessons:
+        lines.append("Nothing to propose: no lasting lesson was found in them.")
     else:
-        found_none = (
-            ": no lasting lesson was found in them"
-            if curation.read.conversations and not curation.unproposed_lessons
-            else ""
-        )
-        lines.append(f"Nothing to propose{found_none}.")
+        lines.append("Nothing to propose.")
     if curation.usage.calls:
         lines.append(f"{curation.usage}.")
     if curation.engine == BUILTIN and (curation.read.conversations or listed):

@@ -6,35 +6,31 @@ from typing import Annotated
 
 import typer
 
+from memcurator.daemon.actions import history as history_actions
+from memcurator.daemon.actions import memory as memory_actions
+from memcurator.daemon.actions import proposals
 from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
-from memcurator.daemon.cli.proposals import load, print_decision, print_evidence
+from memcurator.daemon.cli.proposals import print_decision, print_evidence
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, when
 from memcurator.daemon.records.curation import ChangeRecord, Evidence, RevisionRecord
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import shorten
 from memcurator.storage.database.tables import Agent, Revision
 from memcurator.storage.history import revisions
-from memcurator.storage.history.lineage import Lineage, Origin
-from memcurator.storage.inbox import approval, sync
-from memcurator.storage.memory.diff import changed_paths
-from memcurator.storage.memory.entries import parse
+from memcurator.storage.history.lineage import Origin
 from memcurator.storage.memory.layout import Memory
 
 
 def history(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
     """List the memory's revisions, newest first."""
-    with opened(context, agent_name) as (db, agent), db.transaction() as session:
-        found = revisions.history(session, agent)
-    earlier = [{}, *(revision.digests for revision in found)]
-    changes = [(revision, changed_paths(old, revision.digests)) for old, revision in zip(earlier, found, strict=False)][
-        ::-1
-    ]
+    with opened(context, agent_name) as (db, agent):
+        found = [(one.revision, one.changed_paths) for one in history_actions.listed(db, agent)]
     if as_json:
-        print_json([ChangeRecord.of(revision, files=paths) for revision, paths in changes])
+        print_json([ChangeRecord.of(revision, files=paths) for revision, paths in found])
     else:
         rows = (
             (r.number, when(r.created_at), r.by or "", _described(r), shorten(", ".join(paths), 60))
-            for r, paths in changes
+            for r, paths in found
         )
         print_table(("revision", "when", "by", "cause", "files"), rows)
 
@@ -46,12 +42,10 @@ def blame(
     as_json: AsJson = False,
 ) -> None:
     """Say why each entry of a file is there."""
-    with opened(context, agent_name) as (db, agent), sync.locked_memory(db, agent) as memory:
-        path = _memory_path(agent, memory, file)
-        with db.transaction() as session:
-            lineage = Lineage(session, agent)
-            entries = [entry for entry in parse(path, memory.files[path]).entries if entry.is_content]
-            origins = [(entry.start + 1, lineage.origin(path, entry.text)) for entry in entries]
+    with opened(context, agent_name) as (db, agent):
+        memory = memory_actions.sync(db, agent)
+        blamed = history_actions.blame(db, agent, memory, _memory_path(agent, memory, file))
+    origins = [(one.entry.start + 1, one.origin) for one in blamed if one.entry.is_content]
     if as_json:
         print_json([{"line": line, **_origin_record(origin)} for line, origin in origins])
         return
@@ -64,8 +58,7 @@ def revert(
 ) -> None:
     """Undo one approved proposal, and keep the changes made since."""
     with opened(context, agent_name) as (db, agent):
-        approval.revert(db, agent, proposal_id, by=person())
-        print_decision(load(db, agent, proposal_id), as_json)
+        print_decision(proposals.revert(db, agent, proposal_id, by=person()), as_json)
 
 
 def _memory_path(agent: Agent, memory: Memory, file: Path) -> str:

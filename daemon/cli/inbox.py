@@ -1,15 +1,14 @@
-"""`open`: the web inbox, signed in."""
+"""`open`: open the web inbox, already signed in."""
 
 import webbrowser
 from typing import Annotated
 
 import typer
 
+from memcurator.daemon.actions import logins
 from memcurator.daemon.cli.context import person, settings_of
 from memcurator.daemon.cli.terminal import note, say
-from memcurator.storage.access import logins
-from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.queue import hosts
+from memcurator.storage.access.logins import LINK_LASTS
 
 
 def open_(
@@ -18,11 +17,9 @@ def open_(
 ) -> None:
     """Open the web inbox in a browser, signed in as an admin."""
     settings = settings_of(context)
-    with settings.database() as db, db.transaction() as session:
-        if not (daemons := hosts.running(session)):
-            raise CuratorError("No daemon is running, and it serves the inbox. Start one with `memcurator serve`.")
-        link = f"{settings.public_url or daemons[0].address}/ui/sign-in?link={logins.link(session, person())}"
+    with settings.database() as db:
+        link = logins.one_time_link(settings, db, person())
     say(link)
-    note(f"This link works once, within {logins.LINK_LASTS.seconds // 60} minutes.", "dim")
+    note(f"This link works once, within {LINK_LASTS.seconds // 60} minutes.", "dim")
     if not only_print:
         webbrowser.open(link)

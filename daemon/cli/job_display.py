@@ -1,4 +1,4 @@
-"""How a job and its steps are shown."""
+"""Prints a job and its steps."""
 
 import json
 from textwrap import indent
@@ -14,32 +14,41 @@ from memcurator.storage.runs import agent_runs
 
 
 def gist(job: Job) -> str:
+    """Return one line on a job: its next try, its failure or its result."""
     if job.status == "queued" and job.due_at > now():
         return f"Next try at {when(job.due_at)}. {job.failure or ''}".strip()
     return outcome(job)
 
 
 def step_line(step: Step) -> Text:
+    cost = ""
     if step.kind == "tool":
-        cost, did = "", f"{shorten(step.given, 100)} → {shorten(step.text, 100)}"
+        did = f"{shorten(step.given, 100)} → {shorten(step.text, 100)}"
     else:
         cost = f", {step.input_tokens:,} tokens in, {step.output_tokens:,} out"
-        did = f"calls {', '.join(step.calls)}" if step.calls else shorten(step.text, 200) if step.failed else "replies"
+        if step.calls:
+            did = f"calls {', '.join(step.calls)}"
+        elif step.failed:
+            did = shorten(step.text, 200)
+        else:
+            did = "replies"
     within = f"{step.subagent} › " if step.subagent else ""
     return Text.assemble(
         plain(f"{step.number:>4}  ", "dim"),
         plain(f"{within}{step.name} ", "red" if step.failed else "bold"),
-        plain(f"{'failed: ' * step.failed}{did}"),
+        plain(f"failed: {did}" if step.failed else did),
         plain(f"  ({step.seconds:.1f} s{cost})", "dim"),
     )
 
 
 def pause_lines(job: Job) -> list[str]:
-    """All the arguments are shown, since they are what is approved."""
+    """Return what a paused job asks, and how to answer. All arguments are shown, since they are what is approved."""
     waiting = job.run.open_pauses if job.run and job.status == "paused" else []
     lines = []
     for pause in waiting:
-        command = f"memcurator jobs answer {job.id}" + f" --pause {pause.id}" * (len(waiting) > 1)
+        command = f"memcurator jobs answer {job.id}"
+        if len(waiting) > 1:
+            command += f" --pause {pause.id}"
         if question := agent_runs.question(pause):
             lines += [f"The agent asks: {question}", f"Next: `{command} --reply TEXT`."]
         else:
@@ -63,7 +72,7 @@ def print_job(job: Job, steps: list[Step], as_json: bool) -> None:
     if job.run:
         _print_run(job, RunRecord.of(job.run), steps)
     if not (job.run and job.status == "done") and (said := gist(job)):
-        say(f"  {said}", style="red" * bool(job.failure))
+        say(f"  {said}", style="red" if job.failure else "")
     if job.status == "done" and not job.run:
         _print_curation(CurationResult.model_validate(job.result))
 
@@ -75,8 +84,9 @@ def _print_run(job: Job, run: RunRecord, steps: list[Step]) -> None:
     say(f"  Asked: {shorten(run.text, 300)}")
     for step in steps:
         say(step_line(step))
-    for pause in (pause for pause in job.run.pauses if pause.decision):
-        say(f"  {_answered(pause)}")
+    for pause in job.run.pauses:
+        if pause.decision:
+            say(f"  {_answered(pause)}")
     if steps:
         say(f"  {run.usage}; {counted(run.tool_calls, 'tool call')}; {run.seconds:.1f} s.")
     if run.proposals:

@@ -5,23 +5,22 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon import cron
+from memcurator.daemon.actions import agents
+from memcurator.daemon.actions import schedules as schedule_actions
 from memcurator.daemon.cli.context import AgentName, AsJson, settings_of
 from memcurator.daemon.cli.terminal import print_json, print_table, say, when
 from memcurator.daemon.records.jobs import ScheduleRecord
 from memcurator.daemon.settings import Settings
-from memcurator.storage.agents import agent_named
 from memcurator.storage.base.text import shorten
 from memcurator.storage.database.tables import ScheduledJob
-from memcurator.storage.runs import scheduled_jobs
 
 
 def schedules(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
     """List what `jobs submit --schedule` has set up."""
     settings = settings_of(context)
     with settings.database() as db:
-        agent = agent_named(db, agent_name) if agent_name else None
-        with db.transaction() as session:
-            found = [_record(one, settings) for one in scheduled_jobs.listed(session, agent)]
+        agent = agents.named(db, agent_name) if agent_name else None
+        found = [_record(one, settings) for one in schedule_actions.listed(db, agent)]
     if as_json:
         print_json(found)
     elif found:
@@ -35,8 +34,8 @@ def unschedule(
     context: typer.Context, number: Annotated[int, typer.Argument(metavar="ID", help="From `jobs schedules`.")]
 ) -> None:
     """Stop submitting a scheduled job."""
-    with settings_of(context).database() as db, db.transaction() as session:
-        scheduled_jobs.remove(session, number)
+    with settings_of(context).database() as db:
+        schedule_actions.remove(db, number)
     say(f"Removed schedule {number}.")
 
 

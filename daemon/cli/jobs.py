@@ -1,29 +1,23 @@
-"""`jobs`: the queue."""
+"""`jobs`: submit, list, show, answer, cancel and retry jobs."""
 
 import json
 import sys
-from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from sqlalchemy.orm import Session
 
-from memcurator.daemon import cron
-from memcurator.daemon.actions import running
+from memcurator.daemon.actions import agents, jobs, schedules
 from memcurator.daemon.cli import job_schedules
 from memcurator.daemon.cli.context import AgentName, AsJson, User, person, settings_of
 from memcurator.daemon.cli.job_display import gist, print_job
 from memcurator.daemon.cli.terminal import note, print_json, print_table, say, when
 from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.settings import Settings
-from memcurator.storage.agents import agent_around, agent_named
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import shorten
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Decision, Job, JobStatus
-from memcurator.storage.queue import hosts, jobs
-from memcurator.storage.runs import agent_runs, scheduled_jobs
+from memcurator.storage.runs import agent_runs
 
 app = typer.Typer(name="jobs", help="Give an agent work, and follow, answer, cancel and retry jobs.")
 
@@ -50,16 +44,15 @@ def submit(
     """Queue a run of an agent."""
     if wait and schedule is not None:
         raise typer.BadParameter("Give --wait or --schedule, not both.")
-    settings, given = settings_of(context), agent_runs.RunRequest(_piped() if text == "-" else text, thread, user)
+    settings = settings_of(context)
+    asked = agent_runs.RunRequest(_piped() if text == "-" else text, thread, user)
     with settings.database() as db:
-        agent = agent_named(db, agent_name)
-        with db.transaction() as session:
-            asked = running.checked(session, settings, given, settings.secrets)
-            if schedule is not None:
-                added = scheduled_jobs.add(session, agent, asked, cron.checked(schedule), by=person())
-                job_schedules.print_added(added, settings, as_json)
-                return
-        _go(settings, db, lambda session: agent_runs.submit(session, agent, asked, by=person()), wait, as_json)
+        agent = agents.named(db, agent_name)
+        if schedule is None:
+            _report(settings, db, jobs.submit(settings, db, agent, asked, by=person()), wait=wait, as_json=as_json)
+        else:
+            added = schedules.add(settings, db, agent, asked, schedule, by=person())
+            job_schedules.print_added(added, settings, as_json)
 
 
 @app.command()
@@ -88,11 +81,9 @@ def answer(
     if len(chosen) != 1 or (reason and not reject):
         raise typer.BadParameter("Give one of --approve, --edit JSON, --reject [--reason TEXT] and --reply TEXT.")
     settings = settings_of(context)
-    given = agent_runs.PauseAnswer(
-        chosen[0], agent_runs.cleaned(reply or reason, settings.secrets), _arguments(edit), pause
-    )
+    given = agent_runs.PauseAnswer(chosen[0], reply or reason, _arguments(edit), pause)
     with settings.database() as db:
-        _go(settings, db, lambda session: agent_runs.answer(session, job_id, given, by=person()), wait, as_json)
+        _report(settings, db, jobs.answer(settings, db, job_id, given, by=person()), wait=wait, as_json=as_json)
 
 
 @app.command("list")
@@ -105,10 +96,9 @@ def list_(
 ) -> None:
     """List jobs, newest first. Outside an agent's folder, those of all agents."""
     with settings_of(context).database() as db:
-        agent = agent_named(db, agent_name) if agent_name else agent_around(db, Path.cwd())
-        with db.transaction() as session:
-            found = jobs.listed(session, agent, [status] if status else [], limit=limit)
-            _warn_if_unserved(session, *found)
+        agent = agents.find(db, agent_name)
+        found = jobs.listed(db, agent, [status] if status else [], limit=limit)
+        _warn_if_no_daemon(db, *found)
     if as_json:
         print_json([JobRecord.of(job) for job in found])
     elif found:
@@ -125,10 +115,9 @@ def list_(
 @app.command()
 def show(context: typer.Context, job_id: JobId, as_json: AsJson = False) -> None:
     """Show a job: each step with its time and tokens, and its result or why it failed."""
-    with settings_of(context).database() as db, db.transaction() as session:
-        job = jobs.find(session, job_id)
-        _warn_if_unserved(session, job)
-        steps = agent_runs.steps(session, job.id)
+    with settings_of(context).database() as db:
+        job, steps = jobs.with_steps(db, job_id)
+        _warn_if_no_daemon(db, job)
     print_job(job, steps, as_json)
 
 
@@ -137,7 +126,7 @@ def cancel(context: typer.Context, job_id: JobId, as_json: AsJson = False) -> No
     """Cancel a job. One that is running stops at its next step, and keeps what it has stored."""
     settings = settings_of(context)
     with settings.database() as db:
-        _go(settings, db, lambda session: jobs.cancel(session, job_id), False, as_json)
+        print_job(jobs.cancel(db, job_id), [], as_json)
 
 
 @app.command()
@@ -145,30 +134,28 @@ def retry(context: typer.Context, job_id: JobId, wait: Wait = False, as_json: As
     """Queue a failed or cancelled job again, or end the delay before its next try. A run goes on where it stopped."""
     settings = settings_of(context)
     with settings.database() as db:
-        _go(settings, db, lambda session: jobs.retry(session, job_id), wait, as_json)
+        if wait and not jobs.get(db, job_id).run:
+            raise CuratorError("--wait follows an agent's run. To curate now, run `memcurator curate`.")
+        _report(settings, db, jobs.retry(db, job_id), wait=wait, as_json=as_json)
 
 
 app.command()(job_schedules.schedules)
 app.command()(job_schedules.unschedule)
 
 
-def _go(settings: Settings, db: Database, change: Callable[[Session], Job], wait: bool, as_json: bool) -> None:
-    with db.transaction() as session:
-        job = change(session)
-        if wait and not job.run:
-            raise CuratorError("--wait follows an agent's run. To curate now, run `memcurator curate`.")
-        if not wait:
-            _warn_if_unserved(session, job)
+def _report(settings: Settings, db: Database, job: Job, *, wait: bool, as_json: bool) -> None:
+    """Print a job that was just changed. With `wait`, follow it to its end or its pause."""
     if wait:
         from memcurator.daemon.cli.waiting import wait_for  # With the worker come the metrics and the log.
 
         wait_for(settings, db, job, as_json)
     else:
+        _warn_if_no_daemon(db, job)
         print_job(job, [], as_json)
 
 
-def _warn_if_unserved(session: Session, *found: Job) -> None:
-    if any(job.status == "queued" for job in found) and not hosts.running(session):
+def _warn_if_no_daemon(db: Database, *found: Job) -> None:
+    if any(job.status == "queued" for job in found) and not jobs.is_daemon_running(db):
         note(NO_DAEMON, "yellow")
 
 

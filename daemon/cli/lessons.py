@@ -1,17 +1,18 @@
-"""`lessons`: what waits or was dropped, and why."""
+"""`lessons`: list what waits or was dropped, and promote a lesson."""
 
-from typing import Annotated, get_args
+from typing import Annotated
 
 import typer
 
 from memcurator.agents.curator.run import Request
+from memcurator.daemon.actions import lessons
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
-from memcurator.daemon.cli.curate import run_curator
+from memcurator.daemon.cli.curate import conclude, curate_here
 from memcurator.daemon.cli.proposals import print_evidence
 from memcurator.daemon.cli.terminal import plain, print_json, say
 from memcurator.daemon.records.curation import Evidence
-from memcurator.storage.database.tables import Lesson, LessonStatus
-from memcurator.storage.inbox import lessons
+from memcurator.storage.database.tables import Lesson
+from memcurator.storage.inbox.lessons import explanation
 
 app = typer.Typer(name="lessons", help="See what was learnt but not proposed.")
 
@@ -24,15 +25,13 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List the lessons that wait or were dropped, and why."""
-    with opened(context, agent_name) as (db, agent), db.transaction() as session:
-        found = lessons.with_status(
-            session, agent, get_args(LessonStatus) if every else ("waiting", "deferred", "dropped")
-        )
+    with opened(context, agent_name) as (db, agent):
+        found = lessons.listed(db, agent, every=every)
     if as_json:
         print_json([_as_record(lesson) for lesson in found])
         return
     for lesson in found:
-        why = lessons.explanation(lesson) or (
+        why = explanation(lesson) or (
             f"proposal {lesson.proposal_id}" if lesson.proposal_id else "the next curation takes it"
         )
         say(plain(f"Lesson {lesson.id}: ", "bold"), lesson.statement)
@@ -49,10 +48,12 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Propose a lesson now, without waiting for more evidence."""
+    settings = settings_of(context)
+    request = Request(sources=())
     with opened(context, agent_name) as (db, agent):
-        with db.transaction() as session:
-            lessons.promote(session, agent, lesson_id)
-        run_curator(settings_of(context), db, agent, Request(sources=()), "nothing", as_json=as_json)
+        lessons.promote(db, agent, lesson_id)
+        curation = curate_here(settings, db, agent, request)
+        conclude(settings, db, agent, request, curation, "nothing", as_json=as_json)
 
 
 def _as_record(lesson: Lesson) -> dict[str, object]:
@@ -61,7 +62,7 @@ def _as_record(lesson: Lesson) -> dict[str, object]:
     return {
         "id": str(lesson.id),
         **fields,
-        "why": lessons.explanation(lesson),
+        "why": explanation(lesson),
         **dict(Evidence.of(lesson)),
         "proposal": proposal,
     }

@@ -1,16 +1,14 @@
-"""`proposals export`: the inbox, for review in a pull request."""
+"""`proposals export`: give the inbox to git, for review in a pull request."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from memcurator.daemon.actions import proposals
 from memcurator.daemon.cli.context import AgentName, opened
-from memcurator.daemon.cli.terminal import note, print_diff, say
-from memcurator.storage.base.errors import CuratorError
+from memcurator.daemon.cli.terminal import note, print_diff, say, warn
 from memcurator.storage.base.text import counted
-from memcurator.storage.inbox import patches, proposals, sync
 
 
 def export(
@@ -25,20 +23,18 @@ def export(
     """Give the open proposals that are not held to git. Once a change arrives in the folder, it counts as approved."""
     if as_patch == (branch is not None) or (quotes and as_patch):
         raise typer.BadParameter("Give either --patch, or --branch NAME with or without --quotes.")
-    with opened(context, agent_name) as (db, agent), sync.locked_memory(db, agent) as memory:
-        with db.transaction() as session:
-            chosen = proposals.with_status(session, agent, ["open"])
-        folder = Path(agent.folder) if agent.folder else None
-    if branch is None:
-        text, series = patches.patch(chosen, memory.files, folder)
-        (print_diff if sys.stdout.isatty() else sys.stdout.write)(text)
-    elif folder is None:
-        raise CuratorError(f"The agent {agent.name!r} is hosted, so it has no repository. Use --patch instead.")
-    else:
-        series = patches.branch(chosen, memory.files, folder, branch, with_quotes=quotes)
+    with opened(context, agent_name) as (db, agent):
+        if branch is None:
+            text, series = proposals.export_patch(db, agent)
+            if sys.stdout.isatty():
+                print_diff(text)
+            else:
+                sys.stdout.write(text)
+        else:
+            series = proposals.export_branch(db, agent, branch, with_quotes=quotes)
+    advice = " Commit the memory's own changes first." if branch else ""
     for proposal, why in series.left_out:
-        advice = " Commit the memory's own changes first." * bool(branch)
-        note(f"Warning: proposal {proposal.id} was left out. {why}{advice}", "yellow")
+        warn(f"proposal {proposal.id} was left out. {why}{advice}")
     if not series.steps:
         note("There is nothing to export.")
     elif branch:

@@ -1,17 +1,16 @@
-"""`proposals`: the inbox, for scripts. Also how a proposal is shown everywhere."""
+"""`proposals`: list, show and decide proposals. The other commands print proposals with the functions here."""
 
 from typing import Annotated
 
 import typer
 
+from memcurator.daemon.actions import proposals
 from memcurator.daemon.cli import proposal_export
-from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
+from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person, settings_of
 from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, when
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import counted, shorten
-from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import STATUSES, Agent, Lesson, Proposal
-from memcurator.storage.inbox import approval, proposals, ranking
+from memcurator.storage.database.tables import STATUSES, Lesson, Proposal
 from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.probes import summary
 
@@ -28,8 +27,8 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List the proposals that wait for you, most valuable first."""
-    with opened(context, agent_name) as (db, agent), db.transaction() as session:
-        found = proposals.with_status(session, agent, STATUSES) if every else ranking.inbox(session, agent).shown
+    with opened(context, agent_name) as (db, agent):
+        found = proposals.with_status(db, agent, STATUSES) if every else proposals.inbox(db, agent).shown
     if as_json:
         print_json([ProposalRecord.of(proposal) for proposal in found])
     elif found:
@@ -45,7 +44,7 @@ def show(
 ) -> None:
     """Show a proposal with its diff, its evidence and each probe."""
     with opened(context, agent_name) as (db, agent):
-        proposal = load(db, agent, proposal_id)
+        proposal = proposals.get(db, agent, proposal_id)
     if as_json:
         print_json(ProposalRecord.of(proposal))
     else:
@@ -62,8 +61,8 @@ def approve(
 ) -> None:
     """Approve a proposal, even a held one, and write it to the files."""
     with opened(context, agent_name) as (db, agent):
-        approval.approve(db, agent, proposal_id, by=person(), text=text)
-        print_decision(load(db, agent, proposal_id), as_json)
+        approved = proposals.approve(settings_of(context), db, agent, proposal_id, by=person(), text=text)
+    print_decision(approved, as_json)
 
 
 @app.command()
@@ -76,30 +75,29 @@ def reject(
 ) -> None:
     """Reject a proposal."""
     with opened(context, agent_name) as (db, agent):
-        approval.reject(db, agent, proposal_id, reason, by=person())
-        print_decision(load(db, agent, proposal_id), as_json)
+        rejected = proposals.reject(settings_of(context), db, agent, proposal_id, reason, by=person())
+    print_decision(rejected, as_json)
 
 
 app.command()(proposal_export.export)
 
 
-def load(db: Database, agent: Agent, proposal_id: int) -> Proposal:
-    with db.transaction() as session:
-        return proposals.find(session, agent, proposal_id)
-
-
 def paths(proposal: Proposal) -> str:
-    """An import that another proposal has made meanwhile changes nothing."""
+    """Return the files that the proposal's diff changes.
+
+    An edit may change nothing, such as an import line that another proposal has added meanwhile.
+    """
     return ", ".join(path for path in proposal.paths if f"/{path}\n" in proposal.diff)
 
 
 def print_evidence(lesson: Lesson, indent: str = "  ") -> None:
+    """Print one piece of evidence. Every command that shows evidence calls this."""
     source = f"  ({shorten(lesson.conversation.name, 40)}, {when(lesson.taught_at)})"
     say(f"{indent}You said: ", plain(f"“{shorten(lesson.quote, 400)}”", "italic"), plain(source, "dim"))
 
 
 def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
-    """In full, it has each probe, and all the lines of a move."""
+    """Print a proposal with its evidence and its diff. `in_full` adds each probe, and all the lines of a move."""
     status = plain(proposal.status, "yellow" if proposal.status == "held" else "")
     say(plain(f"Proposal {proposal.id}: {proposal.kind}", "bold"), " · ", status, f" · {proposal.growth:+} tokens")
     say(f"  {proposal.reason}")
@@ -113,18 +111,10 @@ def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
         say(f"  {proposal.status.capitalize()} by {proposal.decided_by}, {when(proposal.decided_at)}.")
     if proposal.why_closed:
         say(f"  {proposal.status.capitalize()}: {proposal.why_closed}")
-    say(
-        f"  Replay: {summary(proposal.replay)}"
-        + " (under its first wording)" * bool(proposal.replay and proposal.first_wording)
-    )
-    for one in proposal.replay if in_full else ():
-        say(
-            plain(f"    {one.outcome}: ", "red" if one.outcome == "broken" else "bold"),
-            shorten(one.probe.question, 600),
-        )
-        say(f"      expected: {one.probe.expected}", style="dim")
-        for side, reply in (("old", one.old), ("new", one.new)):
-            say(f"      {side} memory: {reply.answer}" + f" ({reply.why})" * bool(reply.why), style="dim")
+    reworded = " (under its first wording)" if proposal.replay and proposal.first_wording else ""
+    say(f"  Replay: {summary(proposal.replay)}{reworded}")
+    if in_full:
+        _print_probes(proposal)
     if proposal.kind == "move" and not in_full:
         print_diff(_main_file_additions(proposal))
         moved = counted(len(named_entries(proposal.edits)), "entry", "entries")
@@ -133,6 +123,16 @@ def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
         )
     else:
         print_diff(proposal.diff)
+
+
+def _print_probes(proposal: Proposal) -> None:
+    for one in proposal.replay:
+        style = "red" if one.outcome == "broken" else "bold"
+        say(plain(f"    {one.outcome}: ", style), shorten(one.probe.question, 600))
+        say(f"      expected: {one.probe.expected}", style="dim")
+        for side, reply in (("old", one.old), ("new", one.new)):
+            why = f" ({reply.why})" if reply.why else ""
+            say(f"      {side} memory: {reply.answer}{why}", style="dim")
 
 
 def _main_file_additions(proposal: Proposal) -> str:

@@ -1,4 +1,4 @@
-"""`review`: the inbox, one proposal at a time."""
+"""`review`: decide the proposals in the inbox, one at a time."""
 
 import os
 import shlex
@@ -8,14 +8,15 @@ from pathlib import Path
 
 import typer
 
-from memcurator.daemon.cli.context import AgentName, opened, person
-from memcurator.daemon.cli.proposals import load, print_decision, print_proposal
+from memcurator.daemon.actions import memory, proposals
+from memcurator.daemon.cli.context import AgentName, opened, person, settings_of
+from memcurator.daemon.cli.proposals import print_decision, print_proposal
 from memcurator.daemon.cli.terminal import is_interactive, note, say
+from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, digest, normalized
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal
-from memcurator.storage.inbox import approval, ranking, sync
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.folder import read_text
 
@@ -25,14 +26,15 @@ _CHOICES = ("approve", "edit", "reject", "skip", "details", "quit")
 def review(context: typer.Context, agent_name: AgentName = None) -> None:
     """Walk through the inbox: approve, edit, reject or skip each proposal."""
     with opened(context, agent_name) as (db, agent):
-        walk(db, agent)
+        walk(settings_of(context), db, agent)
 
 
-def walk(db: Database, agent: Agent) -> None:
+def walk(settings: Settings, db: Database, agent: Agent) -> None:
+    """Show each proposal and ask for a decision. Hand edits made in between are taken in before the next one."""
     skipped: set[int] = set()
     while True:
-        with sync.locked_memory(db, agent), db.transaction() as session:
-            pending = ranking.inbox(session, agent).shown
+        memory.sync(db, agent)
+        pending = proposals.inbox(db, agent).shown
         proposal = next((proposal for proposal in pending if proposal.id not in skipped), None)
         if proposal is None:
             break
@@ -46,7 +48,7 @@ def walk(db: Database, agent: Agent) -> None:
             skipped.add(proposal.id)
             continue
         try:
-            _decide(db, agent, proposal, choice)
+            _decide(settings, db, agent, proposal, choice)
         except CuratorError as error:
             if not is_interactive():
                 raise
@@ -62,21 +64,25 @@ def _ask() -> str:
         note("Type one of the letters in brackets.")
 
 
-def _decide(db: Database, agent: Agent, proposal: Proposal, choice: str) -> None:
+def _decide(settings: Settings, db: Database, agent: Agent, proposal: Proposal, choice: str) -> None:
     if choice == "reject":
-        approval.reject(
-            db, agent, proposal.id, typer.prompt("Why? (optional)", default="", show_default=False), by=person()
-        )
-    else:
-        text = _edited("" if proposal.kind == "move" else wording(proposal.edits)) if choice == "edit" else None
-        approval.approve(db, agent, proposal.id, by=person(), text=text, seen=digest(proposal.diff))
-    print_decision(load(db, agent, proposal.id))
+        reason = typer.prompt("Why? (optional)", default="", show_default=False)
+        print_decision(proposals.reject(settings, db, agent, proposal.id, reason, by=person()))
+        return
+    text = None
+    if choice == "edit":
+        text = "" if proposal.kind == "move" else _edited(wording(proposal.edits))
+    seen = digest(proposal.diff)
+    print_decision(proposals.approve(settings, db, agent, proposal.id, by=person(), text=text, seen=seen))
 
 
 def _edited(text: str) -> str:
+    """Let the person change a text, in their editor or at a prompt."""
+    if not text:
+        return text
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    if not editor or not text:
-        return str(typer.prompt("New wording", default=text)) if text else text
+    if not editor:
+        return str(typer.prompt("New wording", default=text))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "proposal.md")
         path.write_text(text + "\n", encoding="utf-8")

@@ -1,14 +1,13 @@
-"""`search`: what the agent's `search_memory` tool would find."""
+"""`search`: show what the agent's `search_memory` tool would find."""
 
 from typing import Annotated
 
 import typer
 
-from memcurator.agents import recall
+from memcurator.daemon.actions import memory
 from memcurator.daemon.cli.context import AgentName, AsJson, User, opened, settings_of
 from memcurator.daemon.cli.terminal import note, print_json, say, when
 from memcurator.storage.base.text import shorten
-from memcurator.storage.inbox.sync import sync_memory
 
 
 def search(
@@ -22,9 +21,8 @@ def search(
     """Search the memory, and the conversations of one user. Without --user, those that have none."""
     if not query.strip():
         raise typer.BadParameter("QUERY is empty.")
-    embedding = settings_of(context).embedding
     with opened(context, agent_name) as (db, agent):
-        found = recall.search(db, recall.Asker(agent, user), sync_memory(db, agent), embedding, query, limit)
+        found = memory.search(settings_of(context), db, agent, query, user=user, limit=limit)
     if found.note:
         note(found.note, "dim")
     if as_json:

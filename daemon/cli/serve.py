@@ -1,4 +1,4 @@
-"""`serve`: the daemon."""
+"""`serve`: run the daemon."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""All output. Text from transcripts, files and models is shown as text: no markup, no control characters."""
+"""Prints all output. Text from transcripts, files and models is shown without markup or control characters."""
 
 import json
 import re
@@ -33,8 +33,12 @@ def say(*parts: str | Text, style: str = "") -> None:
 
 
 def note(text: str | Text, style: str = "") -> None:
-    """On stderr, which leaves stdout to results."""
+    """Print to stderr, which leaves stdout to results."""
     Console(stderr=True, soft_wrap=True).print(plain(text, style) if isinstance(text, str) else text)
+
+
+def warn(warning: str) -> None:
+    note(f"Warning: {warning}", "yellow")
 
 
 def print_json(value: object) -> None:

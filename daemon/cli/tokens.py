@@ -1,12 +1,12 @@
-"""`tokens`: who may use the HTTP API."""
+"""`tokens`: create, list and revoke the tokens of the HTTP API."""
 
 from typing import Annotated
 
 import typer
 
+from memcurator.daemon.actions import tokens
 from memcurator.daemon.cli.context import AsJson, settings_of
 from memcurator.daemon.cli.terminal import note, print_json, print_table, say, when
-from memcurator.storage.access import tokens
 from memcurator.storage.database.tables import Token, TokenRole
 
 app = typer.Typer(name="tokens", help="Create, list and revoke tokens of the HTTP API.")
@@ -32,7 +32,7 @@ def create(
     if as_json:
         print_json({**_as_record(token), "token": secret})
     else:
-        note(f"Made the {role} token {name}, for {_reach(token)}. Keep it now: it cannot be shown again.")
+        note(f"Made the {role} token {name}, for {_agent_names(token)}. Keep it now: it cannot be shown again.")
         say(secret)
 
 
@@ -44,7 +44,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         print_json([_as_record(token) for token in found])
     elif found:
-        rows = ((token.name, token.role, _reach(token), when(token.created_at)) for token in found)
+        rows = ((token.name, token.role, _agent_names(token), when(token.created_at)) for token in found)
         print_table(("name", "role", "agents", "created"), rows)
     else:
         say("There is no named token. `memcurator tokens create NAME --role submit` makes one.")
@@ -65,7 +65,7 @@ def revoke(
         say(f"Revoked the token {name}.")
 
 
-def _reach(token: Token) -> str:
+def _agent_names(token: Token) -> str:
     return ", ".join(token.agents) or "all agents"
 
 

@@ -6,10 +6,10 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI, Security
 from fastapi.security import HTTPBearer
 
+from memcurator.daemon.actions.tokens import default_token
 from memcurator.daemon.settings import Settings
 from memcurator.daemon.web import operations, refusals
 from memcurator.daemon.web.api import agents, conversations, jobs, memory, proposals, runs
-from memcurator.daemon.web.auth.default_token import default_token
 from memcurator.daemon.web.auth.keys import Keys
 from memcurator.daemon.web.auth.middleware import Gate
 from memcurator.daemon.web.pages.app import create_pages

@@ -53,8 +53,7 @@ def submit_job(
     agent: AgentToSubmit, body: Submission, caller: TheCaller, key: TheKey, service: TheService
 ) -> JobRecord:
     """Jobs on one thread run in order."""
-    with service.db.transaction() as session:
-        asked = running.checked(session, service.settings, agent_runs.RunRequest(**dict(body)), service.secrets)
+    asked = running.checked(service.settings, service.db, agent_runs.RunRequest(**dict(body)))
     return changed_once(
         service, agent, caller, key, lambda session: agent_runs.submit(session, agent, asked, by=caller.name)
     )

@@ -1,0 +1,71 @@
+"""Works out what a curation would send to a chat model. It stores nothing, or the next night would send it."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from memcurator.agents.collect.files import collect
+from memcurator.agents.curator.engines.windows import cost, room_in, windows
+from memcurator.agents.curator.run import Intake, Report, Request
+from memcurator.daemon.actions import curating
+from memcurator.daemon.settings import Settings
+from memcurator.storage.base.text import tokens
+from memcurator.storage.conversations import store
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import CHAT, Agent
+from memcurator.storage.inbox.sync import sync_memory
+from memcurator.storage.memory.folder import read_memory
+from memcurator.storage.transcripts.turns import Conversation, Turn
+
+
+@dataclass(frozen=True)
+class DryRun:
+    address: str | None
+    """Of the endpoint. None if no chat model is set."""
+    conversations: list[tuple[str, list[str]]]
+    """Each conversation's name, and the texts that would be sent of it."""
+    tokens: int
+    memory: dict[str, int]
+    """The tokens of each memory file."""
+    warnings: list[str]
+
+
+def unregistered(folder: Path) -> Agent:
+    """Return a stand-in for the agent that a real run would add. A stored one would get a nightly schedule."""
+    return Agent(id=0, name=folder.name, folder=str(folder.resolve()), sources=[], teachers=[], models={})
+
+
+def dry_run(settings: Settings, db: Database, agent: Agent, request: Request) -> DryRun:
+    memory = read_memory(Path(agent.folder)) if agent.folder else sync_memory(db, agent)
+    preview, report = _Preview(db, agent, room_in(settings.model_context)), Report(CHAT)
+    collect(
+        Intake(db, agent, replace(curating.under(settings, request), preview=preview.take), report, lambda *_: None)
+    )
+    with db.transaction() as session:
+        for stored in (one for one in store.unread(session, agent, CHAT) if one.id not in preview.known):
+            preview.add(stored.name, store.turns_of(session, stored), stored.chat_cursor)
+    files = {document.path: tokens(document.text) for document in memory.documents()}
+    endpoint = settings.endpoint(agent)
+    return DryRun(endpoint.address if endpoint else None, preview.shown, preview.tokens, files, report.warnings)
+
+
+@dataclass
+class _Preview:
+    db: Database
+    agent: Agent
+    room: int
+    shown: list[tuple[str, list[str]]] = field(default_factory=list)
+    known: set[int] = field(default_factory=set)
+    tokens: int = 0
+
+    def take(self, conversation: Conversation) -> None:
+        with self.db.transaction() as session:
+            stored = store.stored_as(session, self.agent, conversation)
+            start = min(stored.chat_cursor, store.shared_turns(session, stored, conversation.turns)) if stored else 0
+        self.known.update([stored.id] if stored else [])
+        if not (stored and stored.forgotten):
+            self.add(conversation.id, conversation.turns, start)
+
+    def add(self, name: str, turns: list[Turn], start: int) -> None:
+        if parts := list(windows(turns, start, self.room)):
+            self.shown.append((name, [window.text for window in parts]))
+            self.tokens += cost(parts)

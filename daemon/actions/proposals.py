@@ -1,0 +1,128 @@
+"""Reading, deciding and exporting proposals. Every proposal returned here has its status worked out."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
+
+from memcurator.daemon.actions.tokens import configured_secrets
+from memcurator.daemon.settings import Settings
+from memcurator.storage.access import idempotency
+from memcurator.storage.access.idempotency import Key
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent, Proposal, ProposalStatus
+from memcurator.storage.inbox import approval, patches, proposals, ranking
+from memcurator.storage.inbox.sync import locked_memory
+from memcurator.storage.memory.edits import Files
+
+
+def get(db: Database, agent: Agent, proposal_id: int) -> Proposal:
+    with db.transaction() as session:
+        return proposals.find(session, agent, proposal_id)
+
+
+def get_many(db: Database, agent: Agent, ids: Iterable[int]) -> list[Proposal]:
+    """Return these proposals in the order given. The inbox is ranked once for all of them."""
+    with db.transaction() as session:
+        ranked = ranking.inbox(session, agent)
+        pending = {proposal.id: proposal for proposal in ranked.shown + ranked.deferred}
+        return [pending.get(key) or proposals.find(session, agent, key) for key in ids]
+
+
+def inbox(db: Database, agent: Agent) -> ranking.Inbox:
+    """Return the pending proposals, best first."""
+    with db.transaction() as session:
+        return ranking.inbox(session, agent)
+
+
+def with_status(
+    db: Database,
+    agent: Agent,
+    statuses: Collection[ProposalStatus],
+    *,
+    before: int | None = None,
+    limit: int | None = None,
+) -> list[Proposal]:
+    """Return the proposals that have one of these statuses, oldest first. `before` and `limit` give one page."""
+    with db.transaction() as session:
+        return proposals.with_status(session, agent, statuses, before=before, limit=limit)
+
+
+def approve(
+    settings: Settings,
+    db: Database,
+    agent: Agent,
+    proposal_id: int,
+    *,
+    by: str,
+    text: str | None = None,
+    seen: str | None = None,
+    key: Key | None = None,
+) -> Proposal:
+    """Write a proposal to the memory, even a held one.
+
+    `text` rewords it, and is refused if it holds a secret or an invisible character. `seen` is the digest of the diff
+    that the person was shown: if the diff has changed since, nothing is approved.
+    """
+
+    def decide() -> None:
+        approval.approve(db, agent, proposal_id, by=by, text=text, seen=seen, secrets=configured_secrets(settings))
+
+    return _decide_once(db, agent, proposal_id, key, decide)
+
+
+def approve_shown(db: Database, agent: Agent, seen: Mapping[int, str], *, by: str) -> list[int]:
+    """Approve the proposals in `seen` that are not held. It maps each id to the digest of the diff that was shown."""
+    return approval.approve_all(db, agent, lambda proposal: proposal.id in seen, by=by, seen=seen)
+
+
+def reject(
+    settings: Settings, db: Database, agent: Agent, proposal_id: int, reason: str, *, by: str, key: Key | None = None
+) -> Proposal:
+    """Reject a proposal. The reason is stored without secrets."""
+
+    def decide() -> None:
+        approval.reject(db, agent, proposal_id, reason.strip(), by=by, secrets=configured_secrets(settings))
+
+    return _decide_once(db, agent, proposal_id, key, decide)
+
+
+def revert(db: Database, agent: Agent, proposal_id: int, *, by: str, key: Key | None = None) -> Proposal:
+    """Undo an approved proposal, and keep the changes that were made since."""
+    return _decide_once(db, agent, proposal_id, key, lambda: approval.revert(db, agent, proposal_id, by=by))
+
+
+def export_patch(db: Database, agent: Agent) -> tuple[str, patches.Series]:
+    """Return the open proposals as one patch, and which of them it holds."""
+    chosen, files = _exportable(db, agent)
+    return patches.patch(chosen, files, Path(agent.folder) if agent.folder else None)
+
+
+def export_branch(db: Database, agent: Agent, name: str, *, with_quotes: bool) -> patches.Series:
+    """Make a git branch with one commit for each open proposal."""
+    if not agent.folder:
+        raise CuratorError(f"The agent {agent.name!r} is hosted, so it has no repository. Use --patch instead.")
+    chosen, files = _exportable(db, agent)
+    return patches.branch(chosen, files, Path(agent.folder), name, with_quotes=with_quotes)
+
+
+def _exportable(db: Database, agent: Agent) -> tuple[list[Proposal], Files]:
+    with locked_memory(db, agent) as memory:
+        return with_status(db, agent, ["open"]), memory.files
+
+
+def _decide_once(db: Database, agent: Agent, proposal_id: int, key: Key | None, decide: Callable[[], None]) -> Proposal:
+    """Make a decision, unless a request with this idempotency key has made it. Return the proposal as it then is.
+
+    A decision takes several transactions, so a lock makes a repeated request wait until the key is stored.
+    """
+    if key is None:
+        decide()
+        return get(db, agent, proposal_id)
+    with db.lock(f"decisions-{agent.id}"):
+        with db.transaction() as session:
+            is_new = idempotency.recall(session, key) is None
+        if is_new:
+            decide()
+            with db.transaction() as session:
+                idempotency.once(session, key, lambda: str(proposal_id))
+    return get(db, agent, proposal_id)
