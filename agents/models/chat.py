@@ -159,7 +159,7 @@ class ChatModel:
             method = self._methods[endpoint]
             try:
                 return retrying(self._send, endpoint, list(messages), _options(_METHODS[method], shape), size, share)
-            except client.FAULTS as error:
+            except openai.OpenAIError as error:
                 if failures.is_overflow(error):
                     raise ContextOverflow("The request is too long. Lower MEMCURATOR_MODEL_CONTEXT.") from error
                 if not failures.refuses_format(error) or method + 1 == len(_METHODS):

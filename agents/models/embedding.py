@@ -24,17 +24,22 @@ def embedder(embedding: Embedding) -> tuple[str, Embed]:
 
 
 def _through(endpoint: Endpoint, texts: list[str]) -> list[list[float]]:
+    """Ask the endpoint for one vector for each text."""
+    import openai
     from langchain_openai import OpenAIEmbeddings
 
-    from memcurator.agents.models import client, failures
+    from memcurator.agents.models import client, failures, replies
 
-    options = client.options(endpoint)
+    options = client.options(endpoint, replies.Embeddings)
     try:
         with options["http_client"]:
             # Checking the length would send token numbers, which only OpenAI takes.
-            return OpenAIEmbeddings(**options, check_embedding_ctx_length=False).embed_documents(texts)
-    except client.FAULTS as error:
+            vectors = OpenAIEmbeddings(**options, check_embedding_ctx_length=False).embed_documents(texts)
+        if len(vectors) != len(texts) or len({len(vector) for vector in vectors}) > 1:
+            raise replies.BadReply("The reply does not have one vector of the same length for each text.")
+    except openai.OpenAIError as error:
         raise failures.explain(error, endpoint) from error
+    return vectors
 
 
 @cache

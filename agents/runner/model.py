@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+import openai
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatResult
@@ -41,28 +42,32 @@ class RunModel(ChatOpenAI):
         await self.root_async_client.close()
 
     async def _agenerate(self, messages: list[BaseMessage], *given: Any, **named: Any) -> ChatResult:
-        ledger, size = self.ledger, _size(messages) + tokens(json.dumps(named.get("tools", "")))
+        """Make one model call within the limits, and record it as a step whether it succeeds or fails."""
+        ledger = self.ledger
+        size = _size(messages) + tokens(json.dumps(named.get("tools", "")))
         ledger.admit(size)
         booking = await asyncio.to_thread(Meter(ledger.db, ledger.job.agent, self.endpoint).admit, size)
         who = self.subagent if "tools" in named else SUMMARY
         step = Step(kind="model", name=self.model_name, subagent=who, started_at=now(), input_tokens=0, output_tokens=0)
-        began, outcome = time.monotonic(), None
+        began = time.monotonic()
+        failure: Exception | None = None
         try:
             with span("model.call", model=self.model_name, tokens=size):
                 result = await super()._agenerate(list(map(_plain, messages)), *given, **named)
+        except openai.OpenAIError as error:
+            if failures.is_overflow(error):
+                failure = ContextOverflowError(str(error))  # Deep Agents then makes a summary, and tries again.
+            else:
+                failure = failures.explain(error, self.endpoint)
+            step.failed = True
+            step.text = str(failure)
+        else:
             _describe(step, result.generations[0].message, size)
-        except client.FAULTS as error:
-            # Deep Agents answers an overflow with a summary, and tries again.
-            outcome = (
-                ContextOverflowError(str(error))
-                if failures.is_overflow(error)
-                else failures.explain(error, self.endpoint)
-            )
-            step.failed, step.text = True, str(outcome)
-        step.seconds, spent = time.monotonic() - began, step.input_tokens + step.output_tokens
+        step.seconds = time.monotonic() - began
+        spent = step.input_tokens + step.output_tokens
         await ledger.record(step, size, lambda session: spending.settle(session, booking, spent))
-        if outcome:
-            raise outcome
+        if failure:
+            raise failure
         return result
 
 
