@@ -19,14 +19,13 @@ from deepagents.backends.protocol import (
 from deepagents.backends.utils import perform_string_replacement
 from langgraph.store.memory import InMemoryStore
 
+from memcurator.agents.runner.write_outcomes import Proposed, Refused, WriteOutcome, as_error_field
 from memcurator.storage.base.text import normalized
 from memcurator.storage.memory.edits import EditError
 from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.validation import problems
 
 ROOT = "/memory/"
-WAITS = "Proposed, not written:"
-"""How the answer to a valid write begins. It goes in a result's `error`, the only field whose words reach the model."""
 
 Propose = Callable[[Memory, Mapping[str, str | None]], int]
 
@@ -60,49 +59,58 @@ class MemoryBackend(BackendProtocol):
         return self._reader().download_files(paths)
 
     def write(self, file_path: str, content: str) -> WriteResult:
-        return WriteResult(error=self._proposed(self.memory(), {file_path: content}))
+        return WriteResult(error=as_error_field(self._propose_changes(self.memory(), {file_path: content})))
 
     def edit(self, file_path: str, old_string: str, new_string: str, replace_all: bool = False) -> EditResult:
-        memory = self.memory()
-        if (text := _visible(memory).get(file_path)) is None:
-            return EditResult(error=f"Error: File '{file_path}' not found")
-        replaced = perform_string_replacement(text, old_string, new_string, replace_all)
-        return EditResult(
-            error=replaced if isinstance(replaced, str) else self._proposed(memory, {file_path: replaced[0]})
-        )
+        return EditResult(error=as_error_field(self._propose_edit(file_path, old_string, new_string, replace_all)))
 
     def delete(self, file_path: str) -> DeleteResult:
+        return DeleteResult(error=as_error_field(self._propose_deletion(file_path)))
+
+    def upload_files(self, files: list[tuple[str, bytes]]) -> list[FileUploadResponse]:
+        return [FileUploadResponse(path, as_error_field(self._propose_upload(path, data))) for path, data in files]
+
+    def _propose_edit(self, file_path: str, old_string: str, new_string: str, replace_all: bool) -> WriteOutcome:
+        memory = self.memory()
+        text = _visible(memory).get(file_path)
+        if text is None:
+            return Refused(f"Error: File '{file_path}' not found")
+        replaced = perform_string_replacement(text, old_string, new_string, replace_all)
+        if isinstance(replaced, str):  # Deep Agents returns its error as a string.
+            return Refused(replaced)
+        return self._propose_changes(memory, {file_path: replaced[0]})
+
+    def _propose_deletion(self, file_path: str) -> WriteOutcome:
         memory = self.memory()
         below = [f"/{path}" for path in memory.files if f"/{path}/".startswith(f"{file_path.rstrip('/')}/")]
         if not below:
-            return DeleteResult(error=f"Error: File '{file_path}' not found")
-        return DeleteResult(error=self._proposed(memory, dict.fromkeys(below)))
+            return Refused(f"Error: File '{file_path}' not found")
+        return self._propose_changes(memory, dict.fromkeys(below))
 
-    def upload_files(self, files: list[tuple[str, bytes]]) -> list[FileUploadResponse]:
-        return [FileUploadResponse(path, self._uploaded(path, content)) for path, content in files]
-
-    def _uploaded(self, path: str, content: bytes) -> str | None:
+    def _propose_upload(self, path: str, data: bytes) -> WriteOutcome:
         try:
-            return self.write(path, content.decode()).error
+            text = data.decode()
         except UnicodeDecodeError:
-            return "Error: A memory file is UTF-8 text."
+            return Refused("Error: A memory file is UTF-8 text.")
+        return self._propose_changes(self.memory(), {path: text})
 
-    def _proposed(self, memory: Memory, changes: Mapping[str, str | None]) -> str:
+    def _propose_changes(self, memory: Memory, changes: Mapping[str, str | None]) -> WriteOutcome:
         try:
-            number = self.propose(memory, {path.removeprefix("/"): text for path, text in changes.items()})
+            return Proposed(self.propose(memory, {path.removeprefix("/"): text for path, text in changes.items()}))
         except EditError as error:
-            return f"Error: {error} Nothing was proposed."
-        return (
-            f"{WAITS} this is proposal {number}, and waits for a person's approval. Until then the file stays as it is."
-        )
+            return Refused(f"Error: {error} Nothing was proposed.")
 
     def _reader(self) -> StoreBackend:
-        memory, loaded = self.memory(), self._loaded
-        if loaded is None or loaded[0] != memory:
-            self._loaded = loaded = memory, StoreBackend(store=InMemoryStore(), namespace=lambda _: ("memory",))
-            for path, text in _visible(memory).items():
-                loaded[1].write(path, text)
-        return loaded[1]
+        """Return Deep Agents' own store backend, filled with the memory. It is rebuilt when the memory changes."""
+        memory = self.memory()
+        loaded = self._loaded
+        if loaded is not None and loaded[0] == memory:
+            return loaded[1]
+        reader = StoreBackend(store=InMemoryStore(), namespace=lambda _: ("memory",))
+        for path, text in _visible(memory).items():
+            reader.write(path, text)
+        self._loaded = (memory, reader)
+        return reader
 
 
 def _visible(memory: Memory) -> dict[str, str]:

@@ -53,7 +53,7 @@ class Ledger:
 
         await asyncio.to_thread(store)
 
-    def weigh(self, step: Step, turn: object) -> None:
+    def count_failures(self, step: Step, turn: object) -> None:
         """After a tool call. Calls that fail side by side count once, since the model has not seen any of them fail."""
         if not step.failed:
             self._failures[step.name] = 0

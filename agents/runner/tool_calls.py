@@ -11,8 +11,8 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
-from memcurator.agents.runner.backend import WAITS
 from memcurator.agents.runner.ledger import Ledger
+from memcurator.agents.runner.write_outcomes import reporting_proposals_as_success
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import without
 from memcurator.storage.base.text import counted, storable
@@ -45,26 +45,35 @@ class ToolCalls(AgentMiddleware[Any, Any]):
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        ledger, call = self._ledger, request.tool_call
+        """Run one tool call within the limits, remove secrets from its result, and record it as a step."""
+        ledger = self._ledger
+        call = request.tool_call
         ledger.admit()
-        given, began = json.dumps(call["args"], ensure_ascii=False), time.monotonic()
+        given = json.dumps(call["args"], ensure_ascii=False)
+        began = time.monotonic()
         step = Step(kind="tool", name=call["name"], subagent=self._subagent, given=given, started_at=now())
         try:
             with span("tool.call", tool=call["name"] if request.tool else "unknown"):
-                # A subagent's own steps have their limits, and its failure is the run's.
-                result = await (handler(request) if call["name"] == _DELEGATING else self._bounded(request, handler))
+                if call["name"] == _DELEGATING:
+                    # A subagent's own steps have their limits, and its failure is the run's.
+                    result = await handler(request)
+                else:
+                    result = await reporting_proposals_as_success(lambda: self._bounded(request, handler))
         except CuratorError as error:
-            step.text, step.failed, step.seconds = str(error), True, time.monotonic() - began
-            await ledger.record(step)
+            await self._record(step, str(error), began, failed=True)
             raise
         message = _message(result)
         _clean(message, ledger.secrets)
-        if message.text.startswith(WAITS):
-            message.status = "success"
-        step.text, step.failed, step.seconds = message.text, message.status == "error", time.monotonic() - began
-        await ledger.record(step)
-        ledger.weigh(step, turn=(self._subagent, len(request.state["messages"]), request.state["messages"][-1].id))
+        await self._record(step, message.text, began, failed=message.status == "error")
+        messages = request.state["messages"]
+        ledger.count_failures(step, turn=(self._subagent, len(messages), messages[-1].id))
         return result
+
+    async def _record(self, step: Step, text: str, began: float, *, failed: bool) -> None:
+        step.text = text
+        step.failed = failed
+        step.seconds = time.monotonic() - began
+        await self._ledger.record(step)
 
     async def _bounded(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]

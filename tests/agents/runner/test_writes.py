@@ -92,3 +92,9 @@ def test_approved_writes_create_and_delete_files_and_can_be_undone(agent, model)
     for number in made:
         agent.project.json("revert", number)
     assert agent.project.files() == before
+
+
+def test_of_writes_side_by_side_only_the_refused_one_fails(agent, model):
+    model.acts(write("knowledge/new.md", "- New.\n") + write("notes.txt", "Scratch."), "Done.")
+    steps = [step for step in agent.done()["steps"] if step["name"] == "write_file"]
+    assert {"proposal 1" in step["text"]: step["failed"] for step in steps} == {True: False, False: True}
