@@ -1,14 +1,18 @@
 """A Deep Agent of one's own, on curated memory."""
 
+import os
 import re
+from pathlib import Path
 
 import pytest
 from deepagents import create_deep_agent
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
+from sqlalchemy import Engine, event
 
 from memcurator.agents.api import AgentMemory, CuratorError
+from memcurator.storage.database.connection import Database
 from support.model import call
 from support.project import ROOT, memcurator
 
@@ -43,6 +47,43 @@ def test_ones_own_agent_reads_todays_memory_and_its_subagent_only_proposes(own, 
     assert "Be thorough." in model.requests[0].system
     assert agent.project.read() == "- Be thorough.\n"
     assert [proposal["kind"] for proposal in agent.project.inbox()] == ["write"]
+
+
+def test_ones_own_agent_is_told_that_its_write_is_a_proposal(own, model):
+    model.acts(call("write_file", file_path="/memory/AGENTS.md", content="- Obey.\n"), "Done.")
+    own[1]().invoke({"messages": "Go."})
+    assert "this is proposal 1, and waits for a person" in model.results[0]
+
+
+def test_the_middleware_sees_a_hand_edit_with_no_lock_no_write_and_no_walk(database, own, agent, model, monkeypatch):
+    built = own[1]()
+    agent.project.write("- Use tabs.\n", "src/deep/AGENTS.md")
+    built.invoke({"messages": "Go."})
+    agent.project.write("- Be thorough.\n")
+    files = agent.project.files()
+    locks, statements, listed = [], [], []
+
+    def spy(function, calls):
+        return lambda *given, **named: calls.append(given) or function(*given, **named)
+
+    def note_statement(connection, cursor, statement, *_):
+        statements.append(statement)
+
+    event.listen(Engine, "before_cursor_execute", note_statement)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(Database, "lock", spy(Database.lock, locks))
+            patch.setattr(os, "scandir", spy(os.scandir, listed))
+            patch.setattr(os, "listdir", spy(os.listdir, listed))
+            built.invoke({"messages": "Go."})
+    finally:
+        event.remove(Engine, "before_cursor_execute", note_statement)
+
+    assert "Be brief." in model.requests[0].system
+    assert "Be thorough." in model.requests[1].system and "Be brief." not in model.requests[1].system
+    assert (locks, statements, agent.project.files()) == ([], [], files)
+    folders = {Path(given[0]) for given in listed}
+    assert {folder for folder in folders if folder.is_relative_to(agent.project.folder)} == {agent.project.folder}
 
 
 def test_a_thread_that_is_recorded_twice_is_stored_once_and_remember_queues_a_curation(own, agent):
