@@ -1,4 +1,4 @@
-"""Cron expressions, with cron's own meaning of weekdays and clock changes."""
+"""Checks cron expressions and finds their next times. Weekdays and clock changes mean what they do in cron."""
 
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
@@ -13,7 +13,7 @@ _ALIASES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0
 
 
 def checked(expression: str) -> str:
-    """The expression in its five fields."""
+    """Return the expression as its five fields. Raise if it is invalid or never fires."""
     fields = _ALIASES.get(expression.strip().lower(), expression).split()
     try:
         if len(fields) != 5:
@@ -33,7 +33,7 @@ def zone(name: str) -> ZoneInfo:
 
 
 def next_slot(expression: str, zone_name: str | None, after: datetime) -> datetime:
-    """Without a zone, in this machine's."""
+    """Return the first time after `after` at which the expression fires. Without a zone, use this machine's."""
     local: tzinfo = ZoneInfo(zone_name) if zone_name else tzlocal.get_localzone()
     # Started inside a repeated hour, cronsim may answer with an instant that has passed.
     slots = (slot.astimezone(UTC) for slot in CronSim(expression, after.astimezone(local)))
@@ -41,6 +41,6 @@ def next_slot(expression: str, zone_name: str | None, after: datetime) -> dateti
 
 
 def next_run(of: Agent | ScheduledJob, default_zone: str | None) -> datetime | None:
-    """It lies in the past where a slot was missed."""
+    """Return when a schedule fires next, or None if it is off. The time lies in the past if a slot was missed."""
     agent = of if isinstance(of, Agent) else of.agent
     return next_slot(of.schedule, agent.timezone or default_zone, of.scheduled_until) if of.schedule else None

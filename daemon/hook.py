@@ -23,6 +23,7 @@ Event = dict[str, object]
 
 
 def _note_the_end(state: Path, event: Event) -> None:
+    """Leave a note in the state folder that a conversation has ended."""
     cwd = Path(_text(event, "cwd") or ".").absolute()
     transcript = _text(event, "transcript_path")
     note = {
@@ -30,7 +31,8 @@ def _note_the_end(state: Path, event: Event) -> None:
         "cwd": str(cwd),
         "session": _text(event, "session_id"),
     }
-    content, folder = json.dumps(note).encode(), state / ENDED
+    content = json.dumps(note).encode()
+    folder = state / ENDED
     for private in (state, folder):
         private.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, temporary = tempfile.mkstemp(suffix=".tmp", dir=folder)
@@ -44,7 +46,7 @@ def _note_the_end(state: Path, event: Event) -> None:
 
 
 def _tell_what_waits(state: Path, event: Event) -> None:
-    """A `systemMessage` is shown to the person. Plain output would go to the model."""
+    """Print how many proposals wait, as a `systemMessage` for the person. Plain output would go to the model."""
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, _PATIENCE_S)
     from memcurator.storage import agents, settings

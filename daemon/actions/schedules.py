@@ -1,12 +1,25 @@
 """Runs that the daemon submits on a schedule."""
 
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
 from memcurator.daemon import cron
-from memcurator.daemon.actions import running
+from memcurator.daemon.actions import agents, running
 from memcurator.daemon.settings import Settings
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, ScheduledJob
 from memcurator.storage.runs import scheduled_jobs
 from memcurator.storage.runs.agent_runs import RunRequest
+
+
+class Slot(NamedTuple):
+    """The next time that a schedule fires."""
+
+    at: datetime
+    agent: str
+    what: str
+    schedule: str
 
 
 def add(settings: Settings, db: Database, agent: Agent, asked: RunRequest, schedule: str, *, by: str) -> ScheduledJob:
@@ -26,3 +39,16 @@ def listed(db: Database, agent: Agent | None = None) -> list[ScheduledJob]:
 def remove(db: Database, number: int) -> None:
     with db.transaction() as session:
         scheduled_jobs.remove(session, number)
+
+
+def upcoming(settings: Settings, db: Database, agent_names: Collection[str]) -> list[Slot]:
+    """Return the next slot of each scheduled curation and run of these agents, soonest first."""
+    by_id = {agent.id: agent for agent in agents.listed(db, agent_names)}
+    slots = []
+    for agent in by_id.values():
+        if agent.schedule and (at := cron.next_run(agent, settings.timezone)):
+            slots.append(Slot(at, agent.name, "Curation", agent.schedule))
+    for run in listed(db):
+        if run.agent_id in by_id and (at := cron.next_run(run, settings.timezone)):
+            slots.append(Slot(at, run.agent.name, run.text, run.schedule))
+    return sorted(slots)

@@ -20,6 +20,7 @@ from memcurator.daemon.settings import Settings
 from memcurator.storage.base.text import counted
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import BUILTIN, Agent, Proposal
+from memcurator.storage.memory.harnesses import HARNESSES
 
 
 def curate(
@@ -140,7 +141,5 @@ def _what_was_read(agent: Agent, curation: CurationResult, request: Request) -> 
         return f"Found {counted(curation.read.transcripts, 'transcript')}, with nothing new to read."
     if not agent.folder:
         return "Found no new conversation."
-    return (
-        "Found no conversation of Claude Code, Codex, Gemini CLI or the Deep Agents CLI in this folder. "
-        "Name a transcript with --from PATH."
-    )
+    *others, last = (harness.title for harness in HARNESSES)
+    return f"Found no conversation of {', '.join(others)} or {last} in this folder. Name a transcript with --from PATH."

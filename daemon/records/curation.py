@@ -1,4 +1,4 @@
-"""The JSON that the command line and the HTTP API both give. Fields may be added, and none taken away."""
+"""The JSON of proposals, revisions and agents. Fields may be added, and none taken away."""
 
 from datetime import datetime
 from typing import Any, Self

@@ -1,4 +1,4 @@
-"""The JSON of jobs, which the command line and the HTTP API both give. Fields may be added, and none taken away."""
+"""The JSON of jobs and schedules. Fields may be added, and none taken away."""
 
 from datetime import datetime
 from typing import Any, Self
@@ -106,6 +106,7 @@ class ScheduleRecord(BaseModel):
 
 
 def outcome(job: Job) -> str:
+    """Return what came of a job: its failure, its reply, or the counts of a curation."""
     if job.status != "done":
         return job.failure or ""
     if job.run:

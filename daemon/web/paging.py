@@ -1,4 +1,4 @@
-"""Lists, a page at a time. A cursor stands for the last item given, so new items shift no page."""
+"""Splits lists into pages. A cursor stands for the last item given, so new items shift no page."""
 
 import base64
 from collections.abc import Callable, Iterable, Sequence
@@ -26,12 +26,12 @@ class Paging:
 
     @property
     def wanted(self) -> int:
-        """One row more than is shown tells whether a page follows."""
+        """Return how many rows to load: one more than is shown, which tells whether a page follows."""
         return self.limit + 1
 
     @property
     def before(self) -> int | None:
-        """For a list by number."""
+        """Return the cursor as a number, for a list that is ordered by id."""
         if self.last is None:
             return None
         if not (self.last.isdecimal() and len(self.last) <= 10 and 0 < int(self.last) < 2**31):
@@ -39,9 +39,11 @@ class Paging:
         return int(self.last)
 
     def by_name(self, names: Iterable[str], record: Callable[[str], Item]) -> Page[Item]:
+        """Return the page of a list that is ordered by name."""
         return self.page(sorted(name for name in names if name > (self.last or "")), str, record)
 
     def page(self, rows: Sequence[Row], key: Callable[[Row], object], record: Callable[[Row], Item]) -> Page[Item]:
+        """Return the page made from `wanted` rows. `key` gives a row's cursor, and `record` its JSON."""
         shown = rows[: self.limit]
         cursor = base64.urlsafe_b64encode(str(key(shown[-1])).encode()) if len(rows) > self.limit else b""
         return Page(items=[record(row) for row in shown], next=cursor.decode().rstrip("=") or None)

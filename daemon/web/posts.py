@@ -1,4 +1,4 @@
-"""What posts share: a strict body, text that both databases can keep, and the idempotency key."""
+"""What all POST routes share: a strict body, text that both databases can store, and the idempotency key."""
 
 import hashlib
 from typing import Annotated
@@ -12,7 +12,7 @@ from memcurator.storage.base.text import storable
 
 
 class Body(BaseModel):
-    """A misspelt field is refused, since ignoring `seen` or `finished` would do something else than was meant."""
+    """A request body that refuses unknown fields. Ignoring a misspelt `seen` or `finished` would do the wrong thing."""
 
     model_config = ConfigDict(extra="forbid")
 

@@ -1,4 +1,4 @@
-"""Every error in one JSON shape. None repeats a value from the request's body."""
+"""Turns every error of the API into one JSON shape. No message repeats a value from the request's body."""
 
 import re
 from collections.abc import Mapping
@@ -14,6 +14,7 @@ from starlette.responses import JSONResponse, Response
 
 from memcurator.daemon.telemetry.logs import log
 from memcurator.storage.base.errors import CuratorError, NotFound, TransientError
+from memcurator.storage.base.hints import Hint, RetryJob, RevertFirst, SeeList, SeeProposal, as_command
 
 A_BUG = "This is a bug in memcurator. Report it with the `request_crashed` line of the daemon's log."
 _CODES = {
@@ -36,12 +37,6 @@ _ADVICE = {
     405: "This route does not take that method. See `GET /api/openapi.json`.",
     413: "The body is over 16 MiB. Send the conversation in parts, through its `/turns` route.",
 }
-_ROUTES_FOR_COMMANDS = {
-    r"`memcurator proposals list --all`": "`GET /api/agents/{agent}/proposals?status=STATUS`",
-    r"`memcurator (proposals|jobs|conversations) list`": r"`GET /api/agents/{agent}/\1`",
-    r"`memcurator proposals show (\d+)`": r"`GET /api/agents/{agent}/proposals/\1`",
-    r"Run `memcurator revert (\d+)`": r"Send `POST /api/agents/{agent}/proposals/\1/revert`",
-}
 
 
 class Refusal(BaseModel):
@@ -61,14 +56,17 @@ def install(app: FastAPI) -> None:
 
 
 async def answer(connection: HTTPConnection, error: Exception) -> Response:
+    """Return the response for an error. One that we did not expect is logged as a bug."""
     match error:
         case HTTPException(status_code=status):
             is_bare = status in (400, 413) or error.detail == HTTPStatus(status).phrase
             return _refusal(status, _ADVICE.get(status, error.detail) if is_bare else error.detail, error.headers)
         case RequestValidationError():
-            return _refusal(422, _first_fault(error))
+            return _refusal(422, _first_problem(error))
         case CuratorError():
-            return _refusal(status_of(error), _for_a_client(str(error), connection.path_params.get("agent", "AGENT")))
+            agent = connection.path_params.get("agent", "AGENT")
+            hints = (_as_request(hint, agent) for hint in error.hints)
+            return _refusal(status_of(error), " ".join([error.message, *hints]))
         case ClientDisconnect():
             return _refusal(400, "The body broke off. Send it again.")
     log.error("request_crashed", exc_info=error)
@@ -76,7 +74,9 @@ async def answer(connection: HTTPConnection, error: Exception) -> Response:
 
 
 def status_of(error: CuratorError) -> int:
-    return 404 if isinstance(error, NotFound) else 503 if isinstance(error, TransientError) else 409
+    if isinstance(error, NotFound):
+        return 404
+    return 503 if isinstance(error, TransientError) else 409
 
 
 def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -84,18 +84,32 @@ def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None
     return JSONResponse(body.model_dump(), status, {"Retry-After": "5"} if status == 503 else headers)
 
 
-def _first_fault(error: RequestValidationError) -> str:
-    fault = error.errors()[0]
-    if fault["type"] == "json_invalid":
-        return f"The body is not JSON, from character {fault['loc'][-1]}. Correct it."
-    if tuple(fault["loc"]) == ("body",) and not isinstance(error.body, dict):
+def _first_problem(error: RequestValidationError) -> str:
+    problem = error.errors()[0]
+    if problem["type"] == "json_invalid":
+        return f"The body is not JSON, from character {problem['loc'][-1]}. Correct it."
+    if tuple(problem["loc"]) == ("body",) and not isinstance(error.body, dict):
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
     # The name of an unknown field is the client's text too.
-    place = ".".join(part if re.fullmatch(r"[\w-]{1,24}", part, re.ASCII) else "…" for part in map(str, fault["loc"]))
-    return f"{place}: {fault['msg'].removeprefix('Value error, ')}. See `GET /api/openapi.json`."
+    place = ".".join(part if re.fullmatch(r"[\w-]{1,24}", part, re.ASCII) else "…" for part in map(str, problem["loc"]))
+    return f"{place}: {problem['msg'].removeprefix('Value error, ')}. See `GET /api/openapi.json`."
 
 
-def _for_a_client(message: str, agent: str) -> str:
-    for command, route in _ROUTES_FOR_COMMANDS.items():
-        message = re.sub(command, route, message)
-    return message.replace("/api/agents/{agent}/", f"/api/agents/{agent}/")
+def _as_request(hint: Hint, agent: str) -> str:
+    """Word a hint for a client of the API. A step that has no route is worded as a command."""
+    base = f"/api/agents/{agent}"
+    match hint:
+        case SeeList("agents"):
+            return "See `GET /api/agents`."
+        case SeeList("all proposals"):
+            return f"See `GET {base}/proposals?status=STATUS`."
+        case SeeList("proposals" | "jobs" | "conversations" as listing):
+            return f"See `GET {base}/{listing}`."
+        case SeeProposal(proposal_id):
+            return f"See `GET {base}/proposals/{proposal_id}`."
+        case RevertFirst(proposal_id):
+            return f"Send `POST {base}/proposals/{proposal_id}/revert` first."
+        case RetryJob(job_id):
+            return f"Then send `POST {base}/jobs/{job_id}/retry`."
+        case _:
+            return as_command(hint)

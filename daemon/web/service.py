@@ -1,4 +1,4 @@
-"""What the daemon hands to every route."""
+"""The settings, the database and the callbacks that the daemon gives to every route."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,8 +7,6 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from memcurator.daemon.settings import Settings
-from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.base.redaction import without
 from memcurator.storage.database.connection import Database
 
 
@@ -20,10 +18,7 @@ class Service:
     """Values to redact from all that is posted."""
     is_ready: Callable[[], bool]
     wake: Callable[[], None]
-
-    def check_wording(self, text: str | None) -> None:
-        if text and without(text, self.secrets) != text:
-            raise CuratorError("The new text holds one of the daemon's secrets. Name a variable that holds it instead.")
+    """Tells the queue to look for work now. Call it after the job has been committed."""
 
 
 async def _service(request: Request) -> Service:

@@ -1,14 +1,13 @@
-"""Posting, extending, listing and forgetting conversations. No route here gives a conversation's text back."""
+"""The routes that post, extend, list and forget conversations. None gives a conversation's text back."""
 
-from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from pydantic import BaseModel, Field
-from sqlalchemy.orm import Session
 
+from memcurator.daemon.actions import conversations
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.web.api.jobs import job_for
@@ -16,12 +15,10 @@ from memcurator.daemon.web.auth.callers import AgentToAdminister, AgentToReview,
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Label, TheKey
 from memcurator.daemon.web.service import Service, TheService
-from memcurator.storage.access import idempotency
 from memcurator.storage.base.errors import NotFound
-from memcurator.storage.conversations import forgetting, posted, store
-from memcurator.storage.database.tables import Agent, StoredConversation, Trigger, now
-from memcurator.storage.inbox import proposals
-from memcurator.storage.queue import jobs
+from memcurator.storage.conversations import posted
+from memcurator.storage.conversations.intake import Received
+from memcurator.storage.database.tables import Agent, StoredConversation
 from memcurator.storage.transcripts.reading import TranscriptError
 from memcurator.storage.transcripts.turns import Conversation, Turn
 
@@ -93,16 +90,6 @@ class Forgotten(BaseModel):
     proposals: list[ProposalRecord] = Field(description="They undo what rested on that conversation alone.")
 
 
-class _Receipt(BaseModel):
-    """The ids of what a post made."""
-
-    conversations: list[int]
-    job: int | None
-
-
-_Stored = tuple[Sequence[StoredConversation], Trigger | None]
-
-
 async def _raw_body(request: Request) -> bytes:
     return await request.body()
 
@@ -111,16 +98,40 @@ async def _raw_body(request: Request) -> bytes:
 def post_conversation(
     agent: AgentToSubmit, body: NewConversation, caller: TheCaller, key: TheKey, service: TheService
 ) -> PostedConversation:
-    """One that is not finished is read once it has been idle, or when a person in it asks to remember."""
-    return _add_turns(service, agent, caller, key, body, lambda s: posted.start(s, agent, body.id, body.user))
+    """Start a conversation. An unfinished one is read once it is idle, or when a person in it asks to remember."""
+    received = conversations.post_turns(
+        service.settings,
+        service.db,
+        agent,
+        body.id,
+        _turns_in(body, agent, service),
+        is_new=True,
+        user=body.user,
+        finished=body.finished,
+        curate=body.curate,
+        by=caller.name,
+        key=key,
+    )
+    return _posted_conversation(service, caller, received)
 
 
 @router.post("/conversations/{conversation}/turns")
 def extend_conversation(
     agent: AgentToSubmit, conversation: str, body: Turns, caller: TheCaller, key: TheKey, service: TheService
 ) -> PostedConversation:
-    """Takes the new messages only. A finished conversation opens again."""
-    return _add_turns(service, agent, caller, key, body, lambda session: posted.find(session, agent, conversation))
+    """Add turns to a conversation. Send the new messages only. A finished conversation opens again."""
+    received = conversations.post_turns(
+        service.settings,
+        service.db,
+        agent,
+        conversation,
+        _turns_in(body, agent, service),
+        finished=body.finished,
+        curate=body.curate,
+        by=caller.name,
+        key=key,
+    )
+    return _posted_conversation(service, caller, received)
 
 
 @router.post("/conversations/{conversation}/finish")
@@ -132,13 +143,15 @@ def finish_conversation(
     service: TheService,
     body: Finishing | None = None,
 ) -> PostedConversation:
-    """The next curation reads it. One is queued for `curate`, or where a person in it asked to remember."""
+    """Finish a conversation, so that the next curation reads it.
 
-    def save(session: Session) -> _Stored:
-        stored = posted.find(session, agent, conversation)
-        return [stored], _finish(session, service, stored, curate=bool(body and body.curate))
-
-    return _only(*_stored_once(service, agent, caller, key, save))
+    A curation is queued for `curate`, or if a person in the conversation asked to remember.
+    """
+    curate = bool(body and body.curate)
+    received = conversations.post_turns(
+        service.settings, service.db, agent, conversation, [], finished=True, curate=curate, by=caller.name, key=key
+    )
+    return _posted_conversation(service, caller, received)
 
 
 @router.post("/transcripts", status_code=201, openapi_extra={"requestBody": _RAW})
@@ -150,41 +163,31 @@ def post_transcript(
     service: TheService,
     curate: Annotated[bool, Query(description=_CURATE)] = False,
 ) -> PostedTranscript:
-    """A transcript file, uncompressed. Its conversations count as finished; a longer copy adds only what is new."""
+    """Store an uncompressed transcript file. Its conversations count as finished. A longer copy adds what is new."""
     transcript = posted.TranscriptInMemory(data, service.secrets)
-    found = [posted.vetted(conversation, agent) for conversation in _conversations_in(transcript)]
-    taught = [conversation for conversation in found if conversation.last_human()]
-    warnings = transcript.warnings()
-    if not taught and any(turn.role == "injected" for one in found for turn in one.turns) and agent.teachers:
-        warnings.append("No user message has the `name` of one of this agent's teachers.")
-
-    def save(session: Session) -> _Stored:
-        for one in taught:
-            store.save(session, agent, one, str(transcript.path), one.ended_at or now())
-        kept = [(row, one) for one in taught if (row := store.stored_as(session, agent, one)) and not row.forgotten]
-        unread = (turn for row, one in kept for turn in one.turns[row.builtin_cursor :])
-        is_asked = posted.asks_to_remember(unread, service.settings.remember_phrases)
-        return [row for row, _ in kept], "remember" if is_asked else "finished" if curate else None
-
-    conversations, job = _stored_once(service, agent, caller, key, save)
-    return PostedTranscript(conversations=conversations, warnings=warnings, job=job)
+    found = _conversations_in(transcript)
+    received, warnings = conversations.post_transcript(
+        service.settings, service.db, agent, found, source=str(transcript.path), curate=curate, by=caller.name, key=key
+    )
+    return PostedTranscript(
+        conversations=[ConversationRecord.of(stored) for stored in received.conversations],
+        warnings=transcript.warnings() + warnings,
+        job=_queued_job(service, caller, received),
+    )
 
 
 @router.get("/conversations")
 def list_conversations(agent: AgentToReview, paging: ThePaging, service: TheService) -> Page[ConversationRecord]:
-    """Newest first, with those that were read from files."""
-    with service.db.transaction() as session:
-        found = posted.listed(session, agent, before=paging.before, limit=paging.wanted)
+    """List conversations, newest first, including those that were read from files."""
+    found = conversations.page(service.db, agent, before=paging.before, limit=paging.wanted)
     return paging.page(found, lambda stored: stored.id, ConversationRecord.of)
 
 
 @router.delete("/conversations/{conversation:path}")
 def forget_conversation(agent: AgentToAdminister, conversation: str, service: TheService) -> Forgotten:
-    """Erase its text, its lessons and their quotes. Its id cannot be used again."""
-    made = forgetting.forget(service.db, agent, conversation)
-    with service.db.transaction() as session:
-        records = [ProposalRecord.of(proposals.find(session, agent, proposal)) for proposal in made]
-    return Forgotten(forgotten=conversation, proposals=records)
+    """Erase a conversation's text, its lessons and their quotes. Its id cannot be used again."""
+    made = conversations.forget(service.db, agent, conversation)
+    return Forgotten(forgotten=conversation, proposals=[ProposalRecord.of(proposal) for proposal in made])
 
 
 def _conversations_in(transcript: posted.TranscriptInMemory) -> list[Conversation]:
@@ -206,54 +209,16 @@ def _turns_in(body: Turns, agent: Agent, service: Service) -> list[Turn]:
         raise HTTPException(422, _TOO_DEEP) from None
 
 
-def _add_turns(
-    service: Service,
-    agent: Agent,
-    caller: Caller,
-    key: idempotency.Key | None,
-    body: Turns,
-    conversation: Callable[[Session], StoredConversation],
-) -> PostedConversation:
-    turns = _turns_in(body, agent, service)
-    is_asked = posted.asks_to_remember(turns, service.settings.remember_phrases)
-
-    def save(session: Session) -> _Stored:
-        stored = conversation(session)
-        posted.extend(session, agent, stored, turns, service.settings.idle)
-        trigger = _finish(session, service, stored, curate=body.curate) if body.finished or body.curate else None
-        if is_asked:
-            posted.make_readable(stored)
-        return [stored], "remember" if is_asked else trigger
-
-    return _only(*_stored_once(service, agent, caller, key, save))
+def _queued_job(service: Service, caller: Caller, received: Received) -> JobRecord | None:
+    """Return the JSON of the curation that a post queued, and wake the queue for it."""
+    if received.job is None:
+        return None
+    service.wake()
+    return job_for(caller, received.job)
 
 
-def _finish(session: Session, service: Service, stored: StoredConversation, *, curate: bool) -> Trigger | None:
-    posted.finish(stored)
-    is_wanted = curate or posted.asks_to_remember(store.turns_of(session, stored), service.settings.remember_phrases)
-    return "finished" if is_wanted else None
-
-
-def _stored_once(
-    service: Service, agent: Agent, caller: Caller, key: idempotency.Key | None, save: Callable[[Session], _Stored]
-) -> tuple[list[ConversationRecord], JobRecord | None]:
-    """The turns, the curation that they call for and the idempotency key are committed together."""
-
-    def make() -> str:
-        rows, trigger = save(session)
-        queued = jobs.request_curation(session, agent, trigger, caller.name).id if trigger else None
-        return _Receipt(conversations=list(dict.fromkeys(row.id for row in rows)), job=queued).model_dump_json()
-
-    with service.db.transaction() as session:
-        receipt = _Receipt.model_validate_json(idempotency.once(session, key, make))
-        rows = [session.get_one(StoredConversation, number) for number in receipt.conversations]
-        job = job_for(caller, jobs.find(session, receipt.job, agent)) if receipt.job else None
-    if job:
-        service.wake()
-    return [ConversationRecord.of(row) for row in rows if not row.forgotten], job
-
-
-def _only(conversations: list[ConversationRecord], job: JobRecord | None) -> PostedConversation:
-    if not conversations:
+def _posted_conversation(service: Service, caller: Caller, received: Received) -> PostedConversation:
+    job = _queued_job(service, caller, received)
+    if not received.conversations:
         raise NotFound("This request was carried out, and its conversation has since been forgotten. Do not resend it.")
-    return PostedConversation(**dict(conversations[0]), job=job)
+    return PostedConversation(**dict(ConversationRecord.of(received.conversations[0])), job=job)

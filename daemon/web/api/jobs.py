@@ -1,22 +1,19 @@
-"""Queueing a curation, and listing, cancelling and retrying jobs."""
+"""The routes that queue a curation, and list, cancel and retry jobs."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import Field
-from sqlalchemy.orm import Session
 
+from memcurator.daemon.actions import jobs, remembering
 from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.web.auth.callers import AgentToReview, AgentToSubmit, Caller, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Label, TheKey, Words
 from memcurator.daemon.web.service import Service, TheService
-from memcurator.storage.access import idempotency
 from memcurator.storage.base.errors import NotFound
-from memcurator.storage.conversations import posted, store
-from memcurator.storage.database.tables import Agent, Job, JobStatus, now
-from memcurator.storage.queue import jobs
+from memcurator.storage.base.hints import SeeList
+from memcurator.storage.database.tables import Agent, Job, JobStatus
 
 router = APIRouter(tags=["jobs"])
 
@@ -34,19 +31,26 @@ class Remembering(Body):
 
 
 def job_for(caller: Caller, job: Job) -> JobRecord:
-    """A model's words reach warnings and failures, and may quote anybody's conversation."""
+    """Return a job's JSON, with only counts and ids of a curation for a submit token.
+
+    A model's words reach warnings and failures, and may quote anybody's conversation.
+    """
     record = JobRecord.of(job)
     if not caller.has("review"):
         record.result = {name: value for name, value in record.result.items() if name in _COUNTS_AND_IDS}
-        record.failure = record.failure if job.run else record.failure and _WITHHELD
+        if record.failure and not job.run:
+            record.failure = _WITHHELD
     return record
 
 
-def visible_job(session: Session, agent: Agent, job_id: int, caller: Caller, user: str | None) -> Job:
-    """A submit token is an application's. It says which user asks, and gets only that user's runs."""
-    job = jobs.find(session, job_id, agent)
+def visible_job(service: Service, agent: Agent, job_id: int, caller: Caller, user: str | None) -> Job:
+    """Return a job if the caller may see it.
+
+    A submit token belongs to an application. It says which user asks, and gets only that user's runs.
+    """
+    job = jobs.get(service.db, job_id, agent)
     if job.run and not caller.has("review") and job.run.thread.user != user:
-        raise NotFound(f"There is no job {job_id}. See `memcurator jobs list`.")
+        raise NotFound(f"There is no job {job_id}.", SeeList("jobs"))
     return job
 
 
@@ -59,22 +63,16 @@ def remember(
     if asked.text and agent.teachers and asked.name not in agent.teachers:
         raise HTTPException(403, "This agent learns only from its teachers. If one said this, give their `name`.")
 
-    def queue(session: Session) -> Job:
-        if asked.conversation:
-            posted.make_readable(posted.find(session, agent, asked.conversation))
-        elif not asked.text and (latest := posted.latest_unfinished(session, agent)):
-            posted.make_readable(latest)
-        if asked.text:
-            store.save_remembered(session, agent, asked.text, service.secrets, now())
-        return jobs.request_curation(session, agent, "remember", caller.name)
-
-    return changed_once(service, agent, caller, key, queue)
+    job = remembering.remember(
+        service.settings, service.db, agent, text=asked.text, conversation=asked.conversation, by=caller.name, key=key
+    )
+    return changed_job(service, caller, job)
 
 
 @router.post("/curations", status_code=202)
 def queue_curation(agent: AgentToSubmit, caller: TheCaller, key: TheKey, service: TheService) -> JobRecord:
-    """Where a curation is queued already, that one is returned."""
-    return changed_once(service, agent, caller, key, lambda s: jobs.request_curation(s, agent, "request", caller.name))
+    """Queue a curation. If one is queued already, that one is returned."""
+    return changed_job(service, caller, jobs.queue_curation(service.db, agent, by=caller.name, key=key))
 
 
 @router.get("/jobs")
@@ -86,37 +84,31 @@ def list_jobs(
     status: Annotated[tuple[JobStatus, ...], Query(description="May be repeated. By default, all.")] = (),
     user: OfUser = None,
 ) -> Page[JobRecord]:
-    """Newest first."""
+    """List jobs, newest first."""
     only_of = [user] if user or not caller.has("review") else []
-    with service.db.transaction() as session:
-        found = jobs.listed(session, agent, status, before=paging.before, limit=paging.wanted, only_of=only_of)
+    found = jobs.listed(service.db, agent, status, before=paging.before, limit=paging.wanted, only_of=only_of)
     return paging.page(found, lambda job: job.id, lambda job: job_for(caller, job))
 
 
 @router.get("/jobs/{job}")
 def get_job(agent: AgentToSubmit, job: int, caller: TheCaller, service: TheService, user: OfUser = None) -> JobRecord:
-    with service.db.transaction() as session:
-        return job_for(caller, visible_job(session, agent, job, caller, user))
+    return job_for(caller, visible_job(service, agent, job, caller, user))
 
 
 @router.post("/jobs/{job}/cancel")
 def cancel_job(agent: AgentToReview, job: int, caller: TheCaller, key: TheKey, service: TheService) -> JobRecord:
-    """A running job commits nothing more, and stops at its next step."""
-    return changed_once(service, agent, caller, key, lambda session: jobs.cancel(session, job, agent))
+    """Cancel a job. A running job commits nothing more, and stops at its next step."""
+    return changed_job(service, caller, jobs.cancel(service.db, job, agent, key=key))
 
 
 @router.post("/jobs/{job}/retry")
 def retry_job(agent: AgentToReview, job: int, caller: TheCaller, key: TheKey, service: TheService) -> JobRecord:
-    """Returns the job that will do the work, which may be a curation that is queued already."""
-    return changed_once(service, agent, caller, key, lambda session: jobs.retry(session, job, agent))
+    """Queue a job again. Returns the job that will do the work, which may be a curation that is queued already."""
+    return changed_job(service, caller, jobs.retry(service.db, job, agent, key=key))
 
 
-def changed_once(
-    service: Service, agent: Agent, caller: Caller, key: idempotency.Key | None, change: Callable[[Session], Job]
-) -> JobRecord:
-    with service.db.transaction() as session:
-        job = jobs.find(session, int(idempotency.once(session, key, lambda: str(change(session).id))), agent)
-        record = job_for(caller, job)
+def changed_job(service: Service, caller: Caller, job: Job) -> JobRecord:
+    """Return the JSON of a job that a request has changed. If the job is queued, wake the queue."""
     if job.status == "queued":
         service.wake()
-    return record
+    return job_for(caller, job)

@@ -1,23 +1,18 @@
-"""Proposals, and decisions on them."""
+"""The routes that list, approve, reject and revert proposals."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from memcurator.daemon.actions import memory, proposals
 from memcurator.daemon.records.curation import ProposalRecord
-from memcurator.daemon.web.api.memory import catch_up
-from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller, open_to
+from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.posts import Body, Text, TheKey, Words
 from memcurator.daemon.web.service import TheService
-from memcurator.storage.access import idempotency
-from memcurator.storage.base.redaction import without
 from memcurator.storage.base.text import digest
-from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import INBOX, Agent, ProposalStatus
-from memcurator.storage.inbox import approval, proposals
+from memcurator.storage.database.tables import INBOX, ProposalStatus
 
 router = APIRouter(tags=["proposals"])
 
@@ -39,19 +34,18 @@ def list_proposals(
     service: TheService,
     status: Annotated[tuple[ProposalStatus, ...], Query(description="May be repeated.")] = INBOX,
 ) -> Page[ProposalRecord]:
-    """Newest first. Those that change `tools.json` are left out for all but admins, so a page may be short."""
-    catch_up(service.db, agent)
-    with service.db.transaction() as session:
-        found = proposals.with_status(session, agent, status, before=paging.before, limit=paging.wanted)[::-1]
-        page = paging.page(found, lambda proposal: proposal.id, ProposalRecord.of)
+    """List proposals, newest first. Only admins get those that change `tools.json`, so a page may be short."""
+    memory.sync_if_here(service.db, agent)
+    found = proposals.with_status(service.db, agent, status, before=paging.before, limit=paging.wanted)[::-1]
+    page = paging.page(found, lambda proposal: proposal.id, ProposalRecord.of)
     page.items = [item for item, proposal in zip(page.items, found, strict=False) if caller.may_decide(proposal)]
     return page
 
 
 @router.get("/proposals/{proposal}")
 def get_proposal(agent: AgentToReview, proposal: int, caller: TheCaller, service: TheService) -> ProposalRecord:
-    catch_up(service.db, agent)
-    return _shown(service.db, agent, proposal, caller)
+    memory.sync_if_here(service.db, agent)
+    return ProposalRecord.of(caller.require_for(proposals.get(service.db, agent, proposal)))
 
 
 @router.post("/proposals/{proposal}/approve")
@@ -63,21 +57,14 @@ def approve_proposal(
     service: TheService,
     body: Approval | None = None,
 ) -> ProposalRecord:
-    """Write it to the files, even if it is held."""
-    db, asked = service.db, body or Approval()
-    service.check_wording(asked.text)
-
-    def decide() -> None:
-        approval.approve(
-            db,
-            agent,
-            proposal,
-            by=caller.name,
-            text=asked.text,
-            seen=None if asked.seen is None else digest(asked.seen),
-        )
-
-    return _decided_once(db, agent, proposal, caller, key, decide)
+    """Write a proposal to the files, even if it is held."""
+    caller.require_for(proposals.get(service.db, agent, proposal))
+    asked = body or Approval()
+    seen = None if asked.seen is None else digest(asked.seen)
+    approved = proposals.approve(
+        service.settings, service.db, agent, proposal, by=caller.name, text=asked.text, seen=seen, key=key
+    )
+    return ProposalRecord.of(approved)
 
 
 @router.post("/proposals/{proposal}/reject")
@@ -89,10 +76,10 @@ def reject_proposal(
     service: TheService,
     body: Rejection | None = None,
 ) -> ProposalRecord:
-    db, reason = service.db, without(body.reason, service.secrets) if body else ""
-    return _decided_once(
-        db, agent, proposal, caller, key, lambda: approval.reject(db, agent, proposal, reason, by=caller.name)
-    )
+    caller.require_for(proposals.get(service.db, agent, proposal))
+    reason = body.reason if body else ""
+    rejected = proposals.reject(service.settings, service.db, agent, proposal, reason, by=caller.name, key=key)
+    return ProposalRecord.of(rejected)
 
 
 @router.post("/proposals/{proposal}/revert")
@@ -100,33 +87,5 @@ def revert_proposal(
     agent: AgentToReview, proposal: int, caller: TheCaller, key: TheKey, service: TheService
 ) -> ProposalRecord:
     """Undo an approved proposal, and keep the changes made since."""
-    db = service.db
-    return _decided_once(db, agent, proposal, caller, key, lambda: approval.revert(db, agent, proposal, by=caller.name))
-
-
-def _shown(db: Database, agent: Agent, proposal_id: int, caller: Caller) -> ProposalRecord:
-    with db.transaction() as session:
-        return ProposalRecord.of(open_to(session, caller, agent, proposal_id))
-
-
-def _decided_once(
-    db: Database,
-    agent: Agent,
-    proposal_id: int,
-    caller: Caller,
-    key: idempotency.Key | None,
-    decide: Callable[[], None],
-) -> ProposalRecord:
-    """A decision takes several transactions, so a lock holds its twin back until the key is kept."""
-    _shown(db, agent, proposal_id, caller)
-    if key is None:
-        decide()
-        return _shown(db, agent, proposal_id, caller)
-    with db.lock(f"decisions-{agent.id}"):
-        with db.transaction() as session:
-            is_new = idempotency.recall(session, key) is None
-        if is_new:
-            decide()
-            with db.transaction() as session:
-                idempotency.once(session, key, lambda: str(proposal_id))
-    return _shown(db, agent, proposal_id, caller)
+    caller.require_for(proposals.get(service.db, agent, proposal))
+    return ProposalRecord.of(proposals.revert(service.db, agent, proposal, by=caller.name, key=key))

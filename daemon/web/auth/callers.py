@@ -1,22 +1,21 @@
 """Who is calling, and what that lets them do.
 
-A route takes its agent as `AgentToSubmit`, `AgentToReview` or `AgentToAdminister`, which checks role and reach.
+A route takes its agent as `AgentToSubmit`, `AgentToReview` or `AgentToAdminister`, which checks the role and the agent.
 """
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, get_args
+from typing import Annotated
 
 from fastapi import Depends, HTTPException, Path, Request
-from sqlalchemy.orm import Session
 
+from memcurator.daemon.actions import agents
 from memcurator.daemon.web.service import TheService
-from memcurator.storage.agents import agent_named
 from memcurator.storage.base.errors import NotFound
+from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.tables import Agent, Proposal, TokenRole
-from memcurator.storage.inbox import proposals
 
-_RANKS: tuple[TokenRole, ...] = get_args(TokenRole)
+_RANKS: dict[TokenRole, int] = {"submit": 1, "review": 2, "admin": 3}
 
 
 @dataclass(frozen=True)
@@ -24,33 +23,36 @@ class Caller:
     name: str
     role: TokenRole
     agents: frozenset[str]
-    """Their names. Empty means all."""
+    """The names of the agents that the token is limited to. Empty means all."""
     identity: str
     """The token's digest. A name can be given again after its token was revoked."""
 
     def has(self, role: TokenRole) -> bool:
-        return _RANKS.index(self.role) >= _RANKS.index(role)
+        """Say whether the caller has this role or a higher one."""
+        return _RANKS[self.role] >= _RANKS[role]
 
     def require(self, role: TokenRole) -> None:
         if not self.has(role):
             raise HTTPException(403, f"This needs the role {role}, and the token has {self.role}. Use another token.")
 
-    def reaches(self, agent: str) -> bool:
+    def may_use_agent(self, agent: str) -> bool:
         return not self.agents or agent in self.agents
 
-    def may_touch(self, path: str) -> bool:
-        """`tools.json` starts programs and may hold secrets. A link gives it another name, but no other suffix."""
+    def may_access_file(self, path: str) -> bool:
+        """Say whether the caller may see and change a file. Only an admin may for JSON files.
+
+        `tools.json` starts programs and may hold secrets. A link can give it another name, but no other suffix.
+        """
         return self.has("admin") or not path.lower().endswith(".json")
 
     def may_decide(self, proposal: Proposal) -> bool:
-        return all(map(self.may_touch, proposal.paths))
+        return all(map(self.may_access_file, proposal.paths))
 
-
-def open_to(session: Session, caller: Caller, agent: Agent, proposal_id: int) -> Proposal:
-    proposal = proposals.find(session, agent, proposal_id)
-    if not caller.may_decide(proposal):
-        caller.require("admin")
-    return proposal
+    def require_for(self, proposal: Proposal) -> Proposal:
+        """Return the proposal, or refuse the request if only an admin may see it."""
+        if not self.may_decide(proposal):
+            self.require("admin")
+        return proposal
 
 
 async def _caller(request: Request) -> Caller:
@@ -70,10 +72,10 @@ class _AgentFor:
     ) -> Agent:
         caller.require(self.role)
         with suppress(NotFound):
-            if caller.reaches(agent):
-                return agent_named(service.db, agent)
-        # One answer for an agent that is out of reach and for one that does not exist.
-        raise NotFound("This token has no agent of that name. See `GET /api/agents`.")
+            if caller.may_use_agent(agent):
+                return agents.named(service.db, agent)
+        # One answer for an agent that the token may not use and for one that does not exist.
+        raise NotFound("This token has no agent of that name.", SeeList("agents"))
 
 
 AgentToSubmit = Annotated[Agent, Depends(_AgentFor("submit"))]

@@ -1,4 +1,4 @@
-"""Whose a token is, and how often it may be used or guessed. The API and the pages share this."""
+"""Finds who holds a token, and limits how often tokens may be used or guessed. The API and the pages share this."""
 
 import hmac
 import math
@@ -12,8 +12,9 @@ from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
 from starlette.requests import HTTPConnection
 
+from memcurator.daemon.actions import tokens
 from memcurator.daemon.web.auth.callers import Caller
-from memcurator.storage.access import tokens
+from memcurator.storage.access.tokens import DEFAULT, PREFIX
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.connection import Database
@@ -23,29 +24,31 @@ FAILURES_PER_MINUTE = 60
 
 
 @contextmanager
-def discreetly() -> Iterator[None]:
-    """Around a query made for a stranger. The message of its failure says where the database is."""
+def hiding_database_errors() -> Iterator[None]:
+    """Hide the cause of a failed query from a caller who is not authenticated. It says where the database is."""
     try:
         yield
     except CuratorError as error:
         raise HTTPException(503, "The daemon cannot reach its database. Try again shortly.") from error
 
 
-class Keys:
+class Authenticator:
     def __init__(self, db: Database, default_token: str) -> None:
         self._db = db
-        self._default = Caller(tokens.DEFAULT, "admin", frozenset(), digest(default_token))
+        self._default = Caller(DEFAULT, "admin", frozenset(), digest(default_token))
         self._limiter = MovingWindowRateLimiter(MemoryStorage())
 
     def holder(self, secret: str) -> Caller | None:
-        """What cannot be a token costs no query."""
-        identity = digest(secret := secret.strip())
-        return self.with_identity(identity) if secret.startswith(tokens.PREFIX) else self._if_default(identity)
+        """Return who holds this token, or None. A text that cannot be a token costs no query."""
+        secret = secret.strip()
+        identity = digest(secret)
+        return self.with_identity(identity) if secret.startswith(PREFIX) else self._if_default(identity)
 
     def with_identity(self, identity: str) -> Caller | None:
+        """Return who holds the token with this digest, or None."""
         if default := self._if_default(identity):
             return default
-        with discreetly():
+        with hiding_database_errors():
             token = tokens.with_digest(self._db, identity)
         return Caller(token.name, token.role, frozenset(token.agents), token.digest) if token else None
 

@@ -1,4 +1,4 @@
-"""Stands before every route, also one that is added later. It reads no body."""
+"""Checks the token before every API route, including routes that are added later. It reads no body."""
 
 from fastapi import HTTPException
 from starlette.concurrency import run_in_threadpool
@@ -10,18 +10,19 @@ from starlette.websockets import WebSocketClose
 
 from memcurator.daemon.web import refusals
 from memcurator.daemon.web.auth.callers import Caller
-from memcurator.daemon.web.auth.keys import Keys
+from memcurator.daemon.web.auth.keys import Authenticator
 
 OPEN_PATHS = frozenset({"/healthz", "/readyz"})
 MAX_BODY_BYTES = 16 * 2**20
 
 
-class Gate:
-    def __init__(self, app: ASGIApp, keys: Keys, pages: ASGIApp) -> None:
-        """The pages go by a session and not by a header, and have a door of their own."""
-        # Outside the gate, the limit would put its plain text in the place of the gate's own answer.
+class AuthMiddleware:
+    def __init__(self, app: ASGIApp, authenticator: Authenticator, pages: ASGIApp) -> None:
+        """Wrap the API. Requests for `pages` are passed on, since the pages check a login cookie themselves."""
+        # If the limit wrapped this middleware, its plain text would replace our JSON error.
         self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
-        self._keys, self._pages = keys, pages
+        self._authenticator = authenticator
+        self._pages = pages
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -42,25 +43,25 @@ class Gate:
         connection = HTTPConnection(scope)
         try:
             if scope["path"] not in OPEN_PATHS:
-                connection.state.caller = await self._admit(connection)
+                connection.state.caller = await self._authenticate(connection)
             await self._app(scope, receive, send_private)
-        except Exception as error:  # Also a bug gets an answer in the one shape.
+        except Exception as error:  # A bug also gets a JSON error.
             response = await refusals.answer(connection, error)
             if not has_begun:
                 await response(scope, receive, send_private)
         return None
 
-    async def _admit(self, connection: HTTPConnection) -> Caller:
+    async def _authenticate(self, connection: HTTPConnection) -> Caller:
         caller = await self._identify(connection)
         if caller is None:
-            self._keys.count_failure(connection)
+            self._authenticator.count_failure(connection)
             raise HTTPException(
                 401,
                 "The token is missing, wrong or revoked. Send `Authorization: Bearer TOKEN`; "
                 "`memcurator tokens create` makes one.",
                 {"WWW-Authenticate": "Bearer"},
             )
-        self._keys.count_use(caller)
+        self._authenticator.count_use(caller)
         length = connection.headers.get("content-length", "")
         if length.isdecimal() and float(length) > MAX_BODY_BYTES:
             raise HTTPException(413)
@@ -71,4 +72,4 @@ class Gate:
     async def _identify(self, connection: HTTPConnection) -> Caller | None:
         scheme, _, given = connection.headers.get("authorization", "").partition(" ")
         secret = given.encode("latin-1").decode(errors="replace")
-        return await run_in_threadpool(self._keys.holder, secret) if scheme.lower() == "bearer" else None
+        return await run_in_threadpool(self._authenticator.holder, secret) if scheme.lower() == "bearer" else None

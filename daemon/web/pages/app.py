@@ -1,4 +1,4 @@
-"""The pages as one application, with the headers that keep a browser from running or fetching what they show."""
+"""Builds the pages as one application. Its headers keep a browser from running or fetching what a page shows."""
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -11,9 +11,9 @@ from starlette.staticfiles import StaticFiles
 
 from memcurator.daemon.telemetry.logs import log
 from memcurator.daemon.web import refusals
-from memcurator.daemon.web.auth.keys import Keys
+from memcurator.daemon.web.auth.keys import Authenticator
 from memcurator.daemon.web.pages import conversations, decisions, inbox, jobs, memory, sessions
-from memcurator.daemon.web.pages.rendering import cause_of, link, page
+from memcurator.daemon.web.pages.rendering import error_values, link, page
 from memcurator.daemon.web.service import Service
 from memcurator.storage.base.errors import CuratorError
 
@@ -28,34 +28,43 @@ _HEADERS = {
 _ADVICE = {404: "There is no such page.", 413: "The form is over 2 MiB. Edit so long a text in its file."}
 
 
-def create_pages(service: Service, keys: Keys) -> FastAPI:
+def create_pages(service: Service, authenticator: Authenticator) -> FastAPI:
     app = FastAPI(
         openapi_url=None,
         max_body_size=_MAX_FORM_BYTES,
         # A span would hold the address of a one-time link.
         telemetry={"tracing": False, "logs": False, "auto_configure": False},
     )
-    app.state.service, app.state.keys = service, keys
+    app.state.service = service
+    app.state.authenticator = authenticator
     app.middleware("http")(_guarded)
     for kind in (HTTPException, RequestValidationError, CuratorError):
         app.add_exception_handler(kind, _refused)
-    closed = APIRouter(dependencies=[Depends(sessions.admit)])
-    for router in (sessions.leaving, inbox.router, decisions.router, memory.router, conversations.router, jobs.router):
-        closed.include_router(router)
-    app.include_router(sessions.entering, prefix="/ui")
-    app.include_router(closed, prefix="/ui")
+    protected = APIRouter(dependencies=[Depends(sessions.require_login)])
+    for router in (
+        sessions.sign_out_router,
+        inbox.router,
+        decisions.router,
+        memory.router,
+        conversations.router,
+        jobs.router,
+    ):
+        protected.include_router(router)
+    app.include_router(sessions.sign_in_router, prefix="/ui")
+    app.include_router(protected, prefix="/ui")
     app.mount("/ui/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.get("/")(lambda: RedirectResponse(link()))
     return app
 
 
 async def _guarded(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+    """Check a request's origin, turn any error into a page, and add the security headers."""
     try:
         sessions.check_origin(request)
         if "\0" in request.scope["path"]:  # PostgreSQL cannot even be asked for such a name.
             raise HTTPException(404)
         response = await answer(request)
-    except Exception as error:  # Also a bug gets a page.
+    except Exception as error:  # A bug also gets a page.
         response = _refused(request, error)
     response.headers.update(_HEADERS)
     return response
@@ -70,8 +79,8 @@ def _refused(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             status, message = 422, "The address or the form is incomplete or too long. Go back, and try again."
         case CuratorError():
-            status, message = refusals.status_of(error), cause_of(error)
+            return page(request, "refusal", refusals.status_of(error), **error_values(request, error))
         case _:
             log.error("request_crashed", exc_info=error)
             status, message = 500, refusals.A_BUG
-    return page(request, "refusal", status, message=message)
+    return page(request, "refusal", status, error=message)

@@ -1,32 +1,28 @@
-"""The inbox, and one proposal."""
+"""The page of the inbox, and the page of one proposal."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from sqlalchemy import Select, exists, func, select
-from sqlalchemy.orm import Session
 from starlette.responses import Response
 
-from memcurator.daemon.web.api.memory import catch_up
-from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller, open_to
+from memcurator.daemon.actions import history, memory, proposals
+from memcurator.daemon.actions.overview import AgentInbox, overview
+from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
 from memcurator.daemon.web.pages.rendering import page
 from memcurator.daemon.web.posts import Label
 from memcurator.daemon.web.service import TheService
-from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.database.tables import Agent, Job, Proposal, Revision
-from memcurator.storage.history import revisions
-from memcurator.storage.inbox import ranking
+from memcurator.storage.database.tables import Agent, Proposal
 
 router = APIRouter()
 
 AGENTS_ON_A_PAGE = 10
-_RECENT = 8
 
 
 @dataclass(frozen=True)
 class Section:
+    """One agent's inbox as this caller may see it. `deferred` and `for_admins` count what is not shown."""
+
     agent: Agent
     revision: int
     proposals: list[Proposal]
@@ -43,54 +39,33 @@ def show_inbox(
     after: Label | None = None,
     decided: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Response:
-    in_view = within(caller, select(Agent)).where(*[Agent.name == agent] * bool(agent))
-    waits = exists().where(Proposal.agent_id == Agent.id, Proposal.state == "pending")
-    listed = in_view.where(waits, *[Agent.name > (after or "")] * bool(after)).order_by(Agent.name)
-    with service.db.transaction() as session:
-        found = session.scalars(listed.limit(AGENTS_ON_A_PAGE + 1)).all()
-    shown = found[:AGENTS_ON_A_PAGE]
-    for one in shown:
-        with suppress(CuratorError):  # A decision on this agent will say what is wrong.
-            catch_up(service.db, one)
-    ids = in_view.with_only_columns(Agent.id)
-    with service.db.transaction() as session:
-        settled = select(Proposal, Agent.name).join(Agent).where(Agent.id.in_(ids), Proposal.decided_by.is_not(None))
-        recent = session.execute(settled.order_by(Proposal.decided_at.desc()).limit(_RECENT))
-        recent_ones = [(proposal, name) for proposal, name in recent if caller.may_decide(proposal)]
-        values: dict[str, Any] = {
-            "sections": _sections(session, list(shown), caller),
-            "recent": recent_ones,
-            "just": next(((proposal, name) for proposal, name in recent_ones if proposal.id == decided), None),
-            "paused": session.scalar(select(func.count()).where(Job.agent_id.in_(ids), Job.status == "paused")),
-            "has_agents": session.scalar(select(ids.exists())),
-        }
-    more = shown[-1].name if len(found) > len(shown) else None
-    return page(request, "inbox", 200, only=agent, after=after, more=more, **values)
+    found = overview(service.db, caller.agents, only=agent, after=after, limit=AGENTS_ON_A_PAGE)
+    recent = [(proposal, name) for proposal, name in found.recent if caller.may_decide(proposal)]
+    return page(
+        request,
+        "inbox",
+        only=agent,
+        after=after,
+        more=found.next_after,
+        sections=[_section(one, caller) for one in found.inboxes],
+        recent=recent,
+        just=next(((proposal, name) for proposal, name in recent if proposal.id == decided), None),
+        paused=found.paused_jobs,
+        has_agents=found.has_agents,
+    )
 
 
 @router.get("/agents/{agent}/proposals/{proposal}")
 def show_proposal(
     request: Request, agent: AgentToReview, proposal: int, caller: TheCaller, service: TheService
 ) -> Response:
-    catch_up(service.db, agent)
-    with service.db.transaction() as session:
-        found, latest = open_to(session, caller, agent, proposal), revisions.latest(session, agent)
-    return page(request, "proposals", agent=agent, proposals=[found], revision=latest.number if latest else 0)
+    memory.sync_if_here(service.db, agent)
+    revision = history.latest_number(service.db, agent)
+    found = caller.require_for(proposals.get(service.db, agent, proposal))
+    return page(request, "proposals", agent=agent, proposals=[found], revision=revision)
 
 
-def within(caller: Caller, query: Select[Any]) -> Select[Any]:
-    return query.where(Agent.name.in_(caller.agents)) if caller.agents else query
-
-
-def _sections(session: Session, agents: list[Agent], caller: Caller) -> list[Section]:
-    ids = [agent.id for agent in agents]
-    numbers = select(Revision.agent_id, func.max(Revision.number)).where(Revision.agent_id.in_(ids))
-    latest = dict(session.execute(numbers.group_by(Revision.agent_id)).all())
-    sections = []
-    for agent in agents:
-        inbox = ranking.inbox(session, agent)
-        if inbox.shown:
-            open_ones = list(filter(caller.may_decide, inbox.shown))
-            hidden = len(inbox.deferred), len(inbox.shown) - len(open_ones)
-            sections.append(Section(agent, latest.get(agent.id, 0), open_ones, *hidden))
-    return sections
+def _section(one: AgentInbox, caller: Caller) -> Section:
+    allowed = [proposal for proposal in one.inbox.shown if caller.may_decide(proposal)]
+    for_admins = len(one.inbox.shown) - len(allowed)
+    return Section(one.agent, one.revision, allowed, len(one.inbox.deferred), for_admins)

@@ -1,36 +1,32 @@
-"""The queue, the schedule, one job's steps, and what a person can do about a job."""
+"""The pages of the queue and of one job, and the forms that queue, answer, cancel and retry jobs."""
 
 import json
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Query, Request
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 from starlette.responses import Response
 
-from memcurator.daemon import cron
+from memcurator.daemon.actions import jobs, schedules
 from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
-from memcurator.daemon.web.pages.inbox import within
-from memcurator.daemon.web.pages.rendering import link, page, redirect
+from memcurator.daemon.web.pages.rendering import error_values, link, page, redirect
 from memcurator.daemon.web.posts import Text
 from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage.base.errors import CuratorError, NotFound
-from memcurator.storage.database.tables import Agent, Decision, Job
-from memcurator.storage.queue import jobs
-from memcurator.storage.runs import agent_runs, scheduled_jobs
+from memcurator.storage.base.hints import SeeList
+from memcurator.storage.database.tables import Decision, Job
+from memcurator.storage.runs import agent_runs
 
 router = APIRouter()
 
-_ON_A_PAGE, _SLOTS = 30, 10
+_ON_A_PAGE = 30
+_SLOTS = 10
 
 
 def _job(job: int, caller: TheCaller, service: TheService) -> Job:
-    with service.db.transaction() as session:
-        found = jobs.find(session, job)
-    if not caller.reaches(found.agent.name):
-        raise NotFound(f"There is no job {job}.")
+    found = jobs.get(service.db, job)
+    if not caller.may_use_agent(found.agent.name):
+        raise NotFound(f"There is no job {job}.", SeeList("jobs"))  # The same as for a job that does not exist.
     return found
 
 
@@ -41,17 +37,17 @@ TheJob = Annotated[Job, Depends(_job)]
 def show_jobs(
     request: Request, caller: TheCaller, service: TheService, before: Annotated[int, Query(ge=1, lt=2**31)] = 2**31 - 1
 ) -> Response:
-    own = within(caller, select(Job).join(Agent)).order_by(Job.id.desc())
-    with service.db.transaction() as session:
-        paused = session.scalars(own.where(Job.status == "paused").limit(_ON_A_PAGE)).all()
-        found = session.scalars(own.where(Job.status != "paused", Job.id < before).limit(_ON_A_PAGE + 1)).all()
-        planned = [(agent, agent, "Curation") for agent in session.scalars(within(caller, select(Agent)))]
-        planned += [(s, s.agent, s.text) for s in scheduled_jobs.listed(session) if caller.reaches(s.agent.name)]
-    zone = service.settings.timezone
-    slots = [(at, agent.name, what, of.schedule) for of, agent, what in planned if (at := cron.next_run(of, zone))]
-    more = found[_ON_A_PAGE - 1].id if len(found) > _ON_A_PAGE else None
-    about = {"slots": sorted(slots)[:_SLOTS], "later_slots": max(len(slots) - _SLOTS, 0), "more": more}
-    return page(request, "jobs", 200, paused=paused, jobs=found[:_ON_A_PAGE], **about)
+    paused, others = jobs.paused_and_others(service.db, caller.agents, before=before, limit=_ON_A_PAGE + 1)
+    slots = schedules.upcoming(service.settings, service.db, caller.agents)
+    return page(
+        request,
+        "jobs",
+        paused=paused[:_ON_A_PAGE],
+        jobs=others[:_ON_A_PAGE],
+        more=others[_ON_A_PAGE - 1].id if len(others) > _ON_A_PAGE else None,
+        slots=slots[:_SLOTS],
+        later_slots=len(slots[_SLOTS:]),
+    )
 
 
 @router.get("/jobs/{job}")
@@ -61,17 +57,17 @@ def show_job(request: Request, job: TheJob, service: TheService) -> Response:
 
 @router.post("/agents/{agent}/curate")
 def curate(agent: AgentToReview, caller: TheCaller, service: TheService) -> Response:
-    return _changed(service, lambda session: jobs.request_curation(session, agent, "request", caller.name))
+    return _changed(service, jobs.queue_curation(service.db, agent, by=caller.name))
 
 
 @router.post("/jobs/{job}/cancel")
 def cancel(job: TheJob, service: TheService) -> Response:
-    return _changed(service, lambda session: jobs.cancel(session, job.id))
+    return _changed(service, jobs.cancel(service.db, job.id))
 
 
 @router.post("/jobs/{job}/retry")
 def retry(job: TheJob, service: TheService) -> Response:
-    return _changed(service, lambda session: jobs.retry(session, job.id))
+    return _changed(service, jobs.retry(service.db, job.id))
 
 
 @router.post("/jobs/{job}/answer")
@@ -86,18 +82,19 @@ def answer(
 ) -> Response:
     try:
         if decision == "edit":
-            shown = next((one.arguments for one in (job.run.pauses if job.run else ()) if one.id == pause), {})
+            # The form holds all the arguments, so one that the person deleted is dropped.
+            pauses = job.run.pauses if job.run else []
+            shown = next((one.arguments for one in pauses if one.id == pause), {})
             given = agent_runs.PauseAnswer(decision, arguments=dict.fromkeys(shown) | _arguments(text), pause=pause)
         else:
-            given = agent_runs.PauseAnswer(decision, agent_runs.cleaned(text, service.secrets), pause=pause)
-        return _changed(service, lambda session: agent_runs.answer(session, job.id, given, by=caller.name))
+            given = agent_runs.PauseAnswer(decision, text, pause=pause)
+        return _changed(service, jobs.answer(service.settings, service.db, job.id, given, by=caller.name))
     except CuratorError as error:
-        return _job_page(request, service, job, 409, fault=str(error), typed={(pause, decision): text})
+        return _job_page(request, service, job, 409, typed={(pause, decision): text}, **error_values(request, error))
 
 
 def _job_page(request: Request, service: Service, job: Job, status: int = 200, **more: object) -> Response:
-    with service.db.transaction() as session:
-        job, steps = jobs.find(session, job.id), agent_runs.steps(session, job.id)
+    job, steps = jobs.with_steps(service.db, job.id)
     curation = CurationResult.model_validate(job.result) if job.status == "done" and not job.run else None
     pauses = job.run.pauses if job.run else []
     arguments = {
@@ -108,9 +105,8 @@ def _job_page(request: Request, service: Service, job: Job, status: int = 200, *
     )
 
 
-def _changed(service: Service, change: Callable[[Session], Job]) -> Response:
-    with service.db.transaction() as session:
-        job = change(session)
+def _changed(service: Service, job: Job) -> Response:
+    """Wake the queue, and go to the page of the job that was changed."""
     service.wake()
     return redirect(link("jobs", job.id))
 

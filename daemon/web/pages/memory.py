@@ -1,30 +1,20 @@
-"""The agents, their files with each rule's lineage, and their history."""
+"""The pages of the agents, of their files with each entry's origin, and of their revisions."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 from starlette.responses import Response
 
 from memcurator.daemon import cron
-from memcurator.daemon.web.api.memory import catch_up
-from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
-from memcurator.daemon.web.pages.inbox import within
+from memcurator.daemon.actions import agents, history, status
+from memcurator.daemon.actions.memory import latest_stored
+from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.pages.rendering import page
 from memcurator.daemon.web.posts import Label
-from memcurator.daemon.web.service import Service, TheService
+from memcurator.daemon.web.service import TheService
 from memcurator.storage.base.errors import NotFound
 from memcurator.storage.base.text import tokens
-from memcurator.storage.database.tables import Agent, Revision
-from memcurator.storage.history import revisions
-from memcurator.storage.history.lineage import Lineage
-from memcurator.storage.inbox import ranking
-from memcurator.storage.memory.diff import changed_paths, diff
-from memcurator.storage.memory.entries import parse
-from memcurator.storage.memory.layout import Memory
 
 router = APIRouter(prefix="/agents")
 
@@ -33,7 +23,7 @@ ON_A_PAGE = 50
 
 @dataclass(frozen=True)
 class Chart:
-    """In a square of 100, with one step for each revision."""
+    """A chart of the memory's size, as SVG coordinates from 0 to 100, with one step for each revision."""
 
     sizes: list[int]
     budget: int | None
@@ -54,9 +44,8 @@ class Chart:
 
 @router.get("")
 def show_agents(request: Request, caller: TheCaller, service: TheService, after: Label | None = None) -> Response:
-    query = within(caller, select(Agent)).where(*[Agent.name > (after or "")] * bool(after)).order_by(Agent.name)
-    with service.db.transaction() as session:
-        found, waiting = session.scalars(query.limit(ON_A_PAGE + 1)).all(), ranking.inbox_sizes(session)
+    found = agents.listed(service.db, caller.agents, after=after, limit=ON_A_PAGE + 1)
+    waiting = status.inbox_sizes(service.db)
     more = found[ON_A_PAGE - 1].name if len(found) > ON_A_PAGE else None
     return page(request, "agents", agents=found[:ON_A_PAGE], waiting=waiting, more=more)
 
@@ -69,40 +58,31 @@ def show_agent(
     service: TheService,
     before: Annotated[int, Query(ge=1, lt=2**31)] = 2**31 - 1,
 ) -> Response:
-    memory = _stored_memory(service, agent)
-    query = select(Revision).where(Revision.agent_id == agent.id, Revision.number < before)
-    with service.db.transaction() as session:
-        found = session.scalars(query.order_by(Revision.number.desc()).limit(ON_A_PAGE + 1)).all()
-    shown, earlier = found[:ON_A_PAGE], {later.number: revision.digests for later, revision in pairwise(found)}
-    sizes = [revisions.loaded_size(service.db, tuple(sorted(r.digests.items()))) for r in reversed(shown)]
+    memory = latest_stored(service.db, agent)
+    found = history.listed(service.db, agent, before=before, limit=ON_A_PAGE + 1)
+    shown = found[:ON_A_PAGE]
+    sizes = [history.loaded_tokens(service.db, one.revision) for one in reversed(shown)]
     return page(
         request,
         "agent",
         agent=agent,
-        files={path: tokens(text) for path, text in sorted(memory.files.items()) if caller.may_touch(path)},
+        files={path: tokens(text) for path, text in sorted(memory.files.items()) if caller.may_access_file(path)},
         loaded=memory.always_loaded(),
-        history=[(r, changed_paths(earlier.get(r.number, {}), r.digests)) for r in shown],
+        history=[(one.revision, one.changed_paths) for one in shown],
         chart=Chart(sizes, agent.budget) if sizes else None,
-        more=shown[-1].number if len(found) > ON_A_PAGE else None,
+        more=shown[-1].revision.number if len(found) > ON_A_PAGE else None,
         next_run=cron.next_run(agent, service.settings.timezone),
     )
 
 
 @router.get("/{agent}/files/{path:path}")
 def show_file(request: Request, agent: AgentToReview, path: str, caller: TheCaller, service: TheService) -> Response:
-    memory = _stored_memory(service, agent)
-    if not caller.may_touch(path):
+    memory = latest_stored(service.db, agent)
+    if not caller.may_access_file(path):
         caller.require("admin")
     if path not in memory.files:
         raise NotFound("The memory has no such file now.")
-    document = parse(path, memory.files[path])
-    with service.db.transaction() as session:
-        lineage = Lineage(session, agent)
-        upto = next(at for at, revision in enumerate(lineage.history, 1) if revision.number == memory.revision)
-        entries = [
-            (entry, "".join(document.lines[entry.start : entry.end]).rstrip(), lineage.origin(path, entry.text, upto))
-            for entry in document.entries
-        ]
+    entries = [(one.entry, one.lines, one.origin) for one in history.blame(service.db, agent, memory, path)]
     return page(request, "file", agent=agent, path=path, entries=entries)
 
 
@@ -114,23 +94,5 @@ def show_revision(
     caller: TheCaller,
     service: TheService,
 ) -> Response:
-    with service.db.transaction() as session:
-        old, new = (revisions.numbered(session, agent, n) for n in (number - 1, number))
-        if not new:
-            raise NotFound(f"There is no revision {number}.")
-        return page(request, "revision", agent=agent, shown=new, changed=difference(session, caller, old, new))
-
-
-def difference(session: Session, caller: Caller, old: Revision | None, new: Revision) -> str:
-    """In the files that the caller may see."""
-    sides = [old.digests if old else {}, new.digests]
-    paths = list(filter(caller.may_touch, changed_paths(*sides)))
-    return diff(*(revisions.files_of(session, {path: side[path] for path in paths if path in side}) for side in sides))
-
-
-def _stored_memory(service: Service, agent: Agent) -> Memory:
-    """From the database, so that a host without the folder can show it too."""
-    catch_up(service.db, agent)
-    with service.db.transaction() as session:
-        latest = revisions.latest(session, agent)
-        return Memory(revisions.files_of(session, latest.digests), revision=latest.number) if latest else Memory({})
+    revision, changed = history.with_diff(service.db, agent, number, caller.may_access_file)
+    return page(request, "revision", agent=agent, shown=revision, changed=changed)

@@ -1,6 +1,6 @@
-"""Fills the templates. Whatever they are given is shown as text."""
+"""Fills the templates, and builds links and redirects. Whatever a template is given is shown as text."""
 
-import re
+from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import quote, urlencode
 
@@ -15,6 +15,7 @@ from memcurator.daemon import cron
 from memcurator.daemon.records.jobs import outcome
 from memcurator.daemon.web.pages import word_diff
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.hints import Hint, RetryJob, RevertFirst, SeeList, SeeProposal, as_command
 from memcurator.storage.base.text import counted, digest, shorten, visible
 from memcurator.storage.database.tables import INBOX, PENDING
 from memcurator.storage.history import revisions
@@ -26,29 +27,63 @@ from memcurator.storage.runs import agent_runs
 _ROOT = "/ui/"
 
 
+@dataclass(frozen=True)
+class NextStep:
+    """A hint as a page shows it: a link if it has an address, and otherwise a sentence."""
+
+    text: str
+    address: str | None = None
+
+
 def link(*parts: object, **query: object) -> str:
+    """Return the address of one of our pages. Empty query values are left out."""
+    path = _ROOT + "/".join(quote(str(part)) for part in parts)
     given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
-    return _ROOT + "/".join(quote(str(part)) for part in parts) + f"?{given}" * bool(given)
+    return f"{path}?{given}" if given else path
 
 
 def page(request: Request, name: str, status: int = 200, **values: object) -> Response:
+    """Render a template as a response."""
     here = request.url.remove_query_params("decided")
     shared = {
         "visitor": getattr(request.state, "caller", None),
         "csrf": getattr(request.state, "csrf", ""),
+        "next_steps": [],
         "zone": request.app.state.service.settings.timezone,
         "back": f"{here.path}?{here.query}".removesuffix("?"),
     }
     return HTMLResponse(_TEMPLATES.get_template(f"{name}.html").render(shared | values), status)
 
 
-def cause_of(error: CuratorError) -> str:
-    """Without its pointer to a command that lists things."""
-    return re.sub(r" See `[^`]*`\.$", "", str(error))
+def error_values(request: Request, error: CuratorError) -> dict[str, object]:
+    """Return the template values that show an error: its message, and its hints as next steps."""
+    steps = (_next_step(hint, request.path_params.get("agent")) for hint in error.hints)
+    return {"error": error.message, "next_steps": [step for step in steps if step]}
+
+
+def _next_step(hint: Hint, agent: str | None) -> NextStep | None:
+    """Word a hint for a person in a browser. A list that has no page is left out, and any other step is a command."""
+    match hint:
+        case SeeList("agents"):
+            return NextStep("See the agents.", link("agents"))
+        case SeeList("jobs" | "schedules"):
+            return NextStep("See the jobs.", link("jobs"))
+        case SeeList("proposals" | "all proposals"):
+            return NextStep("See the inbox.", link(agent=agent))
+        case SeeList():
+            return None
+        case SeeProposal(proposal_id) if agent:
+            return NextStep(f"See proposal {proposal_id}.", link("agents", agent, "proposals", proposal_id))
+        case RevertFirst(proposal_id) if agent:
+            return NextStep(f"Undo proposal {proposal_id} first.", link("agents", agent, "proposals", proposal_id))
+        case RetryJob(job_id):
+            return NextStep(f"Then retry job {job_id}.", link("jobs", job_id))
+        case _:
+            return NextStep(as_command(hint))
 
 
 def own_address(back: str) -> str:
-    """A form says where it came from. Anything but one of our pages is taken for the inbox."""
+    """Return the address that a form came from if it is one of our pages, and otherwise the inbox's."""
     return back if back.startswith(_ROOT) and back.isprintable() else _ROOT
 
 
@@ -65,7 +100,7 @@ def _when(context: Context, moment: datetime) -> Markup:
 
 
 def _with_code(text: str) -> Markup:
-    """Words between backticks, as our own messages have them, are set as code."""
+    """Return the text as HTML, with the words between backticks set as code."""
     parts = visible(text).split("`")
     if len(parts) % 2 == 0:
         return Markup.escape(visible(text))
@@ -85,7 +120,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {"link": link, "INBOX": INBOX, "PENDING": PENDING}
-_TEMPLATES.tests["needing_no_look"] = may_approve_in_bulk
+_TEMPLATES.tests["approvable_in_bulk"] = may_approve_in_bulk
 _TEMPLATES.filters |= {
     "code": _with_code,
     "counted": counted,

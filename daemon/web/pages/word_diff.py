@@ -1,4 +1,4 @@
-"""A unified diff as rows, in which the words that changed are marked."""
+"""Turns a unified diff into rows, and marks the words that changed."""
 
 import re
 from dataclasses import dataclass, field
@@ -33,8 +33,10 @@ class File:
 
 
 def files(diff: str) -> list[File]:
+    """Return the rows of each file in a diff."""
     found: list[File] = []
-    source, left = "", 0
+    source = ""
+    left = 0
     for line in (line.rstrip("\r\n") for line in split_lines(diff)):
         if line.startswith("\\"):
             continue
@@ -43,7 +45,8 @@ def files(diff: str) -> list[File]:
             left -= 1 if line[:1] in ("+", "-") else 2
         elif hunk := _HUNK.match(line):
             left = int(hunk[1] or 1) + int(hunk[2] or 1)
-            found[-1].rows += [Row("gap", [])] * bool(found[-1].rows)
+            if found[-1].rows:
+                found[-1].rows.append(Row("gap", []))
         elif line.startswith("--- "):
             source = line[4:]
         elif line == "+++ /dev/null":
@@ -57,7 +60,7 @@ def files(diff: str) -> list[File]:
 
 
 def _mark(run: list[Row]) -> None:
-    """Each new line is compared with the old one that is most like it."""
+    """Mark the changed words in a run of rows. Each new line is compared with the old one that is most like it."""
     words = {id(row): _WORD.findall(row.parts[0][0]) for row in run if row.kind in ("removed", "added")}
     if sum(map(len, words.values())) > _MOST_WORDS:
         return
@@ -75,7 +78,7 @@ def _mark(run: list[Row]) -> None:
 
 
 def _joined(parts: list[tuple[str, bool]]) -> list[tuple[str, bool]]:
-    """A space between two marked words is marked too."""
+    """Join neighbouring parts that are marked alike. A space between two marked words is marked too."""
     parts = [part for part in parts if part[0]]
     bridged = [
         (text, marked or (text.isspace() and 0 < at < len(parts) - 1)) for at, (text, marked) in enumerate(parts)
