@@ -33,7 +33,7 @@ def fields(client, action, page="/ui/"):
 
 
 def routes(api):
-    """Those behind the door."""
+    """Return the routes that need a login."""
     paths = api.app.user_middleware[0].kwargs["pages"].openapi()["paths"]
     found = [(method, path.replace("{agent}", "mail")) for path, methods in paths.items() for method in methods]
     return [(method, re.sub(r"\{\w+\}", "1", path)) for method, path in found if path not in ("/", "/ui/sign-in")]

@@ -72,7 +72,7 @@ def test_the_reason_for_a_rejection_is_stored_without_secrets(api, reject, monke
     monkeypatch.setenv("OPENAI_API_KEY", SECRET)
     api.propose()
     reject(api, f" It names {SECRET}. ")
-    assert api.review.get("proposals/1").json()["closed_because"] == "It names [redacted]."
+    assert api.review.get("proposals/1").json()["closed_because"] == "It names [REDACTED]."
     assert SECRET not in api.stored_text()
 
 
