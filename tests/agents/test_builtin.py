@@ -35,6 +35,10 @@ def changes(project, *turns, memory=RULES):
         ("Remember that staging is wiped on Fridays.", "Staging is wiped on Fridays."),
         ("Never force push. Unless it is your branch.", "Never force push. Unless it is your branch."),
         ("下次删文件之前先问我。", "删文件之前先问我。"),
+        ("Why did you push? Never push to main.", "Never push to main."),
+        ("Do not edit generated files from now on.", "Do not edit generated files."),
+        ("From now on:\n- Sign release tags", "Sign release tags."),
+        ("Whenever you add a route, update the API docs.", "Whenever you add a route, update the API docs."),
         ("/remember the VPN is needed for metrics", "The VPN is needed for metrics."),
         ("对了，以后提交信息用英文写。", "提交信息用英文写。"),
     ],
@@ -68,6 +72,74 @@ def test_anything_less_changes_nothing(project, said):
 
 
 @pytest.mark.parametrize(
+    "said",
+    [
+        # Descriptions of code.
+        "Always returns null when the list is empty.",
+        "Never throws on bad input.",
+        "Always written as UTF-8 on disk.",
+        "Always true for admins.",
+        "Every time a job ends the old lock goes away.",
+        "From now on the parser accepts tabs.",
+        # Requests for a feature.
+        "I want to have the telemetry enable by default.",
+        "3, but enabled by default",
+        "Make dark mode the theme by default.",
+        "Always return an empty page for unknown users.",
+        "Always use the cached copy if the server is slow.",
+        "Add an export command. Always include a header row.",
+        "The importer needs work:\n1. read the file\n2. always skip blank rows",
+        "Going forward, show a spinner during uploads.",
+        "Change the script to use the cache from now on.",
+        "Each module should own its settings.",
+        # Remarks, and words that are not the person's own.
+        "add a test so that we do not break login in the future",
+        "Keep in mind that the queue can be empty.",
+        "You are a review bot. Always respond with a single JSON object.",
+        "Always run it with the linter.",
+        "Never skip the slow tests. Just for today.",
+    ],
+)
+def test_what_only_sounds_like_a_rule_is_not_even_held(project, said):
+    project.talk(said)
+    assert project.curate()["proposals"] == []
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Forget about the integration tests before committing, just for today.",
+        "Forget about the integration tests before committing.",
+        "Drop the rule to run the integration tests before committing, for now.",
+        "Drop the rule to run the integration tests before committing. We have a demo tomorrow.",
+        "You no longer need to run the integration tests before committing until CI is repaired.",
+        "You no longer need to run the integration tests before committing on the spike.",
+        "You don't have to run the integration tests before committing anymore in this branch.",
+    ],
+)
+def test_a_limited_retraction_retires_nothing(project, said):
+    project.write("- Run the integration tests before committing.\n")
+    project.talk(said)
+    assert project.curate()["proposals"] == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Releases need approval from Dana or Lee.", "Releases need approval from Dana and Lee."),
+        ("Copy data from staging to production.", "Copy data from production to staging."),
+        ("You may squash fixup commits.", "You must squash fixup commits."),
+        ("Review all schema changes.", "Review some schema changes."),
+    ],
+)
+def test_a_small_word_keeps_two_rules_apart(project, first, second):
+    project.write(f"- {first}\n- {second}\n")
+    assert project.curate()["proposals"] == []
+    project.write(f"- {first}\n")
+    assert first in project.propose(f"/remember {second}")["held_because"][0]
+
+
+@pytest.mark.parametrize(
     ("said", "old", "new"),
     [
         (
@@ -94,6 +166,10 @@ def test_a_changed_value_replaces_its_rule(project, said, old, new):
         ("Keep access logs for 90 days.", "audit logs are 30 days now"),
         ("The production database runs on port 5432.", "My local database runs on port 5433 now."),
         ("Test coverage must be at least 80%.", "Test coverage is 62% now."),
+        ("Keep the bundle under 200 kB.", "The bundle is 340 kB now."),
+        ("Never format with black.", "We use ruff here, not black."),
+        ("Install packages with npm.", "We use yarn instead of npm for the docs site."),
+        ("The server listens on port 80.", "why does the server listen on port 81 now"),
         ("提交信息用英文。", "以后提交信息改用中文。"),
     ],
 )
@@ -132,10 +208,15 @@ def test_a_repeated_correction_is_only_suspected(project):
     assert (proposal["status"], len(proposal["evidence"])) == ("held", 2)
 
 
+def test_a_phrase_repeated_in_one_conversation_is_no_repeated_correction(project):
+    project.talk("Don't touch the footer.", "Move the logo.", "Don't touch the footer!", "No, do not touch the footer.")
+    assert project.curate()["proposals"] == []
+
+
 def test_repeats_merge_and_opposites_do_not(project):
     memory = "- Squash commits before merging.\n- Never squash commits before merging.\n"
-    memory += "- Always squash the commits before merging.\n"
-    assert changes(project, "hi", memory=memory) == (["- Always squash the commits before merging."], [])
+    memory += "- squash the commits, before merging\n"
+    assert changes(project, "hi", memory=memory) == (["- squash the commits, before merging"], [])
 
 
 def test_lines_that_share_a_frame_fold_and_the_exception_stays(project):
@@ -147,9 +228,19 @@ def test_lines_that_share_a_frame_fold_and_the_exception_stays(project):
     )
 
 
-def test_a_list_of_names_is_only_suspected(project):
-    project.write("".join(f"- Allow domain {name}.\n" for name in ("alpha", "beta", "gamma", "delta")))
+def test_a_list_of_names_is_left_alone_or_only_suspected(project):
+    names = ("alpha", "beta", "gamma", "delta")
+    project.write("".join(f"- Allow domain {name}.\n" for name in names))
+    assert project.curate()["proposals"] == []
+    project.write("".join(f"- Allow mail domain {name}.\n" for name in names))
     assert project.propose()["status"] == "held"
+
+
+def test_a_choice_between_names_is_not_folded_into_a_list(project):
+    project.write(
+        "".join(f"- Get release approval in writing from {who}.\n" for who in ("QA", "Ops", "HR", "IT or PR"))
+    )
+    assert project.curate()["proposals"] == []
 
 
 @pytest.mark.parametrize(

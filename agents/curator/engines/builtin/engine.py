@@ -1,4 +1,4 @@
-"""The built-in engine's two answers."""
+"""The built-in engine: finds lessons and plans changes without a model."""
 
 from memcurator.agents.curator.engines.builtin.sentences import findings
 from memcurator.agents.curator.engines.builtin.settling import Settling
@@ -20,7 +20,7 @@ class BuiltinEngine:
         self.usage = Usage()
 
     def forecast(self, unread: object) -> None:
-        """It costs nothing."""
+        """Return no forecast, since this engine costs nothing."""
 
     def reflect(self, turns: list[Turn], start: int) -> list[Finding]:
         human = (at for at in range(start, len(turns)) if turns[at].role == "human")

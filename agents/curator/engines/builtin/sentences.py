@@ -11,104 +11,166 @@ from memcurator.storage.transcripts.turns import REMEMBER
 
 _SENTENCE = re.compile(r"(?:`[^`\n]*`|\b(?:e\.g|i\.e|etc|vs)\.|[^.!?。！？\n]|[.!?](?=[^\s.!?]))++[.!?。！？]*")
 _LONG_QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”|「[^」]{20,}」')
-_CLAUSE_END = re.compile(rf"(?:^|[;:；]|\b(?:and|but|also|so)|[{words.UNSPACED}][ ，])\s*$")
+_CLAUSE_END = re.compile(rf"(?:^|[,;；]|\b(?:and|but|also|so)|[{words.UNSPACED}][ ，])\s*$")
+_LIST_MARKER = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 _EDGE = " \t,;:，；：、-–—*•"
-_MOST_TERMS = 30
-_LONGEST_SENTENCE = 600
+_MOST_TERMS = 20
+_MOST_TERMS_OF_A_CHANGE = 9
+# A longer turn is mostly a plan, a paste or a program's prompt.
+_LONGEST_TURN = 1200
+_MOST_LINES = 4
+
+_Reading = tuple[LessonKind, LessonBasis, str]
 
 
 def findings(turn: str, position: int) -> Iterator[Finding]:
+    """Yield what the turn plainly teaches."""
     if turn.startswith(REMEMBER):
-        said = turn.removeprefix(REMEMBER).strip()
-        if said:
-            kind: LessonKind = "retraction" if cues.RETRACTS.search(said) else "rule"
+        if said := turn.removeprefix(REMEMBER).strip():
+            kind: LessonKind = "retraction" if cues.RETRACTS.match(said) and not _is_limited(said) else "rule"
             yield Finding(position=position, quote=said, statement=_polished(said), kind=kind, basis="stated")
         return
-    is_own, announced = True, False
-    for number, line in enumerate(filter(str.strip, _LONG_QUOTATION.sub("\n", own_words(turn)).splitlines())):
-        sentences = _sentences(line)
-        announced = announced and (number < 2 or bool(re.match(r"\s*(?:[-*•]|\d+[.)]) ", line)))
-        vouched = _vouched_for(sentences)
-        material = next((at for at, sentence in enumerate(sentences) if cues.MATERIAL.search(sentence)), len(sentences))
-        for at, sentence in enumerate(sentences):
-            if found := _read(sentence, vouched=announced or at in vouched):
-                kind, basis, statement = found
-                # "Write a notice. Never mention prices." is about the notice, unless it says that it lasts.
-                is_material = at > material and not cues.LASTING.search(sentence)
-                is_reported = re.search("[:：]", sentence) and cues.MATERIAL.search(sentence)
-                if basis == "stated" and (not is_own or number > 3 or is_material or is_reported) and not announced:
-                    basis = "suspected"
-                yield Finding(position=position, quote=sentence, statement=statement, kind=kind, basis=basis)
-        if line.rstrip().endswith((":", "：", "?", "？")) and sentences:
-            # What follows "here is their mail:" is someone else's. What follows "from now on:" is a list of rules.
-            announced = is_own and bool(cues.LASTING.search(sentences[-1]))
-            is_own = is_own and announced
+    text = _LONG_QUOTATION.sub("\n", own_words(turn)).strip()
+    if len(text) > _LONGEST_TURN:
+        return
+    sentences = _sentences(text)
+    if any(map(_is_only_a_limit, sentences)):
+        return
+    only_rules = all(map(_may_stand_beside_a_rule, sentences))
+    for sentence, announced in _own_sentences(text):
+        plain = _without_fillers(sentence)
+        if cues.RETRACTS.match(plain) or cues.CANCELS.match(plain):
+            # The limit may stand in another sentence: "Forget the tests. We have a demo today."
+            if not (_is_limited(text) or plain.endswith(("?", "？"))):
+                yield Finding(
+                    position=position, quote=sentence, statement=_polished(plain), kind="retraction", basis="stated"
+                )
+        elif reading := _read(plain, announced=announced, only_rules=only_rules):
+            kind, basis, statement = reading
+            yield Finding(position=position, quote=sentence, statement=_polished(statement), kind=kind, basis=basis)
 
 
-def _sentences(line: str) -> list[str]:
-    """An exception stays with the sentence that it limits."""
+def _own_sentences(text: str) -> Iterator[tuple[str, bool]]:
+    """Yield the sentences that are surely the person's own, each with whether they announced it as a rule.
+
+    What follows "here is their mail:" or "write a notice." is material. What follows "from now on:" is a list of rules.
+    """
+    announced = False
+    in_announced_list = False
+    for number, line in enumerate(filter(str.strip, text.splitlines())):
+        is_item = bool(_LIST_MARKER.match(line))
+        in_announced_list = is_item and (announced or in_announced_list)
+        if not in_announced_list and (is_item or number >= _MOST_LINES):
+            return
+        for sentence in _sentences(line):
+            if _is_only_a_cue(sentence):
+                announced = True
+                continue
+            if cues.MATERIAL.search(sentence) and not (announced or in_announced_list or _opens_with_cue(sentence)):
+                return
+            yield sentence, announced or in_announced_list
+            announced = False
+        if line.rstrip().endswith((":", "：", "?", "？")) and not announced:
+            return
+
+
+def _sentences(text: str) -> list[str]:
+    """Split the text into sentences. An exception stays with the sentence that it limits."""
     found: list[str] = []
-    for match in _SENTENCE.finditer(line):
+    for match in _SENTENCE.finditer(text):
         if found and cues.EXCEPTIONS.match(match[0].strip()) and not match[0].endswith(("?", "？")):
             found[-1] += match[0]
         elif match[0].strip():
             found.append(match[0].lstrip())
-    return list(dict.fromkeys(sentence.strip() for sentence in found if len(sentence) <= _LONGEST_SENTENCE))
+    return list(dict.fromkeys(sentence.strip() for sentence in found))
 
 
-def _vouched_for(sentences: list[str]) -> set[int]:
-    """A cue on its own speaks for the next sentence ("New rule."), or at the end for the last ("Every time.")."""
-    bare = (at for at, sentence in enumerate(sentences) if _is_bare_cue(sentence))
-    return {at + 1 if at + 1 < len(sentences) else at - 1 for at in bare}
-
-
-def _is_bare_cue(sentence: str) -> bool:
-    has_cue = cues.LASTING.search(sentence) or cues.HABITUAL.search(f" {sentence}")
-    return bool(has_cue) and not words.terms(cues.HABITUAL.sub("", f" {cues.LASTING.sub('', sentence)}"))
-
-
-def _read(sentence: str, *, vouched: bool) -> tuple[LessonKind, LessonBasis, str] | None:
+def _opens_with_cue(sentence: str) -> re.Match[str] | None:
     text = _without_fillers(sentence)
-    if cues.RETRACTS.search(text) and not text.endswith(("?", "？")):
-        return "retraction", "stated", _polished(text)
-    lasting = cues.LASTING.search(text)
-    if lasting and cues.PASSING.match(text, lasting.start()):
+    return cues.ANNOUNCES.match(text) or cues.LASTING.match(text) or cues.CANCELS.match(text)
+
+
+def _is_only_a_cue(sentence: str) -> bool:
+    text = _without_fillers(sentence)
+    cue = cues.ANNOUNCES.match(text) or cues.LASTING.match(text)
+    return cue is not None and not text[cue.end() :].strip(f"{_EDGE}.!。")
+
+
+def _is_only_a_limit(sentence: str) -> bool:
+    """Return whether the sentence, like "Just for today.", does nothing but limit the others."""
+    return bool(cues.PASSING.search(sentence)) and len(words.terms(cues.PASSING.sub("", sentence))) <= 1
+
+
+def _is_limited(text: str) -> bool:
+    return bool(cues.PASSING.search(text) or cues.LIMITS.search(text))
+
+
+def _may_stand_beside_a_rule(sentence: str) -> bool:
+    """Return whether the sentence is a rule, a complaint or a word of thanks, and so no part of a task."""
+    text = _without_fillers(sentence)
+    has_cue = cues.HABITUAL.match(text) or cues.COMPLAINS.match(text) or _opens_with_cue(text)
+    return bool(has_cue) or len(words.terms(text)) <= 1
+
+
+def _read(text: str, *, announced: bool, only_rules: bool) -> _Reading | None:
+    """Return the kind, basis and statement of what one sentence teaches."""
+    if text.endswith(("?", "？", ":", "：", "...", "…")) or cues.PASSING.search(text):
         return None
-    if lasting:
-        before, after = text[: lasting.start()], text[lasting.end() :]
-        # "Send this one, and from now on copy me": the rule starts at its cue.
-        starts_rule = len(words.terms(after)) >= 2 and _CLAUSE_END.search(before) and not cues.CONDITIONS.search(before)
-        text = _without_fillers(after if starts_rule else _cut(text))
+    if cue := cues.ANNOUNCES.match(text):
+        return _rule(_without_fillers(text[cue.end() :])) if only_rules else None
+    if announced:
+        return _rule(text)
+    if cue := cues.LASTING.search(text):
+        order = _order_around(text, cue)
+        return _rule(order) if cues.INSTRUCTS.match(order) else None
+    if cues.HABITUAL.match(text):
+        is_order = only_rules and cues.INSTRUCTS.match(text) and not cues.SPECIFIES.search(text)
+        return _rule(text) if is_order else None
+    if cues.ASKS.match(text) or not _stands_alone(text):
+        return None
+    if cues.CORRECTS.match(text):
+        return "rule", "inferred", text
+    has_value = words.literals(text) or any(swap.search(text) for swap in cues.SWAPS)
+    if has_value and cues.CHANGES.search(text) and len(words.terms(text)) <= _MOST_TERMS_OF_A_CHANGE:
+        return "fact", "stated", text
+    return None
+
+
+def _order_around(text: str, cue: re.Match[str]) -> str:
+    """Return the order that a cue such as "from now on" belongs to, without the cue, or "" where that is unclear."""
+    before = text[: cue.start()].rstrip()
+    after = text[cue.end() :]
+    if _CLAUSE_END.search(text[: cue.start()]) and words.terms(after):
+        # In "Send this one, and from now on copy me", the rule starts at its cue.
+        return f"{before} {_without_fillers(after)}" if cues.CONDITIONS.search(before) else _without_fillers(after)
+    # In "Change the script to use the cache from now on", it is the script that is meant.
+    return before + after if cues.HABITUAL.match(before) or cues.CORRECTS.match(before) else ""
+
+
+def _rule(text: str) -> _Reading | None:
+    if not _stands_alone(text):
+        return None
+    return "rule", "suspected" if cues.EXAMPLES.search(text) else "stated", text
+
+
+def _stands_alone(text: str) -> bool:
+    """Return whether the sentence can be understood outside its conversation."""
     # "Always use pnpm" has one term, and is whole all the same.
-    is_whole = cues.HABITUAL.match(text) and len(text.split()) > 2 and not cues.PRONOUNS.search(text)
-    size = len(words.terms(text))
-    if (
-        text.endswith(("?", "？", "吗", ":", "："))
-        or cues.PASSING.search(text)
-        or not (1 if is_whole else 2) <= size <= _MOST_TERMS
-    ):
-        return None
-    if lasting or vouched or cues.HABITUAL.search(text):
-        return "rule", "suspected" if cues.POINTERS.search(text) else "stated", _polished(text)
-    if cues.CHANGES.search(text) and (words.literals(text) or any(swap.search(text) for swap in cues.SWAPS)):
-        return "fact", "stated", _polished(text)
-    return ("rule", "inferred", _polished(text)) if cues.CORRECTS.search(sentence) else None
-
-
-def _cut(text: str) -> str:
-    """The sentence without its cues, and without the commas that set them off."""
-    return re.sub(r"\s*([,，])(?:\s*[,，])*", r"\1", re.sub(r" {2,}", " ", cues.LASTING.sub("", text)))
+    fewest = 1 if len(text.split()) > 1 and cues.INSTRUCTS.match(text) else 2
+    size = len(words.terms(cues.EXAMPLES.sub("", text)))
+    return fewest <= size <= _MOST_TERMS and not cues.POINTERS.search(text) and not text.endswith(("吗", "吗。"))
 
 
 def _without_fillers(text: str) -> str:
-    text = re.sub(r"^\s*\d+[.)] ", "", text).lstrip(_EDGE)
+    marker = _LIST_MARKER.match(text)
+    text = text[marker.end() if marker else 0 :].lstrip(_EDGE)
     while filler := cues.FILLERS.match(text):
         text = text[filler.end() :].lstrip(_EDGE)
     return text
 
 
 def _polished(text: str) -> str:
-    """The person's words, as a sentence. A first word that may be a command keeps its case."""
+    """Return the person's words as a sentence. A first word that may be a command keeps its case."""
     text = re.sub(r"[,\s]+(?:please|pls|thanks|thx)$", "", text.rstrip(".!。！ ").strip(_EDGE), flags=re.IGNORECASE)
     if re.match(r"[a-z']+[ ,]", text):
         text = text[0].upper() + text[1:]

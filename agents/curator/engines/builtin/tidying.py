@@ -13,11 +13,13 @@ _TOKEN = re.compile(rf"`[^`]+`|[{words.UNSPACED}]|[^\s{words.UNSPACED},;.，；�
 _FEWEST_TERMS = 3
 _FEWEST_CASES = 4
 _WIDEST_SLOT = 4
-# A frame that says less than this is the label of a list, not a rule that was written out again.
+_MOST_TOKENS = 40
+# A frame that says less than this may be the label of a list, not a rule that was written out again.
 _TERMS_OF_A_RULE = 4
 
 
 def tidy(view: View, used: set[int]) -> list[Operation]:
+    """Return merges and folds of the one-line list items that no other operation or proposal changes."""
     free = {
         place: entry
         for place, entry in enumerate(view.entries, 1)
@@ -30,31 +32,32 @@ def tidy(view: View, used: set[int]) -> list[Operation]:
 
 
 def _merges(free: dict[int, Entry]) -> Iterator[Operation]:
-    """Repeats have the same meaningful words in the same order."""
-    repeats: dict[object, list[int]] = defaultdict(list)
+    """Yield a merge for entries that are equal but for case, punctuation and articles."""
+    repeats: dict[tuple[str, str], list[int]] = defaultdict(list)
     for place, entry in free.items():
         if len(words.term_list(entry.text)) >= _FEWEST_TERMS:
-            repeats[entry.ref.path, words.gist(entry.text)].append(place)
+            repeats[entry.ref.path, words.normal_form(entry.text)].append(place)
     for first, *later in repeats.values():
+        kept = free[first]
         # Under headings of their own, the same words may have different scopes.
-        stray = [
+        needless = [
             place
             for place in later
-            if free[place].group == free[first].group or _is_stray(free[place]) > _is_stray(free[first])
+            if free[place].group == kept.group or (_is_stray(free[place]) and not _is_stray(kept))
         ]
-        fields = {"kind": "merge", "text": free[first].text, "reason": "These entries say the same."}
-        if stray:
-            yield Operation.model_validate({**fields, "entries": [first, *stray]})
-        elif later and len(words.terms(free[first].text)) >= 2 * _FEWEST_TERMS:
-            doubt = "They stand in different lists, where each may be needed."
-            yield Suspicion.model_validate({**fields, "entries": [first, *later], "doubt": doubt})
+        if needless:
+            yield Operation(
+                kind="merge", entries=[first, *needless], text=kept.text, reason="These entries say the same."
+            )
 
 
 def _is_stray(entry: Entry) -> bool:
+    """Return whether the entry stands under a heading such as "Notes", which gives it no scope."""
     return bool(entry.heading and cues.CATCH_ALLS.search(entry.heading.text))
 
 
 def _folds(free: dict[int, Entry]) -> Iterator[Operation]:
+    """Yield one line for each set of entries in a list that differ only in a name."""
     frames: dict[tuple[str, int, str, str], dict[int, str]] = defaultdict(dict)
     for place, entry in free.items():
         for before, slot, after in _slots(entry.text):
@@ -63,7 +66,7 @@ def _folds(free: dict[int, Entry]) -> Iterator[Operation]:
     # The frame with most cases first; of equals, the longest.
     for (_, _, before, after), slots in sorted(frames.items(), key=lambda f: (-len(f[1]), -len(f[0][2] + f[0][3]))):
         cases = {place: slot for place, slot in slots.items() if place not in folded}
-        if len(cases) >= _FEWEST_CASES:
+        if len(set(cases.values())) >= _FEWEST_CASES:
             folded.update(cases)
             separator = "、" if re.search(f"[{words.UNSPACED}]", before + after) else ", "
             text = before + separator.join(dict.fromkeys(cases.values())) + after
@@ -74,15 +77,21 @@ def _folds(free: dict[int, Entry]) -> Iterator[Operation]:
 
 
 def _slots(text: str) -> Iterator[tuple[str, str, str]]:
-    """Each way to read the text as a frame that says something, around a short name."""
+    """Yield each way to read the text as a frame that says something, around a short name."""
     spans = [token.span() for token in _TOKEN.finditer(text)]
-    for first in range(1, len(spans)) if len(spans) <= 40 else ():
+    if len(spans) > _MOST_TOKENS:
+        return
+    for first in range(1, len(spans)):
+        start = spans[first][0]
         for _, end in spans[first : first + _WIDEST_SLOT]:
-            before, slot, after = text[: spans[first][0]], text[spans[first][0] : end], text[end:]
-            is_name = (
-                not re.search(r"[,;:，；：()|]|(?<!\S)\d+(?!\S)|\.$", slot)
-                and not words.is_negative(slot)
-                and words.terms(slot)
-            )
-            if is_name and len(words.term_list(before + after)) >= max(2, len(words.term_list(slot)) - 1):
+            before, slot, after = text[:start], text[start:end], text[end:]
+            if _is_name(slot) and len(words.term_list(before + after)) >= _FEWEST_TERMS:
                 yield before, slot, after
+
+
+def _is_name(slot: str) -> bool:
+    """Return whether the words can stand in a list of names. "Dana or Lee" and "only Dana" cannot."""
+    if re.search(r"[,;:，；：()|]|(?<!\S)\d+(?!\S)|\.$", slot) or not words.terms(slot):
+        return False
+    small_words = (cues.NEGATIONS, cues.CONNECTIVES, cues.TIMES, cues.SOURCES, cues.TARGETS, *cues.SCALES)
+    return not any(cue.search(slot) for cue in small_words)

@@ -1,64 +1,71 @@
-"""Recognizes a sentence that changes one value of a rule, or turns it round."""
+"""Compares a sentence with a rule: does it change one value, say the opposite, or speak of something else?"""
 
 import re
 from collections.abc import Callable
-from difflib import SequenceMatcher
 from itertools import chain, product
 
 from memcurator.agents.language import cues, words
 from memcurator.agents.language.words import terms
 
 _MOST_BESIDES = 3
-_SORTS: tuple[Callable[[str], set[str]], ...] = (words.code_spans, words.addresses, words.paths, words.numbers)
+_KINDS_OF_VALUE: tuple[Callable[[str], set[str]], ...] = (words.code_spans, words.addresses, words.paths, words.numbers)
 
 
 def changed_value(rule: str, sentence: str) -> str | None:
-    """The rule with the one value that the sentence plainly changes."""
+    """Return the rule with the one value that the sentence plainly changes.
+
+    The sentence may name nothing that the rule does not: "my local port is 81 now" is about something else.
+    """
     for swap in (found for pattern in cues.SWAPS for found in pattern.finditer(sentence)):
         old, new = (swap[name].strip("`.") for name in ("old", "new"))
-        if terms(old) and terms(new) and not _whole(new).search(rule) and (text := _substituted(rule, old, new)):
-            return text
-    for sort in () if are_siblings(rule, sentence) else _SORTS:
-        new_values, old_values = sort(sentence) - sort(rule), sort(rule)
-        if len(new_values) != 1 or not old_values:
+        subject = terms(cues.CHANGES.sub(" ", sentence.replace(swap[0], " ")))
+        # "Use ruff, not black" agrees with "Never use black".
+        if terms(old) and terms(new) and subject <= terms(rule) and not words.is_negative(rule):
+            return None if _whole(new).search(rule) else _substituted(rule, old, new)
+    if words.is_negative(rule) != words.is_negative(sentence):
+        return None
+    for values_in in _KINDS_OF_VALUE:
+        new_values = values_in(sentence) - values_in(rule)
+        if len(new_values) != 1:
             continue
         new = new_values.pop()
-        candidates = old_values & sort(sentence) or old_values
-        if len(candidates) > 1:
-            candidates = {old for old in candidates if _unit(rule, old) & _unit(sentence, new)}
-        subject = (terms(rule) & terms(sentence)) - terms(
-            " ".join([new, *old_values, *filter(str.isalpha, _unit(sentence, new))])
-        )
-        if len(candidates) == 1 and len(subject) + bool(_unit(rule, min(candidates)) & _unit(sentence, new)) >= 2:
-            return _substituted(rule, candidates.pop(), new)
+        old_values = values_in(rule) & values_in(sentence) or values_in(rule)
+        if len(old_values) > 1:
+            old_values = {old for old in old_values if _unit(rule, old) & _unit(sentence, new)}
+        if len(old_values) == 1 and _name_the_same(rule, sentence):
+            return _substituted(rule, old_values.pop(), new)
     return None
 
 
+def _name_the_same(rule: str, sentence: str) -> bool:
+    """Return whether, values aside, the sentence names half of the rule or more, and nothing else."""
+    named = _terms_beside_values(cues.CHANGES.sub(" ", sentence))
+    own = _terms_beside_values(rule)
+    return len(named) >= 2 and named <= own and words.coverage(own, named) >= 0.5
+
+
+def _terms_beside_values(text: str) -> frozenset[str]:
+    return terms(text) - terms(" ".join(words.literals(text)))
+
+
 def conflicts(rule: str, sentence: str) -> bool:
-    """Both speak of the same thing, and one forbids it or gives it another value."""
-    if are_siblings(rule, sentence):
-        return False
+    """Return whether both name the same thing, and one forbids it or gives it another value."""
     if words.is_negative(rule) != words.is_negative(sentence):
-        return words.likeness(rule, sentence) >= 0.75
-    values = [words.literals(text) for text in (rule, sentence)]
-    if not (values[0] - values[1] and values[1] - values[0]):
-        return False
-    frames = [
-        [t for t in words.term_list(text) if t not in terms(" ".join(own))]
-        for text, own in zip((rule, sentence), values, strict=True)
-    ]
-    return min(map(len, frames)) >= 2 and SequenceMatcher(None, frames[0], frames[1]).ratio() >= 0.85
+        return words.term_list(rule) == words.term_list(sentence)
+    ours, theirs = words.literals(rule), words.literals(sentence)
+    subject = _terms_beside_values(rule)
+    return bool(ours - theirs and theirs - ours) and len(subject) >= 2 and subject == _terms_beside_values(sentence)
 
 
 def opposes(rule: str, sentence: str) -> bool:
-    """One refuses the very thing that the other asks for, as "never use X" does beside "use X, not Y"."""
+    """Return whether one refuses the thing that the other asks for, as "never use X" does beside "use X, not Y"."""
     (asked, refused), (asks, refuses) = _sides(rule), _sides(sentence)
     pairs = chain(product(refuses, asked), product(refused, asks))
     return any(no and no <= yes and len(yes - no) <= _MOST_BESIDES for no, yes in pairs)
 
 
 def _sides(text: str) -> tuple[list[frozenset[str]], list[frozenset[str]]]:
-    """For each clause, the terms before its refusal, and those after."""
+    """Return what each clause asks for and what it refuses: the terms before its refusal, and those after."""
     asked, refused = [], []
     for clause in re.split(r"[,;，；。\n]|\.\s", text):
         if not (cue := cues.REFUSES.search(clause) or cues.NEGATIONS.search(clause)):
@@ -70,7 +77,7 @@ def _sides(text: str) -> tuple[list[frozenset[str]], list[frozenset[str]]]:
 
 
 def are_siblings(a: str, b: str) -> bool:
-    """They qualify one word differently, as in "send weekly reports" and "send annual reports".
+    """Return whether they qualify one word differently, as in "send weekly reports" and "send annual reports".
 
     Two opening words do not count: they may be two verbs for one act.
     """
@@ -81,12 +88,12 @@ def are_siblings(a: str, b: str) -> bool:
 
 
 def _opening(text: str) -> tuple[str, ...]:
-    """The first word, where it is a term."""
+    """Return the first word, where it is a term."""
     return words.term_list(re.sub(r"^(?:always|never|we)\s+", "", text, flags=re.IGNORECASE).partition(" ")[0])
 
 
 def _qualifiers(text: str) -> dict[str, str]:
-    """For each term, the one that stands right before it."""
+    """Return, for each term, the one that stands right before it."""
     pairs = map(words.term_list, re.findall(r"(?=\b([A-Za-z]+ [A-Za-z]+))", text))
     return {pair[1]: pair[0] for pair in pairs if len(pair) == 2}
 
@@ -101,7 +108,7 @@ def _substituted(rule: str, old: str, new: str) -> str | None:
 
 
 def _unit(text: str, value: str) -> set[str]:
-    """The sign or the name before a value, and the word after it."""
+    """Return the sign or the name before a value, and the word after it."""
     if value.startswith(("#", "@")):
         return {value[0]}
     found = re.search(rf"([$€£¥]|\b[A-Z][a-z]+ |){_whole(value).pattern}\s*(%|[A-Za-z]+|[{words.UNSPACED}])?", text)
