@@ -18,7 +18,8 @@ SETUP_ERRORS = (
     *("unrecognized option", "unrecognized argument", "unrecognized subcommand", "unexpected argument"),
     *("invalid option", "illegal option", "invalid choice", "no such option", "no such command", "no such subcommand"),
     *("provided but not defined", "is not a git command", "no matches found", "parse error near"),
-    *("bad substitution", "syntax error near", "read-only variable", "invalid command code", "is deprecated and"),
+    *("bad substitution", "syntax error near", "read-only variable", "invalid command code", "being deprecated"),
+    *("(http 40", "(http 422", "unknown skill", "available agents:", "code 126", "code 127"),
     # It was called in the wrong place, or with the wrong name.
     *("no such file", "does not exist", "enoent", "not a git repository", "cannot find main module", "no go files"),
     *("directory not found", "file not found", "does not contain main module", "build constraints exclude"),
@@ -26,14 +27,23 @@ SETUP_ERRORS = (
     *("unknown revision", "bad revision", "invalid reference", "not a valid object name", "couldn't find remote ref"),
     *("has no upstream", "invalid upstream", "already checked out", "already used by worktree", "are ignored by"),
     # The environment is not ready, or refuses.
-    *("environment variable", "is not set", "must be set", "missing env", "not logged in", "not trusted"),
+    *("environment variable ", "is not set", "must be set", "missing env", "not logged in", "not trusted"),
     *("connection refused", "econnrefused", "cannot connect to", "already in use", "eaddrinuse", "unsupported engine"),
     *("permission denied", "operation not permitted", "read-only file system", "has been denied", "by sandbox"),
     *("hook failed", "hook declined", "hook error", "by hook", "hook exited", "script failed (code", "- hook id:"),
+    *("updates to go.mod needed", "missing go.sum entry", "lockfile is out", "lockfile needs", "frozen-lockfile"),
     *("protected branch", "not a tty", "not a terminal", "/dev/tty", "failed to sign", "timed out after"),
 )
 """Phrases, in lower case, which say that a command could not start its work. A failing test says none of them."""
 
+MISSING_VARIABLE = re.compile(
+    r"(?:[Mm]issing|KeyError:|[Ss]et)(?: [a-z]+){0,3}:? \W?[A-Z]+(?:_[A-Z\d]+)+\b"
+    r"|\b[A-Z]+(?:_[A-Z\d]+)+\W?(?: [a-z]+){0,3} (?:not set|required|missing|not defined|be set|unbound variable)"
+)
+
+_VARIABLE_CUES = ("missing", "keyerror", "required", "not defined", "unbound", "not set")
+_QUOTES_AN_ERROR = re.compile(r"\(pass\)|[✓✔]|\bPASS(?:ED)?\b|=== RUN|\b\d+ [|│] |\b(?:throw|raise) ")
+"""The name of a test that passed, or a line of source code."""
 _ERRORS = ("error", "fail", "fatal", "panic", "err!", "exception", "traceback", "exit status", "exited with")
 _ERROR_LINE = re.compile(
     r"(?:[\w@/.:\[\] -]{1,60}[:\]] )?"
@@ -46,6 +56,7 @@ _EXIT_CODE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _STILL_RUNNING = re.compile(r"^(?:Command running in background|Process running with session ID)", re.MULTILINE)
+_NOT_RUN = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel tool call")
 _TOOL_ERROR = re.compile(r"\s*(?:<tool_use_error>|\w*error\b|failed\b)", re.IGNORECASE)
 _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
 _NOISE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|</?tool_use_error>")
@@ -61,6 +72,8 @@ def judge(command: str | None, output: str, *, failed: bool | None) -> tuple[Out
 
     `command` is None for a tool that is no shell. `failed` is the harness's own mark, or None if it sets none.
     """
+    if output.startswith(_NOT_RUN):
+        return "unknown", []
     if command is None:
         if failed or (failed is None and _TOOL_ERROR.match(output)):
             return "failed", [line for line in _scanned(output).splitlines() if line.strip()][:2]
@@ -79,10 +92,10 @@ def judge(command: str | None, output: str, *, failed: bool | None) -> tuple[Out
     return ("failed" if hidden else "ok"), hidden
 
 
-def setup_error(line: str) -> str | None:
-    """Return the phrase of `SETUP_ERRORS` that a line holds, if any."""
+def is_setup_error(line: str) -> bool:
+    """Say whether a line tells that a command could not start its work."""
     small = line.lower()
-    return next((phrase for phrase in SETUP_ERRORS if phrase in small), None)
+    return any(phrase in small for phrase in SETUP_ERRORS) or bool(MISSING_VARIABLE.search(line))
 
 
 def _scanned(output: str) -> str:
@@ -96,16 +109,18 @@ def _scanned(output: str) -> str:
 def _error_lines(text: str) -> list[str]:
     """Return the first few error lines, in their order. Setup errors and other errors each get their share."""
     small = text.lower()
-    setup = [phrase for phrase in SETUP_ERRORS if phrase in small]
+    setup = [phrase for phrase in (*SETUP_ERRORS, *_VARIABLE_CUES) if phrase in small]
     others = [word for word in _ERRORS if word in small]
     if not setup and not others:
         return []
     found: dict[str, bool] = {}
     for line in map(str.strip, text.splitlines()):
-        if len(line) > _LONGEST_LINE:
+        if len(line) > _LONGEST_LINE or _EXIT_CODE.match(line):
             continue
         small = line.lower()
-        is_setup = any(phrase in small for phrase in setup)
+        is_setup = (
+            any(phrase in small for phrase in setup) and is_setup_error(line) and not _QUOTES_AN_ERROR.search(line)
+        )
         is_error = is_setup or (any(word in small for word in others) and _ERROR_LINE.match(line))
         if is_error and list(found.values()).count(is_setup) < _LINES_OF_A_KIND:
             found[line] = is_setup
@@ -120,7 +135,7 @@ def _hidden_errors(command: str, lines: list[str]) -> list[str]:
     reporters = tuple(f"{name}:" for name in (*_SHELLS, *map(shell.program, parts)))
     own = [line for line in lines if line.removeprefix("/usr").removeprefix("/bin/").startswith(reporters)]
     if all(map(shell.only_shows, parts)):
-        return [line for line in own if setup_error(line)]
+        return [line for line in own if is_setup_error(line)]
     is_failure = own or any(_ERROR_LINE.match(line) or _opens_with_setup_error(line) for line in lines)
     return lines if is_failure else []
 
