@@ -28,7 +28,7 @@ _BY = "the Python API"
 class AgentMemory:
     """The memory of an agent that `memcurator agents add` has registered. Threads may share one object.
 
-    The database is found as the command line finds it, unless `database_url` is given. Whatever a person can mend is
+    The database is found as the command line finds it, unless `database_url` is given. Whatever a person can fix is
     raised as `CuratorError`.
     """
 
@@ -38,14 +38,17 @@ class AgentMemory:
         self._agent = agent_named(self._db, agent)
 
     def backend(self) -> BackendProtocol:
-        """For `create_deep_agent(backend=...)`.
+        """Return a file system for `create_deep_agent(backend=...)`.
 
         The memory is under `/memory/`, where a write becomes a proposal. Other paths are the thread's scratch files.
         """
         return mounted(MemoryBackend(lambda: snapshot(self._db, self._agent), self._propose))
 
     def middleware(self) -> AgentMiddleware[Any, Any]:
-        """For `create_deep_agent(middleware=[...])`. Gives every model call the memory as it is at that moment."""
+        """Return a middleware for `create_deep_agent(middleware=[...])`.
+
+        It puts the memory, as it is at that moment, in the system prompt of every model call.
+        """
         return MemoryPrompt(lambda: snapshot(self._db, self._agent, nested=False))
 
     def record(self, thread: str, messages: Iterable[MessageLikeRepresentation], *, user: str | None = None) -> None:

@@ -1,4 +1,4 @@
-"""What is wrong with a memory that takes no model to see."""
+"""Finds the problems in a memory that need no model: invalid files, sizes, repeats and missing paths."""
 
 import os
 import re
@@ -24,6 +24,8 @@ _FEWEST_TERMS = 4
 
 @dataclass(frozen=True)
 class Problem:
+    """One thing that is wrong with a memory, and where it is."""
+
     kind: Literal["invalid", "size", "repeat", "import", "path"]
     file: str | None
     line: int | None
@@ -31,9 +33,11 @@ class Problem:
 
 
 def examine(folder: str | None, memory: Memory, budget: int | None) -> list[Problem]:
-    """Without a folder, the paths that a memory names cannot be looked for."""
+    """Return the problems in a memory. The paths that it names are checked only if it has a folder."""
     found = [
-        Problem("invalid", path, None, said) for path, text in memory.files.items() for said in problems(path, text)
+        Problem("invalid", path, None, problem)
+        for path, text in memory.files.items()
+        for problem in problems(path, text)
     ]
     if budget and (size := loaded_tokens(memory)) > budget:
         found.append(Problem("size", None, None, f"{size:,} tokens are always loaded, over the budget of {budget:,}"))
@@ -41,25 +45,29 @@ def examine(folder: str | None, memory: Memory, budget: int | None) -> list[Prob
     documents = memory.documents()
     for document in documents:
         found += [*_repeats(document), *_broken_imports(folder, memory, document)]
-    return found + list(_missing_paths(Path(folder), documents) if folder else ())
+    if folder:
+        found += _missing_paths(Path(folder), documents)
+    return found
 
 
 def _exists(path: Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110 (Path.exists raises on a name that is too long)
 
 
-def _at(entry: Entry, kind: Literal["repeat", "import", "path"], message: str) -> Problem:
+def _problem_at(entry: Entry, kind: Literal["repeat", "import", "path"], message: str) -> Problem:
     return Problem(kind, entry.ref.path, entry.start + 1, message)
 
 
 def _repeats(document: Document) -> Iterator[Problem]:
+    """Yield a problem for each entry that repeats an earlier one in the same file."""
     first: dict[object, Entry] = {}
     for entry in document.entries:
         if entry.kind in ("item", "paragraph") and entry.number is None and not entry.text.rstrip("*").endswith(":"):
-            said = words.gist(entry.text)
-            earlier = first.setdefault(said, entry)
-            if earlier != entry and said[0] and (len(said[0]) >= _FEWEST_TERMS or earlier.heading == entry.heading):
-                yield _at(entry, "repeat", f"repeats line {earlier.start + 1}: {shorten(entry.text, 60)}")
+            gist = words.gist(entry.text)
+            terms = gist[0]
+            earlier = first.setdefault(gist, entry)
+            if earlier != entry and terms and (len(terms) >= _FEWEST_TERMS or earlier.heading == entry.heading):
+                yield _problem_at(entry, "repeat", f"repeats line {earlier.start + 1}: {shorten(entry.text, 60)}")
 
 
 def _broken_imports(folder: str | None, memory: Memory, document: Document) -> Iterator[Problem]:
@@ -67,11 +75,14 @@ def _broken_imports(folder: str | None, memory: Memory, document: Document) -> I
         for entry in (entry for entry in document.entries if "@" in entry.text and entry.kind != "code"):
             for target in imports(parse(document.path, entry.text)):
                 if not (_exists(Path(folder, target)) if folder else target in memory.files):
-                    yield _at(entry, "import", f"imports {target}, which does not exist")
+                    yield _problem_at(entry, "import", f"imports {target}, which does not exist")
 
 
 def _missing_paths(folder: Path, documents: list[Document]) -> Iterator[Problem]:
-    """Prose names paths loosely, so one counts as there if any file ends that way, or git ignores it."""
+    """Yield a problem for each path that the memory names and the folder does not have.
+
+    Prose names paths loosely, so a path counts as present if any file ends that way, or if git ignores it.
+    """
     suspects = []
     for document in documents:
         for entry in (entry for entry in document.entries if entry.kind not in ("code", "front_matter")):
@@ -91,4 +102,4 @@ def _missing_paths(folder: Path, documents: list[Document]) -> Iterator[Problem]
         beside = folder / Path(entry.ref.path).parent / path
         is_there = not is_link and (f"/{path}" in tracked or _exists(beside))
         if not is_there and path not in ignored:
-            yield _at(entry, "path", f"names {path}, which does not exist")
+            yield _problem_at(entry, "path", f"names {path}, which does not exist")

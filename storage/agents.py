@@ -1,4 +1,4 @@
-"""Registered agents."""
+"""Registers agents, finds them, and changes their settings."""
 
 import re
 from itertools import count
@@ -22,9 +22,10 @@ def all_agents(db: Database) -> list[Agent]:
 
 
 def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:
-    """Link a folder, or return its agent. Without a name it takes the folder's, numbered where that is in use.
+    """Register a folder as a linked agent, or return the agent that it already is.
 
-    Naming an agent whose folder is gone links that agent to this one.
+    Without a name the agent takes the folder's, numbered if that is in use. Naming an agent whose folder is gone links
+    that agent to this folder.
     """
     if not folder.is_dir():
         raise CuratorError(f"There is no folder {folder}. Name the folder that holds the memory.")
@@ -43,7 +44,7 @@ def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:
             return moved
         taken = set(session.scalars(select(Agent.name)))
         if name in taken:
-            raise _taken(name)
+            raise _name_taken(name)
         stem = re.sub(r"[^\w.-]+", "-", folder.name).strip(".-")[:60] or "agent"
         names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         agent = Agent(name=name or next(name for name in names if name not in taken), folder=str(folder))
@@ -52,23 +53,25 @@ def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:
 
 
 def host_agent(db: Database, name: str, files: Files, *, by: str) -> Agent:
-    """An agent whose memory is in the database alone."""
+    """Register a hosted agent, whose memory is only in the database. `files` become its first revision."""
     _check_name(name)
     with db.lock("agents"), db.transaction() as session:
         if session.scalar(select(Agent.id).where(Agent.name == name)):
-            raise _taken(name)
-        session.add(agent := Agent(name=name))
+            raise _name_taken(name)
+        agent = Agent(name=name)
+        session.add(agent)
         session.flush()
         revisions.append(session, agent, files, "first", by=by)
         return agent
 
 
 def is_at_hand(agent: Agent) -> bool:
-    """Whether this host can read the agent's memory."""
+    """Return whether this host can read the agent's memory: it is hosted, or its folder is here."""
     return agent.folder is None or Path(agent.folder).is_dir()
 
 
 def agent_named(db: Database, name: str) -> Agent:
+    """Return the agent with this name, or raise NotFound."""
     with db.transaction() as session:
         if _NAME.fullmatch(name) and (agent := session.scalar(select(Agent).where(Agent.name == name))):
             return agent
@@ -76,7 +79,7 @@ def agent_named(db: Database, name: str) -> Agent:
 
 
 def agent_around(db: Database, folder: Path, *, above: bool = True) -> Agent | None:
-    """The agent of this folder, or of the nearest one above it in the same repository."""
+    """Return the agent of this folder, or with `above`, of the nearest one above it in the same repository."""
     folder = folder.resolve()
     with db.transaction() as session:
         for place in (folder, *folder.parents):
@@ -88,6 +91,7 @@ def agent_around(db: Database, folder: Path, *, above: bool = True) -> Agent | N
 
 
 def change_agent(db: Database, agent: Agent, **values: object) -> None:
+    """Set these columns of an agent, in the database and on the given object."""
     with db.transaction() as session:
         session.execute(update(Agent).where(Agent.id == agent.id).values(values))
     for name, value in values.items():
@@ -99,5 +103,5 @@ def _check_name(name: str) -> None:
         raise CuratorError(f"{name!r} cannot name an agent. Use up to 64 letters, digits, dots and hyphens.")
 
 
-def _taken(name: str | None) -> CuratorError:
+def _name_taken(name: str | None) -> CuratorError:
     return CuratorError(f"There is already an agent {name!r}. Choose another name.")

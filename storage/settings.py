@@ -1,4 +1,4 @@
-"""What every user of the database needs: from flags, then the environment, a named `.env` file, the config file."""
+"""The settings that the daemon and the Python API share, and how all settings are loaded."""
 
 import os
 import re
@@ -18,6 +18,8 @@ from memcurator.storage.transcripts.remembering import REMEMBER_PHRASES
 
 
 class StorageSettings(BaseSettings):
+    """Where the state is kept, and the other settings that every user of the database needs."""
+
     model_config = SettingsConfigDict(
         env_prefix="MEMCURATOR_", env_ignore_empty=True, str_strip_whitespace=True, extra="ignore", allow_inf_nan=False
     )
@@ -39,7 +41,10 @@ class StorageSettings(BaseSettings):
 
     @classmethod
     def load(cls, config: Path | None = None, env_file: Path | None = None, **flags: object) -> Self:
-        """No file in the current folder is read unasked: a cloned repository could redirect the transcripts."""
+        """Load the settings. Flags win, then the environment, a named `.env` file, and the config file.
+
+        No file in the current folder is read unless it is named: a cloned repository could redirect the transcripts.
+        """
         path, values = _config_values(config)
         cls._check_keys(path, values)
         if env_file:
@@ -58,23 +63,29 @@ class StorageSettings(BaseSettings):
 
     @classmethod
     def _check_keys(cls, path: Path, values: dict[str, Any]) -> None:
-        """The file also holds the daemon's settings, so only the daemon can tell an unknown one."""
+        """Let a subclass refuse unknown keys in the config file.
+
+        Nothing is refused here, because the file also holds the daemon's settings, which this class does not know.
+        """
 
     @property
     def secrets(self) -> frozenset[str]:
-        """Values to redact wherever they turn up."""
+        """The secret values to redact wherever they appear."""
         return frozenset(environment_secrets())
 
     @property
     def idle(self) -> timedelta:
+        """How long a conversation must be quiet to count as finished."""
         return timedelta(minutes=self.idle_minutes)
 
     def database(self, client: str = "memcurator") -> Database:
+        """Return the configured database, or by default the SQLite file in the state folder."""
         if self.database_url:
             return Database(self.database_url.get_secret_value(), client)
         return Database.in_file(self.state_folder() / "memcurator.db")
 
     def state_folder(self) -> Path:
+        """Return the state folder, and make it if it is missing."""
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -84,6 +95,7 @@ class StorageSettings(BaseSettings):
         return self.home
 
     def check_apart_from(self, folder: Path) -> None:
+        """Raise CuratorError if the database file would be inside this project folder."""
         if not self.database_url and self.home.is_relative_to(folder.resolve()):
             raise CuratorError(
                 f"The state folder {self.home} is inside {folder.resolve()}, where private transcripts could be "
@@ -92,11 +104,14 @@ class StorageSettings(BaseSettings):
 
 
 def variable(setting: str) -> str:
+    """Return the name of the environment variable for a setting."""
     return (setting if setting.startswith("openai_") else f"memcurator_{setting}").upper()
 
 
 def _config_values(named: Path | None) -> tuple[Path, dict[str, Any]]:
-    named = named or (Path(chosen) if (chosen := os.environ.get("MEMCURATOR_CONFIG")) else None)
+    """Return the config file's path and values. Only the default file may be missing."""
+    if not named and (from_environment := os.environ.get("MEMCURATOR_CONFIG")):
+        named = Path(from_environment)
     path = named.expanduser() if named else platformdirs.user_config_path("memcurator") / "config.toml"
     if not named and not path.exists():
         return path, {}

@@ -1,1 +1,1 @@
-"""The chat model and its failures."""
+"""Calls to chat and embedding models: the client, its retries and limits, and its errors."""

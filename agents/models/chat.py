@@ -1,4 +1,4 @@
-"""Typed answers from any OpenAI-compatible endpoint: stored, retried in one place, and within a token limit."""
+"""Gets typed answers from any OpenAI-compatible endpoint, with a cache, retries and a token limit."""
 
 import json
 import re
@@ -36,6 +36,8 @@ _METHODS = ("json_schema", "tool_call", "text")
 
 
 class ChatModel:
+    """The chat model of one curation. Threads may share it, and it counts the tokens that they spend."""
+
     def __init__(self, endpoint: Endpoint, answers: AnswerCache | None = None, meter: Meter | None = None) -> None:
         self.endpoint = endpoint
         self.answers = answers
@@ -60,9 +62,11 @@ class ChatModel:
         share: float = 1.0,
         accept: Callable[[Shape], None] = lambda _: None,
     ) -> Shape:
-        """`share` is how much of the run's token limit may be spent by the end of this call.
+        """Ask the model, and return its answer as a `shape`. A cached answer is used where there is one.
 
-        `accept` raises ValueError for an answer that has the right shape and still will not do.
+        An answer that cannot be used goes back to the model once; a second one raises BadAnswer. `accept` raises
+        ValueError to refuse an answer that has the right shape. `share` is how much of the run's token limit may be
+        spent by the end of this call.
         """
         endpoint = self.endpoint.for_role(role)
         key = digest(endpoint.model, endpoint.address, shape.__name__, messages)
@@ -70,18 +74,22 @@ class ChatModel:
             return shape.model_validate_json(stored)
         reply = self._complete(endpoint, messages, shape, share)
         try:
-            accept(answer := _parse(reply, shape))
+            answer = _parse(reply, shape)
+            accept(answer)
         except ValueError as error:
-            complaint = f"That is not the JSON that was asked for: {_fault(error)}. Answer again, with the JSON alone."
+            complaint = (
+                f"That is not the JSON that was asked for: {_describe_error(error)}. Answer again, with the JSON alone."
+            )
             reply = self._complete(
                 endpoint, [*messages, ("assistant", shorten(reply, 2000)), ("user", complaint)], shape, share
             )
             try:
-                accept(answer := _parse(reply, shape))
+                answer = _parse(reply, shape)
+                accept(answer)
             except ValueError as second:
                 raise BadAnswer(
-                    f"The model {endpoint.model!r} twice gave an answer that cannot be used ({_fault(second)}). "
-                    "Try again, or set MEMCURATOR_MODEL to a stronger one."
+                    f"The model {endpoint.model!r} twice gave an answer that cannot be used "
+                    f"({_describe_error(second)}). Try again, or set MEMCURATOR_MODEL to a stronger one."
                 ) from second
         if self.answers:
             self.answers.put({key: answer.model_dump_json()})
@@ -92,7 +100,7 @@ class ChatModel:
             opened.root_client.close()
 
     def narrow(self, tried: int) -> None:
-        """After a request sized for `tried` tokens overflowed, size the next ones for half."""
+        """Halve the size of later requests, after one that was sized for `tried` tokens was too long."""
         if tried // 2 < _SMALLEST_CONTEXT:
             raise ModelError(
                 f"The model {self.endpoint.model!r} cannot read even a short request. "
@@ -108,14 +116,16 @@ class ChatModel:
             return self._clients[endpoint]
 
     def _complete(self, endpoint: Endpoint, messages: Sequence[Message], shape: type[BaseModel], share: float) -> str:
+        """Send one request within the token limit, and return the reply's text.
+
+        Once the endpoint has failed, every later call raises the same error without a request.
+        """
         size = sum(tokens(text) for _, text in messages)
         with self._lock:
             if self._failure:
                 raise self._failure
-            if (
-                self.usage.input_tokens + self.usage.output_tokens + self._reserved + size
-                > self.endpoint.token_limit * share
-            ):
+            committed = self.usage.input_tokens + self.usage.output_tokens + self._reserved
+            if committed + size > self.endpoint.token_limit * share:
                 raise LimitReached(
                     f"Stopped at the limit of {self.endpoint.token_limit:,} tokens for one run. "
                     "Run `memcurator curate` again to go on, or raise MEMCURATOR_TOKEN_LIMIT."
@@ -130,8 +140,7 @@ class ChatModel:
         finally:
             with self._lock:
                 self._reserved -= size
-        calls = [json.dumps(call["args"]) for call in reply.tool_calls]
-        text = next(iter(calls or [call["args"] or "" for call in reply.invalid_tool_calls]), str(reply.text))
+        text = _answer_text(reply)
         with self._lock:
             counted = reply.usage_metadata
             self.usage.calls += 1
@@ -140,7 +149,7 @@ class ChatModel:
         return text
 
     def _fall_back(self, endpoint: Endpoint, call: Callable[[Endpoint], AIMessage]) -> AIMessage:
-        """After an outage, the rest of the run goes to the fallback."""
+        """Call the endpoint, or its fallback if it is down. After one outage the run stays on the fallback."""
         if not endpoint.fallback:
             return call(endpoint)
         if endpoint not in self._down:
@@ -152,8 +161,9 @@ class ChatModel:
     def _negotiate(
         self, endpoint: Endpoint, messages: Sequence[Message], shape: type[BaseModel], size: int, share: float
     ) -> AIMessage:
+        """Send a request with retries, trying each way to ask for JSON until the server accepts one."""
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(failures.is_transient), wait=_wait, stop=_enough, reraise=True
+            retry=tenacity.retry_if_exception(failures.is_transient), wait=_wait, stop=_should_stop, reraise=True
         )
         while True:
             method = self._methods[endpoint]
@@ -169,7 +179,9 @@ class ChatModel:
     def _send(
         self, endpoint: Endpoint, messages: list[Message], options: dict[str, Any], size: int, share: float
     ) -> AIMessage:
-        booking, spent = self.meter and self.meter.admit(size, share), 0
+        """Send a request once, and book its tokens with the meter."""
+        booking = self.meter.admit(size, share) if self.meter else None
+        spent = 0
         try:
             with span("model.call", model=endpoint.model, tokens=size), tracing_context(enabled=False):
                 reply = self._client(endpoint).invoke(messages, **options)
@@ -180,7 +192,17 @@ class ChatModel:
                 self.meter.settle(booking, spent)
 
 
+def _answer_text(reply: AIMessage) -> str:
+    """Return the arguments of the reply's first tool call, or else its text."""
+    if reply.tool_calls:
+        return json.dumps(reply.tool_calls[0]["args"])
+    if reply.invalid_tool_calls:
+        return reply.invalid_tool_calls[0]["args"] or ""
+    return str(reply.text)
+
+
 def _options(method: str, shape: type[BaseModel]) -> dict[str, Any]:
+    """Return the request options that ask for an answer of this shape, by one of `_METHODS`."""
     function = convert_to_openai_tool(shape, strict=True)["function"]
     # Defaults are for lenient reading. Strict servers refuse them in a schema.
     function = json.loads(json.dumps(function), object_hook=lambda d: {k: v for k, v in d.items() if k != "default"})
@@ -199,13 +221,13 @@ def _wait(state: tenacity.RetryCallState) -> float:
     return failures.retry_after(state.outcome.exception() if state.outcome else None) or _BACKOFF(state)
 
 
-def _enough(state: tenacity.RetryCallState) -> bool:
+def _should_stop(state: tenacity.RetryCallState) -> bool:
     timed_out = state.outcome and isinstance(state.outcome.exception(), openai.APITimeoutError)
     return state.attempt_number >= (2 if timed_out else _ATTEMPTS)
 
 
 def _parse(reply: str, shape: type[Shape]) -> Shape:
-    """Models put fences, thoughts and remarks around their JSON."""
+    """Read the first JSON object in a reply as a `shape`. Models put fences, thoughts and remarks around it."""
     text = re.sub(r"\A\s*<think>.*?</think>", "", reply, flags=re.DOTALL)
     if "{" not in text:
         raise ValueError("it holds no JSON object")
@@ -214,7 +236,7 @@ def _parse(reply: str, shape: type[Shape]) -> Shape:
     return shape.model_validate_json(re.sub(rb"(?<!\\)((?:\\\\)*)\\u0000", rb"\1", storable))
 
 
-def _fault(error: ValueError) -> str:
+def _describe_error(error: ValueError) -> str:
     if not isinstance(error, ValidationError):
         return str(error)
     return "; ".join(f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors()[:3])

@@ -1,4 +1,4 @@
-"""How LangChain's OpenAI client is set up, for the curator and for an agent's run alike."""
+"""Sets up LangChain's OpenAI client, for the curator, an agent's runs and embeddings."""
 
 import os
 import ssl

@@ -13,7 +13,10 @@ Embed = Callable[[list[str]], Sequence[Sequence[float]]]
 
 
 def embedder(embedding: Embedding) -> tuple[str, Embed]:
-    """What tells its vectors from another model's, and the function. Raises ModelError where there is none."""
+    """Return a name for the embedding model, and a function that embeds texts.
+
+    The name tells its vectors from another model's. Raises ModelError where no model is available.
+    """
     if isinstance(embedding, Endpoint):
         return f"{embedding.model} at {embedding.address}", partial(_through, embedding)
     if not find_spec("sentence_transformers"):
@@ -44,6 +47,7 @@ def _through(endpoint: Endpoint, texts: list[str]) -> list[list[float]]:
 
 @cache
 def _local(name: str) -> Any:
+    """Load a sentence-transformers model, once for each process."""
     from sentence_transformers import SentenceTransformer
 
     try:

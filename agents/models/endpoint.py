@@ -1,4 +1,4 @@
-"""A chat model's settings and its account. Cheap to import."""
+"""A model endpoint's settings, and the count of what it has used. This module is quick to import."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ ModelRole = Literal["default", "run", "reflect", "consolidate", "replay", "fallb
 
 @dataclass(frozen=True)
 class Names:
-    """The variables that set an endpoint, for its errors to name."""
+    """The names of the variables that set an endpoint. Its error messages tell the person to check them."""
 
     model: str = "MEMCURATOR_MODEL"
     base_url: str = "OPENAI_BASE_URL"
@@ -24,6 +24,8 @@ class Names:
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A model at an OpenAI-compatible URL, with its key and its limits."""
+
     model: str
     base_url: str
     api_key: str | None = field(repr=False)
@@ -35,10 +37,11 @@ class Endpoint:
     daily_tokens: int
     names: Names = Names()
     models: Mapping[str, str] = field(default_factory=dict, compare=False)
-    """The agent's own, by role."""
+    """The names of the agent's own models, by role."""
     fallback: "Endpoint | None" = None
 
     def for_role(self, role: ModelRole) -> Self:
+        """Return this endpoint with the model that the agent has set for a role, if it has set one."""
         if role not in self.models:
             return self
         return replace(
@@ -58,6 +61,8 @@ Embedding = Endpoint | str
 
 @dataclass
 class Usage:
+    """A count of model calls and their tokens."""
+
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0

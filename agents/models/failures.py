@@ -1,4 +1,4 @@
-"""What an endpoint's failure means: whether to try again, and what to tell the person."""
+"""Interprets an endpoint's errors: whether to try again, and what to tell the person."""
 
 import os
 import re
@@ -24,11 +24,15 @@ _NO_MODEL = re.compile(r"model_not_found|(?:unknown|invalid|no such) model|model
 
 
 def is_overflow(error: BaseException) -> bool:
+    """Return whether the error says that the request is too long for the model."""
     return isinstance(error, openai.APIError) and (_status(error) == 413 or bool(_OVERFLOW.search(error.message)))
 
 
 def refuses_format(error: BaseException) -> bool:
-    """Whether to ask for structured output another way. llama-cpp-python says no with a status 500."""
+    """Return whether the server refused this way of asking for JSON, so that another may work.
+
+    Most servers refuse with status 400 or 422, but llama-cpp-python does so with 500.
+    """
     said = str(error)
     if is_overflow(error) or _NO_MODEL.search(said) or _QUOTA.search(said):
         return False
@@ -36,7 +40,7 @@ def refuses_format(error: BaseException) -> bool:
 
 
 def is_transient(error: BaseException) -> bool:
-    """Soon enough to wait for it."""
+    """Return whether the error is an outage that should end soon enough to wait and retry."""
     return _is_outage(error) and retry_after(error) <= LONGEST_WAIT_S
 
 
@@ -47,7 +51,7 @@ def _is_outage(error: BaseException) -> bool:
 
 
 def retry_after(error: BaseException | None) -> float:
-    """The seconds that the server asked us to wait, or 0."""
+    """Return the seconds that the server asked us to wait, or 0."""
     value = error.response.headers.get("retry-after", "") if isinstance(error, openai.APIStatusError) else ""
     if re.fullmatch(r"\d+(?:\.\d+)?", value):
         return float(value)
@@ -58,26 +62,32 @@ def retry_after(error: BaseException | None) -> float:
 
 
 def proxy_variable(endpoint: Endpoint) -> str | None:
+    """Return the name of the environment variable that sends this endpoint's requests through a proxy."""
     url = urlsplit(endpoint.base_url)
     names = (name for stem in (f"{url.scheme}_proxy", "all_proxy") for name in (stem, stem.upper()))
-    return None if proxy_bypass(url.hostname or "") else next((name for name in names if os.environ.get(name)), None)
+    if proxy_bypass(url.hostname or ""):
+        return None
+    return next((name for name in names if os.environ.get(name)), None)
 
 
 def explain(error: BaseException, endpoint: Endpoint) -> ModelError:
+    """Turn a client error into a ModelError that names the cause and the next step, without the API key."""
     kind = ModelOutage if _is_outage(error) else ModelError
     return kind(redact(_explanation(error, endpoint), filter(None, [endpoint.api_key])))
 
 
 def _explanation(error: BaseException, endpoint: Endpoint) -> str:
-    where, status, proxy = endpoint.address, _status(error), proxy_variable(endpoint)
+    where = endpoint.address
+    status = _status(error)
+    proxy = proxy_variable(endpoint)
     names = endpoint.names
     body = getattr(error, "body", None)
     said = shorten(str(body.get("message", body) if isinstance(body, dict) else body or error), 200).rstrip(".")
     if proxy and (isinstance(error, openai.APIConnectionError) or status in (407, 502)):
-        timed_out = " If the model is only slow, raise MEMCURATOR_MODEL_TIMEOUT." * isinstance(
-            error, openai.APITimeoutError
-        )
-        return f"Cannot reach {where} through the proxy in {proxy}. Unset it, or add the host to NO_PROXY.{timed_out}"
+        advice = "Unset it, or add the host to NO_PROXY."
+        if isinstance(error, openai.APITimeoutError):
+            advice += " If the model is only slow, raise MEMCURATOR_MODEL_TIMEOUT."
+        return f"Cannot reach {where} through the proxy in {proxy}. {advice}"
     if isinstance(error, openai.APITimeoutError):
         return f"{where} timed out after {endpoint.timeout:g} s. Check the server, or raise MEMCURATOR_MODEL_TIMEOUT."
     if isinstance(error, openai.APIConnectionError):

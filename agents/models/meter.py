@@ -12,11 +12,13 @@ from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, ModelCall, now
 from memcurator.storage.usage import spending
 
-_LONGEST_NAP_S = 5
+_LONGEST_SLEEP_S = 5
 
 
 @dataclass(frozen=True)
 class Meter:
+    """Books each model request in the database, and holds it to the limits per minute and per day."""
+
     db: Database
     agent: Agent
     endpoint: Endpoint
@@ -24,8 +26,12 @@ class Meter:
     sleep: Callable[[float], None] = time.sleep
 
     def admit(self, size: int, share: float = 1.0) -> str:
-        """Wait until a request of about `size` tokens may be sent, and book it. Returns the booking."""
-        limit, booking = self.endpoint.daily_tokens, uuid.uuid4().hex
+        """Wait until a request of about `size` tokens may be sent, book it, and return the booking's id.
+
+        Raises LimitReached if it would take the agent past `share` of its daily tokens.
+        """
+        limit = self.endpoint.daily_tokens
+        booking = uuid.uuid4().hex
         while True:
             with self.db.transaction() as session:
                 wait = spending.wait_for_turn(session, self.endpoint.requests_per_minute, self.clock())
@@ -37,8 +43,9 @@ class Meter:
                 if wait <= 0:
                     session.add(ModelCall(id=booking, agent_id=self.agent.id, at=self.clock(), tokens=size))
                     return booking
-            self.sleep(min(wait, _LONGEST_NAP_S))
+            self.sleep(min(wait, _LONGEST_SLEEP_S))
 
     def settle(self, booking: str, tokens: int) -> None:
+        """Replace a booking's estimate with the tokens that the request really spent."""
         with self.db.transaction() as session:
             spending.settle(session, booking, tokens)

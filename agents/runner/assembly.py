@@ -1,4 +1,4 @@
-"""Makes a Deep Agent of an agent's files."""
+"""Builds a Deep Agent from an agent's memory files, tools and models."""
 
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
@@ -37,6 +37,8 @@ _GENERAL_USE = "Does any self-contained task in a context of its own, with the s
 
 @dataclass
 class Assembly:
+    """The parts of one run's Deep Agent. `agent` puts them together."""
+
     ledger: Ledger
     memory: Memory
     endpoint: Endpoint
@@ -47,18 +49,23 @@ class Assembly:
     _models: dict[Endpoint, RunModel] = field(default_factory=dict)
 
     def agent(self) -> Any:
+        """Build the Deep Agent, with its subagents and middleware."""
         declared = {part.name: self._declared(part) for part in catalog.subagents(self.memory)}
+        subagents = list(declared.values())
+        if _GENERAL not in declared:
+            subagents.insert(0, self._general())
         return create_deep_agent(
             self._model(self.endpoint, None),
             self.tools,
             system_prompt=instructions("job", "runner"),
             middleware=[TodoListMiddleware(), *self._middleware(None, with_instructions=True)],
-            subagents=[*([] if _GENERAL in declared else [self._general()]), *declared.values()],
+            subagents=subagents,
             backend=self.backend,
             checkpointer=Checkpoints(self.ledger.db),
         )
 
     def _general(self) -> SubAgent:
+        """Return the general-purpose subagent, which has the same tools and memory as the agent."""
         return {
             "name": _GENERAL,
             "description": _GENERAL_USE,
@@ -68,6 +75,7 @@ class Assembly:
         }
 
     def _declared(self, part: catalog.Part) -> SubAgent:
+        """Return the subagent that a file in the memory describes."""
         # In a harness's own folder, `model` is that harness's word, such as "sonnet".
         named = None if part.path.startswith(".") else part.fields.get("model")
         endpoint = self.endpoint
@@ -84,19 +92,20 @@ class Assembly:
         }
 
     def _middleware(self, subagent: str | None, *, with_instructions: bool) -> list[AgentMiddleware[Any, Any]]:
-        """Outermost first."""
+        """Return the middleware for the agent or for one subagent, outermost first."""
         pausing: dict[str, bool | InterruptOnConfig] = dict.fromkeys(self.needing_approval, True)
         pausing[ASK] = {"allowed_decisions": ["respond"]}
-        spare = [self._model(self.endpoint.fallback, subagent)] if self.endpoint.fallback else []
-        return [
+        middleware: list[AgentMiddleware[Any, Any]] = [
             MemoryPrompt(lambda: self.memory, with_instructions=with_instructions),
             ModelRetryMiddleware(retry_on=(ModelOutage,), on_failure="error"),
-            *(ModelFallbackMiddleware(model, fallback_on=(ModelOutage,)) for model in spare),
-            _PerCall(pausing, interrupt_mode="per_call"),
-            ToolCalls(self.ledger, subagent),
         ]
+        if self.endpoint.fallback:
+            fallback = self._model(self.endpoint.fallback, subagent)
+            middleware.append(ModelFallbackMiddleware(fallback, fallback_on=(ModelOutage,)))
+        return [*middleware, _PerCall(pausing, interrupt_mode="per_call"), ToolCalls(self.ledger, subagent)]
 
     def _model(self, endpoint: Endpoint, subagent: str | None) -> RunModel:
+        """Return the model for the agent or for one subagent. Those on one endpoint share its connections."""
         if endpoint not in self._models:
             self._models[endpoint] = RunModel.at(endpoint, self.ledger)
             self.closing.push_async_callback(self._models[endpoint].aclose)
@@ -104,7 +113,10 @@ class Assembly:
 
 
 class _PerCall(HumanInTheLoopMiddleware[Any, Any]):
-    """In this mode the hook after the model does nothing, yet it would cost a node and a checkpoint in every turn."""
+    """The middleware that pauses for a person, without its hook after the model.
+
+    In per-call mode that hook does nothing, yet it would cost a node and a checkpoint in every turn.
+    """
 
     after_model = AgentMiddleware.after_model
     aafter_model = AgentMiddleware.aafter_model

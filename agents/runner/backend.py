@@ -31,12 +31,17 @@ Propose = Callable[[Memory, Mapping[str, str | None]], int]
 
 
 def mounted(memory: BackendProtocol) -> BackendProtocol:
-    """Scratch files, summaries and offloaded tool output go to the thread's own state."""
+    """Return a file system with the memory under `/memory/`.
+
+    Every other path is in the thread's own state: scratch files, summaries and offloaded tool output.
+    """
     return CompositeBackend(default=StateBackend(), routes={ROOT: memory})
 
 
 @dataclass(eq=False)
 class MemoryBackend(BackendProtocol):
+    """A file system that reads from `memory()`, and passes each write to `propose` in place of writing it."""
+
     memory: Callable[[], Memory]
     propose: Propose
     _loaded: tuple[Memory, StoreBackend] | None = field(default=None, init=False)
@@ -114,7 +119,10 @@ class MemoryBackend(BackendProtocol):
 
 
 def _visible(memory: Memory) -> dict[str, str]:
-    """A `tools.json` that is invalid may be so because it holds a secret."""
+    """Return the files that the agent may read, by path.
+
+    An invalid `tools.json` is hidden, since it may be invalid because it holds a secret.
+    """
     texts = {path: memory.files[memory.aliases.get(path, path)] for path in sorted((*memory.files, *memory.aliases))}
     return {
         f"/{path}": normalized(text)

@@ -18,15 +18,17 @@ from memcurator.storage.database.tables import Checkpoint, CheckpointWrite
 
 
 class Checkpoints(base.BaseCheckpointSaver[int]):
-    """A thread's id is that of its conversation."""
+    """Saves and loads a thread's checkpoints. The thread's id is the id of its conversation."""
 
     def __init__(self, db: Database) -> None:
         super().__init__(serde=JsonPlusSerializer(allowed_msgpack_modules=None))
         self.db = db
 
     def get_tuple(self, config: RunnableConfig) -> base.CheckpointTuple | None:
-        place, wanted = _place(config), base.get_checkpoint_id(config)
-        query = select(Checkpoint).filter_by(**place, **{"id": wanted} if wanted else {})
+        place = _place(config)
+        query = select(Checkpoint).filter_by(**place)
+        if wanted := base.get_checkpoint_id(config):
+            query = query.filter_by(id=wanted)
         with self.db.transaction() as session:
             if not (row := session.scalar(query.order_by(Checkpoint.id.desc()).limit(1))):
                 return None
@@ -34,10 +36,10 @@ class Checkpoints(base.BaseCheckpointSaver[int]):
         checkpoint, metadata = self.serde.loads_typed((row.encoding, row.data))
         ordered = sorted(writes, key=lambda write: base.writes_sort_key(write.task_path, write.task_id, write.position))
         return base.CheckpointTuple(
-            _at(config, row.id),
+            _config_at(config, row.id),
             checkpoint,
             metadata,
-            _at(config, row.parent_id) if row.parent_id else None,
+            _config_at(config, row.parent_id) if row.parent_id else None,
             [(write.task_id, write.channel, self.serde.loads_typed((write.encoding, write.data))) for write in ordered],
         )
 
@@ -50,10 +52,11 @@ class Checkpoints(base.BaseCheckpointSaver[int]):
     ) -> RunnableConfig:
         encoding, data = self.serde.dumps_typed([checkpoint, base.get_checkpoint_metadata(config, metadata)])
         row = Checkpoint(**_place(config), id=checkpoint["id"], parent_id=base.get_checkpoint_id(config))
-        row.encoding, row.data = encoding, data
+        row.encoding = encoding
+        row.data = data
         with self.db.transaction() as session:
             session.merge(row)
-        return _at(config, row.id)
+        return _config_at(config, row.id)
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
@@ -85,11 +88,12 @@ class Checkpoints(base.BaseCheckpointSaver[int]):
 
 
 def _place(config: RunnableConfig) -> dict[str, Any]:
+    """Return the columns that identify the thread and the namespace in a LangGraph config."""
     given = config["configurable"]
     return {"conversation_id": int(given["thread_id"]), "namespace": given.get("checkpoint_ns", "")}
 
 
-def _at(config: RunnableConfig, checkpoint_id: str) -> RunnableConfig:
+def _config_at(config: RunnableConfig, checkpoint_id: str) -> RunnableConfig:
     given = config["configurable"]
     place = {"thread_id": given["thread_id"], "checkpoint_ns": given.get("checkpoint_ns", "")}
     return {"configurable": {**place, "checkpoint_id": checkpoint_id}}

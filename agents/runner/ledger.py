@@ -1,4 +1,4 @@
-"""What one try of a run has spent. The agent and all its subagents book here, so they share the limits."""
+"""Counts what one try of a run spends, and holds it to the agent's limits."""
 
 import asyncio
 import time
@@ -19,10 +19,12 @@ MOST_FAILURES = 3
 
 @dataclass
 class Ledger:
+    """The steps, tokens and time of one try of a run. The agent and its subagents share it, and so the limits."""
+
     db: Database
     job: Job
     run: Run
-    """As it stood when this try began."""
+    """The run as it was stored when this try began."""
     secrets: frozenset[str] = field(repr=False)
     _began: float = field(default_factory=time.monotonic)
     _steps: int = 0
@@ -35,15 +37,21 @@ class Ledger:
         return self.job.agent.limits.seconds * self.run.allowances - self._seconds
 
     def admit(self, tokens: int = 0) -> None:
-        """Before a step. `tokens` is the size of its request."""
-        limits, run = self.job.agent.limits, self.run
+        """Count a step that is about to start, or raise LimitReached. `tokens` is the size of its request."""
+        limits = self.job.agent.limits
+        run = self.run
         if run.model_calls + run.tool_calls + self._steps >= limits.steps * run.allowances:
             raise self.reached(counted(limits.steps, "step"), "steps")
         if tokens and run.input_tokens + run.output_tokens + self._tokens + tokens > limits.tokens * run.allowances:
             raise self.reached(counted(limits.tokens, "token"), "tokens")
-        self._steps, self._tokens = self._steps + 1, self._tokens + tokens
+        self._steps += 1
+        self._tokens += tokens
 
     async def record(self, step: Step, admitted: int = 0, also: Callable[[Session], None] = lambda _: None) -> None:
+        """Store a finished step, and count its real tokens in place of the `admitted` estimate.
+
+        `also` runs in the same transaction.
+        """
         self._tokens += (step.input_tokens or 0) + (step.output_tokens or 0) - admitted
 
         def store() -> None:
@@ -54,7 +62,10 @@ class Ledger:
         await asyncio.to_thread(store)
 
     def count_failures(self, step: Step, turn: object) -> None:
-        """After a tool call. Calls that fail side by side count once, since the model has not seen any of them fail."""
+        """Count a tool's failures in a row after each call, and raise LimitReached at too many.
+
+        Calls that fail in the same `turn` count once, since the model has not yet seen any of them fail.
+        """
         if not step.failed:
             self._failures[step.name] = 0
         elif self._failed_in.get(step.name) != turn:
@@ -63,10 +74,11 @@ class Ledger:
         if self._failures[step.name] >= MOST_FAILURES:
             raise LimitReached(
                 f"The tool {step.name!r} failed {MOST_FAILURES} times in a row, last with: "
-                f"{shorten(step.text, 300).rstrip('.')}. Mend the tool or the agent's instructions."
+                f"{shorten(step.text, 300).rstrip('.')}. Fix the tool or the agent's instructions."
             )
 
     def reached(self, limit: str, name: str, what: str = "Stopped") -> LimitReached:
+        """Return the error for a limit that was reached, with the command that raises the limit."""
         return LimitReached(
             f"{what} at the limit of {limit}. If the work needs more, raise it with "
             f"`memcurator agents set --agent {self.job.agent.name} --limit {name}=N`."

@@ -1,4 +1,4 @@
-"""The chat model of a run. Limits are held here, where no subagent and no summary can pass them by."""
+"""The chat model of a run. It checks the limits itself, so that no subagent or summary can bypass them."""
 
 import asyncio
 import json
@@ -27,12 +27,15 @@ SUMMARY = "summary"
 
 
 class RunModel(ChatOpenAI):
+    """A `ChatOpenAI` that checks the run's limits before each call, and records the call as a step."""
+
     endpoint: SkipValidation[Endpoint] = Field(exclude=True, repr=False)
     ledger: SkipValidation[Ledger] = Field(exclude=True, repr=False)
     subagent: str | None = None
 
     @classmethod
     def at(cls, endpoint: Endpoint, ledger: Ledger) -> "RunModel":
+        """Make the model for an endpoint. The caller closes it with `aclose`."""
         profile = {"max_input_tokens": endpoint.context}
         options = client.chat_options(endpoint) | {"profile": profile, "disable_streaming": True}
         return cls(endpoint=endpoint, ledger=ledger, **options)
@@ -53,7 +56,7 @@ class RunModel(ChatOpenAI):
         failure: Exception | None = None
         try:
             with span("model.call", model=self.model_name, tokens=size):
-                result = await super()._agenerate(list(map(_plain, messages)), *given, **named)
+                result = await super()._agenerate(list(map(_with_plain_text, messages)), *given, **named)
         except openai.OpenAIError as error:
             if failures.is_overflow(error):
                 failure = ContextOverflowError(str(error))  # Deep Agents then makes a summary, and tries again.
@@ -75,8 +78,8 @@ def _size(messages: Sequence[BaseMessage]) -> int:
     return sum(tokens(storable(f"{message.text}{getattr(message, 'tool_calls', '')}")) for message in messages)
 
 
-def _plain(message: BaseMessage) -> BaseMessage:
-    """Several servers refuse a list where there is only text."""
+def _with_plain_text(message: BaseMessage) -> BaseMessage:
+    """Join a message's text blocks into one string. Several servers refuse a list that has only text."""
     parts = message.content
     if isinstance(parts, list) and all(isinstance(part, str) or part.get("type") == "text" for part in parts):
         return message.model_copy(update={"content": "\n".join(p if isinstance(p, str) else p["text"] for p in parts)})
@@ -84,10 +87,12 @@ def _plain(message: BaseMessage) -> BaseMessage:
 
 
 def _describe(step: Step, reply: BaseMessage, size: int) -> None:
+    """Copy a reply's text, tool calls and token counts into its step."""
     assert isinstance(reply, AIMessage)
     if isinstance(reply.content, str):
         reply.content = storable(reply.content)
     counted = reply.usage_metadata
-    step.text, step.calls = str(reply.text), [storable(call["name"]) for call in reply.tool_calls]
+    step.text = str(reply.text)
+    step.calls = [storable(call["name"]) for call in reply.tool_calls]
     step.input_tokens = (counted and counted["input_tokens"]) or size
     step.output_tokens = (counted and counted["output_tokens"]) or _size([reply])

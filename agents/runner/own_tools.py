@@ -14,13 +14,16 @@ _QUERY = {"query": {"type": "string", "description": "What you are looking for, 
 
 
 def ask_user() -> BaseTool:
-    """The run pauses before it, and the person's reply stands for its result."""
+    """Return the tool that asks the person a question. The run pauses before it, and their reply is its result."""
     about = "Ask the person a question, and wait for the answer. The job pauses, perhaps for days."
     return _tool(ASK, about, _QUESTION, lambda question: "No answer was given.")
 
 
 def remember(note: Callable[[], None]) -> BaseTool:
-    """It takes no text, since only the person's own words teach."""
+    """Return the tool that asks for this conversation to be curated.
+
+    It takes no text, since only the person's own words teach.
+    """
 
     def call() -> str:
         note()
@@ -33,6 +36,8 @@ def remember(note: Callable[[], None]) -> BaseTool:
 
 
 def search_memory(search: Callable[[str], Recalled]) -> BaseTool:
+    """Return the tool that searches the memory and the person's earlier conversations."""
+
     def call(query: str) -> str:
         found = [
             f"[{ROOT}{hit.file}, line {hit.line}]\n{hit.text}"
@@ -46,6 +51,6 @@ def search_memory(search: Callable[[str], Recalled]) -> BaseTool:
 
 
 def _tool(name: str, description: str, arguments: dict[str, dict[str, str]], call: Callable[..., str]) -> BaseTool:
-    """With a written schema, since deriving one from a signature would take longer than a step."""
+    """Make a tool from a written schema. Deriving one from a signature would take longer than a step."""
     schema = {"type": "object", "properties": arguments, "required": list(arguments)}
     return StructuredTool(name=name, description=description, args_schema=schema, func=call)

@@ -1,4 +1,4 @@
-"""Puts the memory in the system prompt. Nothing of it is kept in a thread's state, so an old thread sees today's."""
+"""Puts the memory in the system prompt. It is not kept in a thread's state, so an old thread sees today's memory."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -17,42 +17,51 @@ _MOST_LISTED = 100
 
 
 class MemoryPrompt(AgentMiddleware[Any, Any]):
+    """A middleware that reads the memory for every model call, and adds it to the system prompt."""
+
     def __init__(self, memory: Callable[[], Memory], *, with_instructions: bool = True) -> None:
-        """A subagent with a file of its own has that for instructions, and is told only of skills and knowledge."""
-        self._memory, self._with_instructions = memory, with_instructions
+        """Set `with_instructions=False` to list only skills and knowledge, for a subagent with its own file."""
+        self._memory = memory
+        self._with_instructions = with_instructions
 
     @property
     def name(self) -> str:
-        """Under this name it takes the place of Deep Agents' own, whose prompt urges the agent to edit its memory."""
+        """The name of Deep Agents' own memory middleware, so that this one replaces it.
+
+        Its prompt would urge the agent to edit its memory.
+        """
         return "MemoryMiddleware"
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(self._told(request))
+        return handler(self._with_memory(request))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        return await handler(await asyncio.to_thread(self._told, request))
+        return await handler(await asyncio.to_thread(self._with_memory, request))
 
-    def _told(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+    def _with_memory(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         text = "\n\n".join(_sections(self._memory(), self._with_instructions))
         own = request.system_message.content if request.system_message else ""
         # Blocks may carry a provider's cache marks. Plain text stays plain, as some servers need.
-        content = (
-            [*own, {"type": "text", "text": f"\n\n{text}"}] if isinstance(own, list) else f"{own}\n\n{text}".lstrip()
-        )
-        return request.override(system_message=SystemMessage(content))
+        if isinstance(own, list):
+            message = SystemMessage([*own, {"type": "text", "text": f"\n\n{text}"}])
+        else:
+            message = SystemMessage(f"{own}\n\n{text}".lstrip())
+        return request.override(system_message=message)
 
 
 def _sections(memory: Memory, with_instructions: bool) -> Iterator[str]:
+    """Yield the parts of the prompt: how to use the memory, the loaded files, then the lists of other files."""
     yield instructions("memory", "runner")
     loaded = memory.always_loaded() if with_instructions else []
     for path in loaded:
         yield f'<memory path="{ROOT}{path}">\n{normalized(memory.files[path]).strip()}\n</memory>'
     for heading, parts in (("Skills", catalog.skills(memory)), ("Knowledge files", catalog.knowledge(memory))):
         lines = [f"- {ROOT}{part.path}: {part.description}" for part in parts if part.path not in loaded]
+        if len(lines) > _MOST_LISTED:
+            lines = [*lines[:_MOST_LISTED], f"- and {len(lines) - _MOST_LISTED} more, which `glob` finds"]
         if lines:
-            more = [f"- and {len(lines) - _MOST_LISTED} more, which `glob` finds"] * (len(lines) > _MOST_LISTED)
-            yield "\n".join([f"{heading}:", *lines[:_MOST_LISTED], *more])
+            yield "\n".join([f"{heading}:", *lines])

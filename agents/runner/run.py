@@ -1,4 +1,4 @@
-"""One try of a run: read the memory, start the servers, go on from the thread's checkpoint, and say how it ended."""
+"""Carries out one try of a run: reads the memory, starts the servers, and continues the thread."""
 
 import asyncio
 import os
@@ -42,13 +42,18 @@ _MOST_GRAPH_STEPS = 10**9
 
 @dataclass(frozen=True)
 class Dependencies:
+    """What a run needs from the daemon's settings."""
+
     endpoint: Endpoint
     embedding: Embedding
     secrets: frozenset[str] = field(repr=False)
 
 
 def run(db: Database, job: Job, dependencies: Dependencies) -> list[Pause]:
-    """Returns what the run waits for, which is nothing once it is done. `db` is guarded by the job's ticket."""
+    """Run the agent until it is done or must wait for a person. Return what it waits for, which may be nothing.
+
+    `db` must be guarded by the job's ticket.
+    """
     assert job.run
     memory = sync_memory(db, job.agent)
     with db.transaction() as session:
@@ -61,14 +66,16 @@ def run(db: Database, job: Job, dependencies: Dependencies) -> list[Pause]:
 
 
 async def _watched(ledger: Ledger, work: Any) -> list[Pause]:
-    """Ends the work when its time is up or its job is cancelled, even in the middle of a call."""
+    """Await the work, and stop it when its time is up or its job is cancelled, even in the middle of a call."""
     task: asyncio.Task[list[Pause]] = asyncio.create_task(work)
     try:
-        while not (await asyncio.wait([task], timeout=min(_WATCHED_EVERY_S, max(ledger.seconds_left, 0))))[0]:
+        while True:
+            await asyncio.wait([task], timeout=min(_WATCHED_EVERY_S, max(ledger.seconds_left, 0)))
+            if task.done():
+                return task.result()
             if ledger.seconds_left <= 0:
                 raise ledger.reached(counted(ledger.job.agent.limits.seconds, "second"), "seconds")
             await asyncio.to_thread(_check_ticket, ledger.db)
-        return task.result()
     finally:
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
@@ -77,7 +84,10 @@ async def _watched(ledger: Ledger, work: Any) -> list[Pause]:
 async def _work(
     ledger: Ledger, memory: Memory, servers: Mapping[str, Server], dependencies: Dependencies
 ) -> list[Pause]:
-    db, job, thread = ledger.db, ledger.job, ledger.run.thread
+    """Build the agent with its tools and servers, run it, and return the tool calls that wait for a person."""
+    db = ledger.db
+    job = ledger.job
+    thread = ledger.run.thread
     asker = recall.Asker(job.agent, thread.user, thread.id)
     tools = [
         own_tools.ask_user(),
@@ -87,14 +97,16 @@ async def _work(
     async with AsyncExitStack() as stack:
         needing_approval = []
         if servers:
-            from memcurator.agents.runner.servers import Setting, started  # The SDK takes half a second to import.
+            # The MCP SDK takes half a second to import.
+            from memcurator.agents.runner.servers import ServerOptions, started
 
             taken = (*BUILT_IN, *own_tools.NAMES)
-            setting = Setting(
+            options = ServerOptions(
                 job.agent.folder, thread.user, max(job.agent.limits.tool_seconds, _START_S), ledger.secrets, taken
             )
-            box = await stack.enter_async_context(started(servers, setting))
-            tools, needing_approval = tools + box.tools, box.needing_approval
+            box = await stack.enter_async_context(started(servers, options))
+            tools += box.tools
+            needing_approval = box.needing_approval
         backend = mounted(MemoryBackend(lambda: memory, partial(_propose, ledger)))
         agent = Assembly(
             ledger, memory, dependencies.endpoint.for_role("run"), backend, tools, needing_approval, stack
@@ -118,7 +130,7 @@ async def _work(
 
 
 async def _input(ledger: Ledger, config: RunnableConfig) -> Any:
-    """The job's text goes in once. After that there are only answers to give, or nothing."""
+    """Return the graph's input: the job's text on the first try, and later the answers to its pauses, or None."""
     latest = ledger.run.revision is not None and await Checkpoints(ledger.db).aget_tuple(config)
     if not latest or latest.metadata.get("job") != ledger.job.id:
         return {"messages": [HumanMessage(ledger.run.text, id=f"job-{ledger.job.id}")]}
@@ -134,6 +146,7 @@ async def _input(ledger: Ledger, config: RunnableConfig) -> Any:
 
 
 def _decision(pause: Pause) -> dict[str, Any]:
+    """Return a person's answer to a pause, in the form that LangChain's middleware takes."""
     match pause.decision:
         case "edit":
             return {"type": "edit", "edited_action": {"name": pause.tool, "args": pause.edited}}
@@ -145,7 +158,9 @@ def _decision(pause: Pause) -> dict[str, Any]:
 
 
 def _propose(ledger: Ledger, seen: Memory, changes: Mapping[str, str | None]) -> int:
-    db, job = ledger.db, ledger.job
+    """Store a memory write as a proposal, note it on the run, and return its id."""
+    db = ledger.db
+    job = ledger.job
     with span("memory.write"):
         number = writes.propose(
             db, job.agent, seen, changes, writer=f"In job {job.id}, the agent", secrets=ledger.secrets
@@ -162,11 +177,12 @@ def _note_request(ledger: Ledger) -> None:
 
 
 def _check_ticket(db: Database) -> None:
+    """Raise Superseded if the job was cancelled or reassigned. The guard checks that in every transaction."""
     with db.transaction():
         pass
 
 
 def _values_given_to(servers: Mapping[str, Server]) -> set[str]:
-    """Any of them may be a secret, unless it is a path."""
+    """Return the values of the variables that the servers get, to redact. Any but a path may be a secret."""
     values = (os.environ.get(name, "") for server in servers.values() for name in server.variables())
     return {value for value in values if len(value) >= _SHORTEST_SECRET and not value.startswith("/")}

@@ -33,78 +33,93 @@ class ServerError(CuratorError):
 
 @dataclass
 class Toolbox:
+    """The servers' tools that a run may use, and the names of those that need a person's approval."""
+
     tools: list[BaseTool] = field(default_factory=list)
     needing_approval: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Setting:
+class ServerOptions:
+    """What the servers need to know of the run that starts them."""
+
     folder: str | None
     user: str | None
     seconds: float
-    """To start in."""
+    """How long a server may take to start."""
     secrets: frozenset[str] = field(repr=False)
     taken: Collection[str]
     """The names of the agent's other tools."""
 
 
 @asynccontextmanager
-async def started(servers: Mapping[str, Server], setting: Setting) -> AsyncIterator[Toolbox]:
-    links = [_Link(name, server, setting) for name, server in servers.items() if server.allowed_tools]
+async def started(servers: Mapping[str, Server], options: ServerOptions) -> AsyncIterator[Toolbox]:
+    """Start the servers, yield their allowed tools, and stop the servers afterwards.
+
+    A tool whose name is already in use gets its server's name as a prefix.
+    """
+    links = [_ServerConnection(name, server, options) for name, server in servers.items() if server.allowed_tools]
     for link in links:
         link.task = asyncio.create_task(link.hold())
     try:
         offered = [(link, tool) for link in links for tool in await link.tools()]
-        names, box = Counter([*setting.taken, *(tool.name for _, tool in offered)]), Toolbox()
+        names = Counter([*options.taken, *(tool.name for _, tool in offered)])
+        box = Toolbox()
         for link, tool in offered:
             needs_approval = link.server.needs_approval(tool.name)
-            tool.name = re.sub(
-                r"[^A-Za-z0-9_-]", "_", f"{link.name}_{tool.name}" if names[tool.name] > 1 else tool.name
-            )
+            if names[tool.name] > 1:
+                tool.name = f"{link.name}_{tool.name}"
+            tool.name = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)
             box.tools.append(tool)
-            box.needing_approval += [tool.name] * needs_approval
+            if needs_approval:
+                box.needing_approval.append(tool.name)
         yield box
     finally:
         await asyncio.gather(*(link.close() for link in links))
 
 
-class _Link:
-    """One server. Its own task holds the connection, since a transport that fails cancels the task that it is in."""
+class _ServerConnection:
+    """The connection to one MCP server.
+
+    A task of its own holds the connection, since a transport that fails cancels the task that it is in.
+    """
 
     task: "asyncio.Task[None]"
 
-    def __init__(self, name: str, server: Server, setting: Setting) -> None:
+    def __init__(self, name: str, server: Server, options: ServerOptions) -> None:
         if unset := [name for name, is_needed in server.variables().items() if is_needed and not os.environ.get(name)]:
             raise ServerError(f"The MCP server {name!r} needs the variable {unset[0]}. Set it where the job runs.")
-        self.name, self.server, self.setting = name, server, setting
+        self.name = name
+        self.server = server
+        self.options = options
         self._offered: asyncio.Future[list[BaseTool]] = asyncio.get_running_loop().create_future()
         self._closing = asyncio.Event()
-        self._said: Callable[[], str] = str
+        self._stderr: Callable[[], str] = str
         self._cause = ""
 
     async def hold(self) -> None:
+        """Connect, list the server's tools, and keep the connection open until `close`."""
         with tempfile.TemporaryFile("w+") as errors:
-            self._said = lambda: os.pread(
-                errors.fileno(), 2000, max(os.fstat(errors.fileno()).st_size - 2000, 0)
-            ).decode(errors="replace")
+            self._stderr = lambda: _tail(errors.fileno())
             try:
                 async with AsyncExitStack() as stack:
                     session = await self._connect(stack, errors)
                     await session.initialize()
                     self._offered.set_result(await load_mcp_tools(session, tool_interceptors=[self._watched]))
                     await self._closing.wait()
-            except Exception as error:  # It is told when the run next needs this server.
+            except Exception as error:  # It is reported when the run next needs this server.
                 self._cause = _innermost(error)
             finally:
-                said = self._said()
-                self._said = lambda: said
+                stderr = self._stderr()
+                self._stderr = lambda: stderr
 
     async def tools(self) -> list[BaseTool]:
+        """Wait for the server to start, and return the tools that the run's user may call."""
         either: list[asyncio.Future[Any]] = [self._offered, self.task]
-        await asyncio.wait(either, timeout=self.setting.seconds, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(either, timeout=self.options.seconds, return_when=asyncio.FIRST_COMPLETED)
         if not self._offered.done():
             raise self._failure(
-                "could not be started" if self.task.done() else f"was not ready in {self.setting.seconds:g} s"
+                "could not be started" if self.task.done() else f"was not ready in {self.options.seconds:g} s"
             )
         offered = self._offered.result()
         if unmatched := self.server.unmatched(names := [tool.name for tool in offered]):
@@ -112,7 +127,7 @@ class _Link:
                 f"tools.json names the tool {unmatched[0]!r}, which the server {self.name!r} does not have. "
                 f"It has: {shorten(', '.join(names), 500)}."
             )
-        return [tool for tool in offered if self.server.allows(tool.name, self.setting.user)]
+        return [tool for tool in offered if self.server.allows(tool.name, self.options.user)]
 
     async def close(self) -> None:
         self._closing.set()
@@ -126,7 +141,7 @@ class _Link:
         if server.command:
             # The SDK adds HOME, PATH and four more to `env`, and passes on nothing else.
             program = StdioServerParameters(
-                command=server.command, args=server.args, env=server.env, cwd=self.setting.folder
+                command=server.command, args=server.args, env=server.env, cwd=self.options.folder
             )
             streams = await stack.enter_async_context(stdio_client(program, errors))
             return await stack.enter_async_context(ClientSession(*streams))
@@ -137,7 +152,7 @@ class _Link:
     async def _watched(
         self, request: MCPToolCallRequest, handler: Callable[[MCPToolCallRequest], Awaitable[MCPToolCallResult]]
     ) -> MCPToolCallResult:
-        """A call to a server that has gone would wait for ever."""
+        """Call a tool, and raise ServerError if the server stops. The call would otherwise wait for ever."""
         call = asyncio.ensure_future(handler(request))
         try:
             await asyncio.wait([call, self.task], return_when=asyncio.FIRST_COMPLETED)
@@ -153,14 +168,22 @@ class _Link:
         raise self._failure(f"stopped while the tool {request.name!r} was called")
 
     def _failure(self, what: str) -> ServerError:
-        last = self._said().strip().rpartition("\n")[2]
-        cause = shorten(redact(last or self._cause, self.setting.secrets), 300).rstrip(".")
-        return ServerError(
-            f"The MCP server {self.name!r} {what}{cause and f': {cause}'}. Check it, and its entry in tools.json."
-        )
+        """Return an error that says what happened, with the server's last line of stderr as the cause."""
+        last = self._stderr().strip().rpartition("\n")[2]
+        cause = shorten(redact(last or self._cause, self.options.secrets), 300).rstrip(".")
+        if cause:
+            what += f": {cause}"
+        return ServerError(f"The MCP server {self.name!r} {what}. Check it, and its entry in tools.json.")
+
+
+def _tail(descriptor: int) -> str:
+    """Return the last 2,000 bytes of an open file, as text."""
+    start = max(os.fstat(descriptor).st_size - 2000, 0)
+    return os.pread(descriptor, 2000, start).decode(errors="replace")
 
 
 def _innermost(error: BaseException) -> str:
+    """Describe an error, or the first error inside an exception group."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, httpx.HTTPStatusError):

@@ -1,4 +1,4 @@
-"""Around every tool call: its limits, its record, and the removal of secrets from what it returns."""
+"""Wraps every tool call of a run: checks its limits, removes secrets from its result, and records it."""
 
 import asyncio
 import json
@@ -26,13 +26,19 @@ _UNREADABLE = "<unreadable arguments>"
 
 
 class ToolCalls(AgentMiddleware[Any, Any]):
+    """The middleware that wraps the tool calls of the agent or of one subagent."""
+
     def __init__(self, ledger: Ledger, subagent: str | None) -> None:
-        self._ledger, self._subagent = ledger, subagent
+        self._ledger = ledger
+        self._subagent = subagent
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        """A call whose arguments are no JSON would end the run without a word. As a call that fails, it is answered."""
+        """Turn each tool call whose arguments are not JSON into a call that fails with an error.
+
+        The model can then correct it. Left as it is, such a call would silently end the run.
+        """
         response = await handler(request)
         for reply in (message for message in response.result if isinstance(message, AIMessage)):
             reply.tool_calls += [
@@ -78,7 +84,9 @@ class ToolCalls(AgentMiddleware[Any, Any]):
     async def _bounded(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        call, seconds = request.tool_call, self._ledger.job.agent.limits.tool_seconds
+        """Call a tool within its time limit. If it raises, return the error as a message for the model."""
+        call = request.tool_call
+        seconds = self._ledger.job.agent.limits.tool_seconds
         if _UNREADABLE in call["args"]:
             return ToolMessage("Error: The arguments are not valid JSON.", tool_call_id=call["id"], status="error")
         try:
@@ -86,7 +94,7 @@ class ToolCalls(AgentMiddleware[Any, Any]):
                 return await handler(request)
         except (CuratorError, Superseded, GraphBubbleUp):
             raise
-        except Exception as error:  # Whatever a tool raises, the model may be able to mend.
+        except Exception as error:  # Whatever a tool raises, the model may be able to fix.
             if deadline.expired():
                 what = f"The tool {call['name']!r} gave no answer, and was stopped"
                 raise self._ledger.reached(counted(seconds, "second"), "tool-seconds", what) from None
@@ -94,6 +102,7 @@ class ToolCalls(AgentMiddleware[Any, Any]):
 
 
 def _message(result: Result) -> ToolMessage:
+    """Return the tool message in a result, which may be inside a LangGraph command."""
     if isinstance(result, ToolMessage):
         return result
     update = result.update if isinstance(result.update, dict) else {}
@@ -101,7 +110,10 @@ def _message(result: Result) -> ToolMessage:
 
 
 def _clean(message: ToolMessage, secrets: frozenset[str]) -> None:
-    """A server's error may quote the key that it was given. An artifact is a second copy that no model reads."""
+    """Remove secrets from a tool's message, since a server's error may quote the key that it was given.
+
+    The artifact is dropped: it is a second copy that no model reads.
+    """
     message.artifact = None
     if isinstance(message.content, str):
         message.content = without(storable(message.content), secrets)

@@ -70,7 +70,7 @@ def set_up_systemd(context: typer.Context, yes: Yes = False, undo: Undo = False)
 
 
 def _offer(planned: list[FileChange], *, yes: bool, undo: bool) -> bool:
-    """Show the changes, ask, and make them. True where there is a next step to tell."""
+    """Show the changes, ask, and make them. Return whether the person should be told the next step."""
     changes = [change for change in planned if change.before != change.after]
     if not changes:
         say("There is nothing to undo." if undo else "This is already set up.")

@@ -1,4 +1,4 @@
-"""Changes to files that belong to the person: planned first, shown, and only then written."""
+"""Shows and writes the changes that `setup` plans to the person's own files."""
 
 import os
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from memcurator.storage.memory.folder import destination, read_text, write_file
 
 @dataclass(frozen=True)
 class FileChange:
-    """A text of None is a file that does not exist."""
+    """A planned change to one file. Where `before` or `after` is None, the file does not exist."""
 
     path: Path
     before: str | None
@@ -23,18 +23,21 @@ class FileChange:
     """How many of the folders above a deleted file go with it, if that leaves them empty."""
 
     def diff(self) -> str:
+        """Return the change as a unified diff, without secrets."""
         name = str(self.path.absolute()).lstrip("/")
-        before, after = ({} if text is None else {name: text} for text in (self.before, self.after))
+        before = {} if self.before is None else {name: self.before}
+        after = {} if self.after is None else {name: self.after}
         # Settings files hold keys, and an agent may be the one who reads this.
         return without(diff(before, after), find_secrets(self.before or ""))
 
 
 def current(path: Path) -> str | None:
+    """Return a file's text, or None if it does not exist."""
     return read_text(path) if os.path.exists(path) else None  # noqa: PTH110 (Path.exists raises where we may not look)
 
 
 def apply(changes: Sequence[FileChange]) -> None:
-    """Every file is checked before the first is written."""
+    """Write the changes. Nothing is written unless every file is writable and still as it was when planned."""
     targets = {change: Path(os.path.realpath(change.path)) for change in changes}
     try:
         for change, real in targets.items():
@@ -47,7 +50,7 @@ def apply(changes: Sequence[FileChange]) -> None:
             else:
                 write_file(real.parent, real.name, change.after)
     except OSError as error:
-        raise CuratorError(f"Cannot write {change.path}: {error.strerror}. Mend that, and run this again.") from error
+        raise CuratorError(f"Cannot write {change.path}: {error.strerror}. Fix that, and run this again.") from error
 
 
 def _delete(change: FileChange) -> None:

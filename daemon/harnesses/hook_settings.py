@@ -1,4 +1,7 @@
-"""Our hooks in a harness's settings: `{"hooks": {EVENT: [{"hooks": [{"type", "command", "timeout"}]}]}}`."""
+"""Adds our hooks to a harness's settings file, and removes them.
+
+The file's shape is `{"hooks": {EVENT: [{"hooks": [{"type", "command", "timeout"}]}]}}`.
+"""
 
 import json
 import re
@@ -24,16 +27,18 @@ Empties = dict[str, str]
 
 
 def check(harness: Harness, text: str) -> None:
+    """Raise CuratorError unless the settings are valid JSON, in a shape that can take our hooks."""
     try:
         document = _load(text)
     except (ValueError, RecursionError) as error:
         raise CuratorError(
-            f"{harness.settings_file()} is not valid JSON ({_fault(error)}), so nothing was changed. "
-            "Mend it, and run this again."
+            f"{harness.settings_file()} is not valid JSON ({_describe_error(error)}), so nothing was changed. "
+            "Fix it, and run this again."
         ) from error
     for place in _containers():
-        kind, shape = (list, "a list") if len(place) == 2 else (dict, "an object")
+        kind = list if len(place) == 2 else dict
         if _has(document, place) and not isinstance(_at(document, place), kind):
+            shape = "a list" if kind is list else "an object"
             raise CuratorError(
                 f"In {harness.settings_file()}, {_dotted(place) or 'the whole file'} is not {shape}, "
                 "so nothing was changed. "
@@ -42,10 +47,12 @@ def check(harness: Harness, text: str) -> None:
 
 
 def is_installed(text: str) -> bool:
+    """Return whether the settings name our hook program."""
     return PROGRAM in text
 
 
 def empties(text: str) -> Empties:
+    """Return the containers that are empty before our hooks go in, so that an undo can restore them exactly."""
     document = _load(text)
     if not document:
         return {"": text}
@@ -60,7 +67,7 @@ def with_hook(text: str, harness: Harness, verb: str, program: Path, state: Path
     command = f"{shlex.join([str(program), verb, str(state)])} 2>/dev/null || cat >/dev/null"
     text = text if text.strip("\ufeff \t\r\n") else "{}\n"
     document = _load(text)
-    if place := next((place for place in _ours(document) if place[1] == event), None):
+    if place := next((place for place in _our_hooks(document) if place[1] == event), None):
         if _at(document, place)["command"] == command:
             return text
         return json_text.replace(text, (*place, "command"), json.dumps(command, ensure_ascii=False))
@@ -73,24 +80,30 @@ def with_hook(text: str, harness: Harness, verb: str, program: Path, state: Path
 
 
 def without_hooks(text: str, were_empty: Empties) -> str | None:
-    """None where the file held nothing else, and was not there before."""
-    while place := next(_ours(_load(text)), None):
+    """Return the settings with our hooks removed.
+
+    Returns None if the file should be deleted: it holds nothing else, and was not there before.
+    """
+    while place := next(_our_hooks(_load(text)), None):
         text = json_text.remove(text, place)
         # Upwards, through the containers that this leaves empty.
-        while not _at(_load(text), place := place[:-1]):
+        place = place[:-1]
+        while not _at(_load(text), place):
             if not place:
                 return were_empty.get("")
             if _dotted(place) in were_empty:
                 text = json_text.replace(text, place, were_empty[_dotted(place)])
                 break
             text = json_text.remove(text, place)
+            place = place[:-1]
     return text
 
 
-def _fault(error: Exception) -> str:
-    """For the usual slips, the parser says only what it expected in their place."""
+def _describe_error(error: Exception) -> str:
+    """Name a common mistake in JSON, such as a comment. The parser says only what it expected there."""
     if isinstance(error, json.JSONDecodeError):
-        before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+        before = error.doc[: error.pos].rstrip()
+        rest = error.doc[error.pos :]
         if rest.startswith(("//", "/*", "#")):
             return f"line {error.lineno} has a comment"
         if rest.startswith("```"):
@@ -101,7 +114,8 @@ def _fault(error: Exception) -> str:
     return str(error)
 
 
-def _ours(document: Any) -> Iterator[Place]:
+def _our_hooks(document: Any) -> Iterator[Place]:
+    """Yield the place of each of our hooks in the parsed settings."""
     for event, groups in document.get("hooks", {}).items():
         for number, group in _items(groups):
             for at, handler in _items(mapping(group).get("hooks")):
@@ -110,10 +124,12 @@ def _ours(document: Any) -> Iterator[Place]:
 
 
 def _items(value: object) -> Iterator[tuple[int, object]]:
-    return enumerate(value if isinstance(value, list) else ())
+    if isinstance(value, list):
+        yield from enumerate(value)
 
 
 def _containers() -> list[Place]:
+    """Return the places of the objects and lists that our hooks go into, outermost first."""
     return [(), ("hooks",), *(("hooks", event) for event in EVENTS.values())]
 
 

@@ -1,4 +1,4 @@
-"""Edits to the text of a valid JSON document that leave every other byte as it was."""
+"""Edits the text of a valid JSON document, and leaves every other byte as it was."""
 
 import json
 import re
@@ -15,6 +15,8 @@ _NEWLINE = re.compile(r"\r\n|\r|\n")
 
 @dataclass(frozen=True)
 class _Member:
+    """A member of an object or list, with the offsets of its start, its value and its end."""
+
     key: str | int
     start: int
     value: int
@@ -22,11 +24,13 @@ class _Member:
 
 
 def source(text: str, place: Place) -> str:
+    """Return the text of the value at a place, as it is written."""
     member = _find(text, place)
     return text[member.value : member.end]
 
 
 def replace(text: str, place: Place, new_source: str) -> str:
+    """Return the document with `new_source` as the text of the value at a place."""
     member = _find(text, place)
     return text[: member.value] + new_source + text[member.end :]
 
@@ -48,8 +52,12 @@ def append(text: str, place: Place, key: str | None, value: object) -> str:
 
 
 def remove(text: str, place: Place) -> str:
-    """The inverse of `append`, but for the white space inside a container that it leaves empty."""
-    container, member = _find(text, place[:-1]), _find(text, place)
+    """Return the document without the member at a place.
+
+    This undoes `append`, except for the white space inside a container that it leaves empty.
+    """
+    container = _find(text, place[:-1])
+    member = _find(text, place)
     members = _members(text, container)
     if at := members.index(member):
         return text[: members[at - 1].end] + text[member.end :]
@@ -59,6 +67,7 @@ def remove(text: str, place: Place) -> str:
 
 
 def _written(key: str | None, value: object, gap: str, step: str, newline: str) -> str:
+    """Return the text of a new member. `gap` is the white space before it, and `step` is one level of indent."""
     *earlier_lines, margin = _NEWLINE.split(gap)
     body = json.dumps(value, ensure_ascii=False, indent=step if earlier_lines else None)
     return ("" if key is None else f"{json.dumps(key)}: ") + body.replace("\n", newline + margin)
@@ -77,7 +86,11 @@ def _members(text: str, container: _Member) -> list[_Member]:
     members: list[_Member] = []
     end = container.value + 1
     while (start := _skip(text, end)) < container.end - 1:
-        key, end = _DECODER.raw_decode(text, start) if text[container.value] == "{" else (len(members), start)
+        if text[container.value] == "{":
+            key, end = _DECODER.raw_decode(text, start)
+        else:
+            key = len(members)
+            end = start
         value = _skip(text, end)
         end = _DECODER.raw_decode(text, value)[1]
         members.append(_Member(key, start, value, end))

@@ -1,4 +1,4 @@
-"""The changes that set a harness up, and those that undo it."""
+"""Plans the file changes that set up a harness, and those that undo the setup."""
 
 import json
 from importlib.resources import files
@@ -16,6 +16,7 @@ _MARK = "installed-by: memcurator"
 
 
 def install(harness: Harness, state: Path, *, reminder: bool) -> list[FileChange]:
+    """Return the changes that install the remember skill and the hooks. `reminder` adds the session-start hook."""
     path = harness.personal_skills() / _SKILL
     skill = current(path)
     if skill is not None and _MARK not in skill:
@@ -30,14 +31,19 @@ def install(harness: Harness, state: Path, *, reminder: bool) -> list[FileChange
         FileChange(harness.settings_file(), before, after),
     ]
     if before is not None and not hook_settings.is_installed(before):
-        receipt, empties = _receipt(harness, state), hook_settings.empties(before)
+        receipt = _receipt(harness, state)
+        empties = hook_settings.empties(before)
         changes.append(FileChange(receipt, current(receipt), json.dumps(empties) + "\n" if empties else None))
     return changes
 
 
 def undo(harness: Harness, state: Path) -> list[FileChange]:
-    path, receipt = harness.personal_skills() / _SKILL, _receipt(harness, state)
-    skill, before, noted = current(path), _settings(harness), current(receipt)
+    """Return the changes that remove our hooks, and the skill unless another harness still uses it."""
+    path = harness.personal_skills() / _SKILL
+    receipt = _receipt(harness, state)
+    skill = current(path)
+    before = _settings(harness)
+    noted = current(receipt)
     changes = [FileChange(receipt, noted, None, own_folders=1)]
     if before is not None:
         # A link is the person's, so the file behind it stays.
@@ -50,17 +56,22 @@ def undo(harness: Harness, state: Path) -> list[FileChange]:
 
 
 def _settings(harness: Harness) -> str | None:
+    """Return the checked text of the harness's settings file, or None if there is none."""
     if (text := current(harness.settings_file())) is not None:
         hook_settings.check(harness, text)
     return text
 
 
 def _receipt(harness: Harness, state: Path) -> Path:
-    """Lets an undo tell an empty object or list that was the person's from one that came with the hook."""
+    """Return the file that records which objects and lists in the settings were empty before the setup.
+
+    An undo keeps those, and removes the ones that came with the hook.
+    """
     return state / "setup" / f"{harness.name}.json"
 
 
 def _skill_is_shared(harness: Harness) -> bool:
+    """Return whether another harness that is set up reads the same skills folder."""
     others = (other for other in HARNESSES if other != harness)
     sharing = (other for other in others if other.personal_skills().resolve() == harness.personal_skills().resolve())
     return any(hook_settings.is_installed(current(other.settings_file()) or "") for other in sharing)

@@ -1,4 +1,4 @@
-"""The user unit. It names files and folders, and holds no other setting, so it can hold no secret."""
+"""Plans the systemd user unit. It names only files and folders, so it can hold no secret."""
 
 import os
 import re
@@ -19,10 +19,12 @@ _PLACES = ("MEMCURATOR_CONFIG", "XDG_CONFIG_HOME", *(harness.home_variable for h
 
 
 def config_home() -> Path:
+    """Return the person's XDG config folder."""
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
 
 
 def install(state: Path, config: Path | None, env_file: Path | None) -> list[FileChange]:
+    """Return the change that writes the unit. Raise CuratorError if the person has a unit of that name."""
     path = _unit_path()
     before = current(path)
     if before is not None and _MARK not in before:
@@ -35,17 +37,19 @@ def install(state: Path, config: Path | None, env_file: Path | None) -> list[Fil
 
 
 def undo() -> list[FileChange]:
-    before = current(path := _unit_path())
+    """Return the change that deletes the unit, if we wrote it."""
+    path = _unit_path()
+    before = current(path)
     return [FileChange(path, before, None)] if before and _MARK in before else []
 
 
 def enabling_link() -> Path:
-    """What `systemctl enable` makes. `disable` may refuse to remove it once the unit is gone."""
+    """Return the link that `systemctl enable` makes. `disable` may refuse to remove it once the unit is gone."""
     return _unit_path().parent / "default.target.wants" / _UNIT
 
 
 def left_out() -> list[str]:
-    """The settings in this shell's variables that the service will not see."""
+    """Return the names of the settings in this shell's variables that the service will not see."""
     return [name for name in map(variable, Settings.model_fields) if os.environ.get(name) and name != variable("home")]
 
 
@@ -67,5 +71,6 @@ def _absolute(path: Path) -> Path:
 
 
 def _quoted(word: str) -> str:
+    """Quote one word for a unit file."""
     escaped = re.sub(r'["\\\x00-\x1f]', lambda found: f"\\x{ord(found[0]):02x}", word)
     return f'"{escaped.replace("%", "%%")}"'

@@ -20,17 +20,21 @@ _NAME = re.compile(r"\w[\w.@-]{0,63}")
 
 
 def generate() -> str:
-    """Redaction knows this shape. It is too long to guess, so a fast hash is enough to keep it."""
+    """Return a new random token, in a shape that redaction knows.
+
+    It is too long to guess, so it is safe to store it under a fast hash.
+    """
     return PREFIX + secrets.token_hex(24)
 
 
 def create(db: Database, name: str, role: TokenRole, agents: Iterable[str] = ()) -> tuple[Token, str]:
-    """Returns the row, and the token itself, which cannot be had again."""
+    """Store a new token. Return its row and its secret, which is not stored and cannot be shown again."""
     if not _NAME.fullmatch(name):
         raise CuratorError(f"{name!r} cannot name a token. Use up to 64 letters, digits, dots, hyphens and @.")
     if name == DEFAULT:
         raise CuratorError(f"{name!r} is the name of the daemon's own token. Choose another.")
-    names, secret = sorted({agent_named(db, agent).name for agent in agents}), generate()
+    names = sorted({agent_named(db, agent).name for agent in agents})
+    secret = generate()
     with db.transaction() as session:
         serialize(session, "tokens")
         if session.get(Token, name):
@@ -41,11 +45,13 @@ def create(db: Database, name: str, role: TokenRole, agents: Iterable[str] = ())
 
 
 def listed(db: Database) -> list[Token]:
+    """Return all stored tokens, by name."""
     with db.transaction() as session:
         return list(session.scalars(select(Token).order_by(Token.name)))
 
 
 def revoke(db: Database, name: str) -> Token:
+    """Delete a token, and return its row."""
     if name == DEFAULT:
         raise CuratorError(
             "The daemon's own token is replaced, not revoked. Change MEMCURATOR_TOKEN, or delete the file `token` "
@@ -60,6 +66,9 @@ def revoke(db: Database, name: str) -> Token:
 
 
 def with_digest(db: Database, wanted: str) -> Token | None:
-    """The index is searched by digest, so the time that this takes says nothing about any token."""
+    """Return the token with this digest, if there is one.
+
+    The search is by digest, so the time that it takes says nothing about any token.
+    """
     with db.transaction() as session:
         return session.scalar(select(Token).where(Token.digest == wanted))

@@ -1,4 +1,4 @@
-"""Failures that a person can act on."""
+"""The errors that are shown to a person, without a traceback."""
 
 from memcurator.storage.base.hints import Hint, as_command
 

@@ -1,4 +1,4 @@
-"""What git knows of a folder, and new branches. Without git, or outside a repository, every answer is empty."""
+"""Asks git about a folder, and makes new branches. Without git or a repository, every question gets an empty answer."""
 
 import os
 import subprocess
@@ -13,30 +13,35 @@ _FILE_MODES = ("100644", "100755")
 
 
 def prefix(folder: Path) -> str:
-    """The way from the repository's root to the folder, with its last slash."""
+    """Return the path from the repository's root to the folder, with a closing slash."""
     return _git(folder, "rev-parse", "--show-prefix").removesuffix("\n")
 
 
 def in_worktrees(folder: Path) -> list[Path]:
-    """The same folder in each worktree of its repository."""
-    below, lines = prefix(folder), _git(folder, "worktree", "list", "--porcelain").splitlines()
+    """Return the path of this same folder in each worktree of its repository."""
+    below = prefix(folder)
+    lines = _git(folder, "worktree", "list", "--porcelain").splitlines()
     return [Path(line.removeprefix("worktree "), below).resolve() for line in lines if line.startswith("worktree ")]
 
 
 def files(folder: Path) -> list[str]:
+    """Return the files in the folder that exist and that git does not ignore, tracked or not."""
     listed = _git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
     return [path for path in listed if path and (folder / path).exists()]
 
 
 def ignored(folder: Path, paths: list[str]) -> set[str]:
+    """Return those of the paths that git ignores."""
     return set(_git(folder, "check-ignore", "-z", "--stdin", given="\0".join(paths)).split("\0"))
 
 
 class Branch:
-    """Commits on top of HEAD, made through an index of their own."""
+    """Builds commits on top of HEAD. It uses an index of its own, so the person's files and index stay as they are."""
 
     def __init__(self, folder: Path, index: Path) -> None:
-        self._folder, self._index, self._prefix = folder, index, prefix(folder)
+        self._folder = folder
+        self._index = index
+        self._prefix = prefix(folder)
         self._modes: dict[str, str] = {}
         self._unconverted: set[str] = set()
         self.base = self.tip = _git(folder, "rev-parse", "--verify", "--quiet", "HEAD").strip()
@@ -45,17 +50,20 @@ class Branch:
         self._run("read-tree", self.base)
 
     def read(self, paths: Iterable[str]) -> dict[str, str]:
-        """Those that are committed, as a checkout would write them."""
+        """Return the text of each path that HEAD has as a regular file, as a checkout would write it."""
         found = {}
         for path in paths:
             mode, _, blob, *_ = self._run("ls-tree", self.base, "--", path).split() or ["", "", ""]
             if mode in _FILE_MODES:
-                self._modes[path], found[path] = mode, self._run("cat-file", "--filters", f"{self.base}:./{path}")
+                self._modes[path] = mode
+                found[path] = self._run("cat-file", "--filters", f"{self.base}:./{path}")
                 # Git leaves a file that was committed with CRLF as it is, whatever `autocrlf` says.
-                self._unconverted.update([path] * (self._store(path, found[path]) != blob))
+                if self._store(path, found[path]) != blob:
+                    self._unconverted.add(path)
         return found
 
     def commit(self, changes: Mapping[str, str | None], message: str) -> None:
+        """Add one commit. `changes` has the new text of each file, or None to delete it."""
         for path, text in changes.items():
             mode = "0" if text is None else self._modes.get(path, _FILE_MODES[0])
             entry = f"{mode} {self._store(path, text or '')}\t{self._prefix}{path}\0"
@@ -68,34 +76,37 @@ class Branch:
 
     def _run(self, *arguments: str, given: str = "") -> str:
         own = {"GIT_INDEX_FILE": str(self._index), "GIT_LITERAL_PATHSPECS": "1"}
-        said = _checked(self._folder, *arguments, given=given.encode(errors="surrogateescape"), environment=own)
-        return said.decode(errors="surrogateescape")
+        output = _checked(self._folder, *arguments, given=given.encode(errors="surrogateescape"), environment=own)
+        return output.decode(errors="surrogateescape")
 
 
 @contextmanager
 def new_branch(folder: Path, name: str) -> Iterator[Branch]:
-    """It gets its name at the end, unless it has no commit."""
+    """Yield a `Branch` to commit to, and create the git branch `name` at the end if it got a commit."""
     with tempfile.TemporaryDirectory() as scratch:
-        yield (branch := Branch(folder, Path(scratch, "index")))
+        branch = Branch(folder, Path(scratch, "index"))
+        yield branch
     if branch.tip != branch.base:
         _checked(folder, "branch", "--no-track", "--", name, branch.tip)
 
 
 def _git(folder: Path, *arguments: str, given: str = "") -> str:
+    """Run git and return its output, or "" if it fails."""
     with suppress(CuratorError):
         return os.fsdecode(_checked(folder, *arguments, given=os.fsencode(given)))
     return ""
 
 
 def _checked(folder: Path, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None) -> bytes:
-    command, variables = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments], {**os.environ}
-    variables.update(environment or {})
+    """Run git and return its output. Raise CuratorError if it fails."""
+    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments]
+    variables = {**os.environ, **(environment or {})}
     try:
         done = subprocess.run(command, input=given, capture_output=True, timeout=60, env=variables)
     except (OSError, subprocess.SubprocessError) as error:
         raise CuratorError(f"Cannot run git: {error}. See that it is installed.") from error
     if done.returncode:
-        said = os.fsdecode(done.stderr).strip().splitlines() or ["no reason given"]
-        cause = next((line for line in said if line.startswith("fatal: ")), said[-1]).removeprefix("fatal: ")
-        raise CuratorError(f"`git {arguments[0]}` failed: {cause.rstrip('.')}. Mend that, and try again.")
+        output = os.fsdecode(done.stderr).strip().splitlines() or ["no reason given"]
+        cause = next((line for line in output if line.startswith("fatal: ")), output[-1]).removeprefix("fatal: ")
+        raise CuratorError(f"`git {arguments[0]}` failed: {cause.rstrip('.')}. Fix that, and try again.")
     return done.stdout

@@ -15,6 +15,8 @@ class SeeList:
 
 @dataclass(frozen=True)
 class SeeProposal:
+    """Look at this proposal."""
+
     proposal_id: int
 
 
@@ -27,6 +29,8 @@ class RevertFirst:
 
 @dataclass(frozen=True)
 class RetryJob:
+    """Retry this job, once the cause of its failure is fixed."""
+
     job_id: int
 
 

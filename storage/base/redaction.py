@@ -29,7 +29,7 @@ _PLACED = {
     "@": re.compile(r"://[^\s/:@]*:([^\s/$<{][^\s/]*)@", re.ASCII),
     "hooks.slack": re.compile(r"hooks\.slack\.com/services/([\w/]+)", re.ASCII),
 }
-"""Each by what a text must hold for it to match."""
+"""Patterns for secrets in a known place, each keyed by a string that a text must hold for it to match."""
 _NAMED = re.compile(
     rf"""(?P<name>{_NAME}|bearer|basic)\w{{0,20}}?(?![a-z])\\?["']?
     (?P<link>[ \t]*(?:[:=：]=?>?|是|为)[ \t]*
@@ -55,7 +55,7 @@ _CUES = dict.fromkeys((*_NAME_CUES, *_LOGIN_CUES), ()) | {
     "key": ("api", "access", "private", "account", "auth", "license"),
     "-u": ("--user",),
 }
-"""Each with those that are worth looking for only where it is."""
+"""Each cue, with the longer cues that are worth looking for only in a text that has it."""
 _IN_A_WORD = bytes(bool(re.match(rb"[\w+/.=-]", bytes([byte]))) for byte in range(256))
 _KINDS = bytes.maketrans((ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
 _SHORTEST_KEY = b"\1" * 19
@@ -68,25 +68,32 @@ _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)$")
 
 
 def environment_secrets() -> set[str]:
+    """Return the values of the environment variables whose names end in KEY, TOKEN, SECRET or the like."""
     values = (value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
     return {value for value in values if len(value) >= 12 and not value.startswith("/")}
 
 
 def find_secrets(text: str, *, guess: bool = True) -> set[str]:
-    """Without `guess`, a word that only looks random is none: it may be an id or a commit that someone needs."""
+    """Return the strings in a text that look like secrets.
+
+    With `guess=False`, a word that only looks random does not count: it may be an id or a commit that someone needs.
+    """
     found = {secret for cue, pattern in _PLACED.items() if cue in text for secret in pattern.findall(text)}
     found.update(_after_cues(text))
     if long := _long_words(text):
         found.update(key for key in _KEY.findall(long) if guess or not _HEX.fullmatch(key))
-        found.update(filter(_looks_random, _LONG_WORD.findall(long)) if guess else ())
-    return found and {secret for secret in found if REDACTED[1:-1] not in secret}
+        if guess:
+            found.update(filter(_looks_random, _LONG_WORD.findall(long)))
+    return {secret for secret in found if REDACTED[1:-1] not in secret}
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
+    """Replace the `known` secrets, and any that are found in the text, with `[REDACTED]`."""
     return without(text, {*known, *find_secrets(text)})
 
 
 def without(text: str, secrets: Iterable[str]) -> str:
+    """Replace exactly these secrets with `[REDACTED]`, and look for no others."""
     for secret in sorted([secret for secret in secrets if secret in text], key=len, reverse=True):
         # A weak password is also an ordinary word, or a part of one.
         edge = r"(?:(?<![A-Za-z0-9])|(?<=-p)){}(?![A-Za-z0-9])" if len(secret) < 8 else "{}"
@@ -95,18 +102,23 @@ def without(text: str, secrets: Iterable[str]) -> str:
 
 
 def _long_words(text: str) -> str:
-    data, words, end = text.encode(errors="replace") + b" ", [], 0
+    """Return only the words that are long enough to be a key, so that the slow patterns have less to read."""
+    data = text.encode(errors="replace") + b" "
+    words = []
+    end = 0
     mask = data.translate(_IN_A_WORD)
     while (start := mask.find(_SHORTEST_KEY, end)) >= 0:
-        words.append(data[start : (end := mask.index(0, start))])
+        end = mask.index(0, start)
+        words.append(data[start:end])
     return b" ".join(words).decode()
 
 
 def _after_cues(text: str) -> Iterator[str]:
-    small = text.replace("İ", "I").lower()  # That one letter would become two, and shift every place.
-    for cue in [cue for first in _CUES if first in small for cue in (first, *_CUES[first])]:
+    """Yield the secrets that follow a cue word, such as "password" or "--user"."""
+    lowercase = text.replace("İ", "I").lower()  # That one letter would become two, and shift every place.
+    for cue in [cue for first in _CUES if first in lowercase for cue in (first, *_CUES[first])]:
         at = -1
-        while (at := small.find(cue, at + 1)) >= 0:
+        while (at := lowercase.find(cue, at + 1)) >= 0:
             if match := _LOGIN.match(text, at):
                 yield match[match.lastindex or 0]
             if match := _NAMED.match(text, at):
@@ -116,6 +128,7 @@ def _after_cues(text: str) -> Iterator[str]:
 
 
 def _is_secret_value(name: str, link: str, value: str, *, quoted: bool) -> bool:
+    """Return whether the value after a name such as "token" is a real secret. `link` is what joins the two."""
     if len(value) < 4 or _REFERENCE.search(value) or value.lower() in _NOT_A_VALUE:
         return False
     has_digit = any(character.isdigit() for character in value)
@@ -132,7 +145,10 @@ def _is_secret_value(name: str, link: str, value: str, *, quoted: bool) -> bool:
 
 
 def _looks_random(word: str) -> bool:
-    """Keys switch between capitals, small letters and digits far more often than names and paths do."""
+    """Return whether a word looks like a random key.
+
+    Keys switch between capitals, small letters and digits far more often than names and paths do.
+    """
     kinds = word.encode().translate(_KINDS, b"+/_-=")
     if len(kinds) < 20 or b"0" not in kinds or sum(map(word.count, "/-_")) * 8 > len(word):
         return False

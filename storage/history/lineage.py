@@ -1,4 +1,4 @@
-"""Why each entry is there: the revision that brought it, and the entries that it took the place of."""
+"""Traces why each entry is in the memory: the revision that added it, and the entries that it replaced."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -14,16 +14,21 @@ from memcurator.storage.memory.links import without_targets
 
 @dataclass(frozen=True)
 class Origin:
+    """Where an entry came from: the revision that added it, and the origins of the entries that it replaced."""
+
     text: str
     revision: Revision
     sources: tuple["Origin", ...]
 
     @property
     def lessons(self) -> list[Lesson]:
+        """The lessons behind the approved proposal that added the entry, if there was one."""
         return self.revision.proposal.lessons if self.revision.proposal and self.revision.cause == "approval" else []
 
 
 class Lineage:
+    """Traces entries back through one agent's revisions."""
+
     def __init__(self, session: Session, agent: Agent) -> None:
         self.session = session
         self.history = revisions.history(session, agent)
@@ -31,7 +36,10 @@ class Lineage:
         self._texts: dict[str, set[str]] = {}
 
     def origin(self, path: str, text: str, before: int | None = None) -> Origin:
-        """Trace an entry of the revision just below the index `before`; by default, of the latest."""
+        """Return where an entry of the latest revision came from.
+
+        With `before`, an index into the history, only the revisions before that one are searched.
+        """
         earlier = range(len(self.history) if before is None else before)
         arrivals = [at for at in earlier if self._has(at, path, text) and not self._has(at - 1, path, text)]
         # An entry that a revert or a switch of branch brought back is there for its first reason.
@@ -43,12 +51,14 @@ class Lineage:
         return Origin(text, revision, tuple(self.origin(ref.path, ref.text, at) for ref in sources))
 
     def _absorbs(self, at: int, path: str, text: str) -> bool:
+        """Return whether the revision at this index merged other entries into this one."""
         proposal = self.history[at].proposal
         if not proposal or proposal.status != "approved" or proposal.kind not in ("merge", "generalize"):
             return False
         return any(isinstance(e, Replace) and (e.path, e.text) == (path, text) for e in proposal.edits)
 
     def _has(self, at: int, path: str, text: str) -> bool:
+        """Return whether the revision at this index has the entry."""
         digest = self.history[at].digests.get(path) if at >= 0 else None
         if digest is None:
             return False
@@ -60,13 +70,13 @@ class Lineage:
         return text in self._texts[digest]
 
     def _read_contents(self, path: str) -> dict[str, str]:
-        """Every version of a file, by its digest."""
+        """Return every version of a file, by its digest."""
         digests = (revision.digests[path] for revision in self.history if path in revision.digests)
         return revisions.files_of(self.session, {digest: digest for digest in digests})
 
 
 def _sources(proposal: Proposal, text: str) -> list[Ref]:
-    """The entries that a proposal turned into this one."""
+    """Return the entries that a proposal turned into the entry with this text."""
     named = named_entries(proposal.edits)
     if proposal.kind in ("merge", "generalize"):
         return named

@@ -1,4 +1,4 @@
-"""The append-only history of a memory."""
+"""Stores and reads the revisions of a memory. A revision is never changed once it is added."""
 
 from collections.abc import Collection, Mapping
 from functools import lru_cache
@@ -15,10 +15,12 @@ from memcurator.storage.memory.sizes import loaded_tokens
 
 
 def digests_of(files: Files) -> dict[str, str]:
+    """Return the digest of each file's text, by path."""
     return {path: digest(text) for path, text in files.items()}
 
 
 def keep_contents(session: Session, files: Files) -> dict[str, str]:
+    """Store each file's text unless it is stored already. Return the digests, by path."""
     digests = digests_of(files)
     known = set(session.scalars(select(Content.digest).where(Content.digest.in_(digests.values()))))
     if rows := [{"digest": key, "text": files[path]} for path, key in digests.items() if key not in known]:
@@ -28,6 +30,7 @@ def keep_contents(session: Session, files: Files) -> dict[str, str]:
 
 
 def files_of(session: Session, digests: Mapping[str, str]) -> dict[str, str]:
+    """Return the stored text for each path, given its digest."""
     texts = {
         row.digest: row.text for row in session.scalars(select(Content).where(Content.digest.in_(digests.values())))
     }
@@ -36,22 +39,25 @@ def files_of(session: Session, digests: Mapping[str, str]) -> dict[str, str]:
 
 @lru_cache(maxsize=4096)
 def loaded_size(db: Database, digests: tuple[tuple[str, str], ...]) -> int:
-    """The tokens that are always loaded, of the memory with these files."""
+    """Return how many tokens are always loaded in the memory with these pairs of path and digest."""
     with db.transaction() as session:
         return loaded_tokens(Memory(files_of(session, dict(digests))))
 
 
 def latest(session: Session, agent: Agent) -> Revision | None:
+    """Return the agent's newest revision, if it has one."""
     return session.scalar(
         select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number.desc()).limit(1)
     )
 
 
 def numbered(session: Session, agent: Agent, number: int) -> Revision | None:
+    """Return the agent's revision with this number, if there is one."""
     return session.scalar(select(Revision).filter_by(agent_id=agent.id, number=number))
 
 
 def history(session: Session, agent: Agent) -> list[Revision]:
+    """Return all the agent's revisions, oldest first."""
     return list(session.scalars(select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number)))
 
 
@@ -63,6 +69,7 @@ def append(
     proposal_id: int | None = None,
     by: str | None = None,
 ) -> Revision:
+    """Store these files as the agent's next revision."""
     previous = latest(session, agent)
     number = previous.number + 1 if previous else 1
     digests = keep_contents(session, files)
@@ -72,18 +79,20 @@ def append(
 
 
 def untidy(session: Session, agent: Agent, engines: Collection[str], files: Files) -> list[str]:
-    """The files that have changed since any of these engines tidied them."""
+    """Return the paths of the files whose present text none of these engines has tidied."""
     rows = select(TidiedFile).where(TidiedFile.agent_id == agent.id, TidiedFile.engine.in_(engines))
     tidied = {(row.path, row.digest) for row in session.scalars(rows)}
     return [path for path, key in digests_of(files).items() if (path, key) not in tidied]
 
 
 def mark_tidy(session: Session, agent: Agent, engine: str, files: Files) -> None:
+    """Record that an engine has tidied this version of each file, so that it need not look again."""
     for path, key in digests_of(files).items():
         session.merge(TidiedFile(agent_id=agent.id, engine=engine, path=path, digest=key))
 
 
 def describe(revision: Revision) -> str:
+    """Return what caused a revision, in words for a person."""
     match revision.cause:
         case "first":
             return "the memory as first seen"

@@ -1,4 +1,4 @@
-"""Applies edits, leaving every other byte as it was."""
+"""Applies typed edits to Markdown files, and leaves every other byte as it was."""
 
 import re
 from collections import Counter, defaultdict
@@ -26,6 +26,7 @@ _OWN_BLOCK = re.compile(r"```|~~~|#{1,6} |\||> ")
 
 
 def apply(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
+    """Return the files with the edits applied. Raise EditError where an edit does not fit."""
     by_path: dict[str, list[Edit]] = defaultdict(list)
     for edit in edits:
         by_path[edit.path].append(edit)
@@ -41,7 +42,7 @@ def apply(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
             old = parse(path, result.pop(path))
             if own[0].text is not None:
                 result[path] = old.bom + normalized(own[0].text).replace("\n", old.newline)
-            if _kept(old) != _kept(parse(path, result.get(path, ""))):
+            if _locked_texts(old) != _locked_texts(parse(path, result.get(path, ""))):
                 raise EditError(f"The edit would change a block of {path} that is marked to be kept.")
         else:
             result[path] = _Editor(parse(path, files.get(path, ""))).apply(own)
@@ -58,6 +59,8 @@ class _Block:
 
 
 class _Editor:
+    """Applies edits to one document. It first plans all the changes, then writes the lines in one pass."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
         self.changed: dict[Ref, str | None] = {}
@@ -140,7 +143,7 @@ class _Editor:
         self.after[anchor.ref if anchor else None] += self._blocks(text, anchor, marker)
 
     def _blocks(self, text: str, like: Entry | None, marker: str | None) -> list[_Block]:
-        """Give new text the form of its neighbour."""
+        """Split new text into blocks that have the form of the neighbour `like`: a row, an item or plain text."""
         if like and like.kind in ("row", "table_head") and not marker and "|" in text and "\n" not in text:
             return [_Block(text, group=like.group)]
         if marker == "" or (marker is None and _OWN_BLOCK.match(text)):
@@ -148,7 +151,7 @@ class _Editor:
         given = parse("", text).entries
         is_list = given and all(entry.kind == "item" for entry in given)
         texts = [entry.text for entry in given] if is_list else [text]
-        if like and like.kind == "item" and (marker is None or _family(marker) == _family(like.marker)):
+        if like and like.kind == "item" and (marker is None or _list_style(marker) == _list_style(like.marker)):
             return [_Block(text, like.marker, like.group) for text in texts]
         if marker is None and is_list and given[0].number is not None:
             return [_Block(entry.text, entry.marker) for entry in given]
@@ -156,7 +159,10 @@ class _Editor:
         return [_Block(text, marker or max(bullets, key=bullets.__getitem__, default="- ")) for text in texts]
 
     def _start_numbering(self) -> None:
-        """Lists that count up by one are renumbered. Those that do not, such as `1.` throughout, are left alone."""
+        """Note the first number of each list that is to be renumbered.
+
+        Only lists that count up by one are renumbered. Others, such as `1.` throughout, are left alone.
+        """
         lists: dict[int, list[int]] = defaultdict(list)
         for entry in self.document.entries:
             if entry.number is not None:
@@ -167,26 +173,32 @@ class _Editor:
                 self.numbers[group] = numbers[0]
 
     def _marker(self, marker: str, group: int | None) -> str:
+        """Return the marker for a list's next item. In a renumbered list it has the next number."""
         if group not in self.numbers:
             return marker
         self.numbers[group] += 1
-        return re.sub(r"\d+", lambda old: str(self.numbers[group] - 1).zfill(len(old[0]) * (old[0][0] == "0")), marker)
+        number = str(self.numbers[group] - 1)
+        return re.sub(r"\d+", lambda old: number.zfill(len(old[0])) if old[0].startswith("0") else number, marker)
 
     def _write(self) -> None:
-        at, last, has_closed_in = 0, None, False
+        at = 0
+        last = None
+        follows_removal = False
         self._add(self.after[None], at)
         for entry in self.document.entries:
             self.out += self.lines[at : entry.start]
             at = entry.end
             for block in self.before[entry.ref]:
-                self.out += self._render(block) + [self.document.newline] * self._is_loose(entry.group)
+                self.out += self._render(block)
+                if self._is_loose(entry.group):
+                    self.out.append(self.document.newline)
             text = self.changed.get(entry.ref, entry.text)
             if text is not None:
-                if has_closed_in and self.out and self.out[-1].strip() and self._would_join(last, entry):
+                if follows_removal and self.out and self.out[-1].strip() and self._would_join(last, entry):
                     self.out.append(self.document.newline)
                 self.out += self._rewrite(entry, text)
                 last = entry
-            has_closed_in = text is None
+            follows_removal = text is None
             self._add(self.after[entry.ref], at)
             if text is None and not self.after[entry.ref]:
                 at = self._close_gap(at)
@@ -195,12 +207,12 @@ class _Editor:
 
     @staticmethod
     def _would_join(last: Entry | None, entry: Entry) -> bool:
-        """Whether two entries that a removal has made neighbours need a blank line to stay two."""
+        """Return whether two entries that a removal has made neighbours need a blank line between them."""
         is_bullet = entry.kind == "item" and entry.number is None
         return bool(last and last.kind != "heading" and last.group != entry.group and not is_bullet)
 
     def _close_gap(self, at: int) -> int:
-        """Drop the blank line that a removed entry leaves over."""
+        """Drop the extra blank line that a removed entry leaves. Return the next line to copy."""
         if self.out and self.out[-1].strip():
             return at
         if at < len(self.lines) and not self.lines[at].strip():
@@ -226,6 +238,7 @@ class _Editor:
         return not (previous and previous.marker and block.marker)
 
     def _is_loose(self, group: int) -> bool:
+        """Return whether most items of a list have a blank line between them."""
         gaps = [a.end < b.start for a, b in pairwise(e for e in self.document.entries if e.group == group)]
         return sum(gaps) * 2 > len(gaps)
 
@@ -234,7 +247,7 @@ class _Editor:
         return [line + self.document.newline for line in _indented(block.text, marker)]
 
     def _rewrite(self, entry: Entry, text: str) -> list[str]:
-        """An entry with its text or number changed. Those of its lines that stay keep their bytes."""
+        """Return an entry's lines with its new text or number. Lines that do not change keep their bytes."""
         marker = self._marker(entry.marker, entry.group)
         old = self.lines[entry.start : entry.end]
         if text == entry.text and marker == entry.marker:
@@ -247,10 +260,13 @@ class _Editor:
         new = [line + self.document.newline for line in _indented(text, marker)]
         # Spaces at the end of a line can be a line break.
         first = new[0].rstrip() + old[0][len(old[0].rstrip()) :]
-        return [first, *(kept.get(said, line) for said, line in zip(words[1:], new[1:], strict=False))]
+        return [first, *(kept.get(bare_line, line) for bare_line, line in zip(words[1:], new[1:], strict=False))]
 
     def _check_others_survive(self, result: Document) -> None:
-        """New text can swallow its neighbours: an open fence, an underline that makes a heading, a keep marker."""
+        """Raise EditError if the result differs in an entry that no edit named.
+
+        New text can swallow its neighbours: an open fence, an underline that makes a heading, a keep marker.
+        """
         remaining = iter((entry.kind, entry.text, entry.locked) for entry in result.entries)
         for entry in self.document.entries:
             if entry.ref not in self.changed and (entry.kind, entry.text, entry.locked) not in remaining:
@@ -259,16 +275,17 @@ class _Editor:
             raise EditError(f"The edit would write inside a block of {result.path} that is marked to be kept.")
 
 
-def _kept(document: Document) -> list[str]:
+def _locked_texts(document: Document) -> list[str]:
     return [entry.text for entry in document.entries if entry.locked and entry.kind != "front_matter"]
 
 
 def _leads_in(entry: Entry) -> bool:
-    """A paragraph that introduces what follows it. Nothing is added between the two."""
+    """Return whether an entry is a paragraph that introduces the next. Nothing may be added between the two."""
     return entry.kind == "paragraph" and entry.text.rstrip("*_").endswith((":", "："))
 
 
-def _family(marker: str) -> str:
+def _list_style(marker: str) -> str:
+    """Return the character that tells kinds of list apart, such as `-`, `*` or the dot of `1.`."""
     return marker.strip()[-1:]
 
 

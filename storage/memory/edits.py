@@ -17,7 +17,10 @@ class EditError(CuratorError):
 
 @dataclass(frozen=True)
 class Append:
-    """Add at the end of a heading's section. Makes the heading and the file if need be, and adds nothing twice."""
+    """Add text at the end of a heading's section.
+
+    The heading and the file are made if they are missing. Text that the section already has is not added again.
+    """
 
     path: str
     heading: Ref | None
@@ -27,7 +30,7 @@ class Append:
 
 @dataclass(frozen=True)
 class Insert:
-    """Add right after an entry, or at the top of the file."""
+    """Add text right after an entry, or at the top of the file."""
 
     path: str
     after: Ref | None
@@ -39,6 +42,8 @@ class Insert:
 
 @dataclass(frozen=True)
 class Replace:
+    """Give an entry new text."""
+
     entry: Ref
     text: str
     op: Literal["replace"] = "replace"
@@ -50,6 +55,8 @@ class Replace:
 
 @dataclass(frozen=True)
 class Remove:
+    """Take an entry out of its file."""
+
     entry: Ref
     moved: bool = False
     """It lives on in another file, so the steps that stay keep their numbers."""
@@ -62,6 +69,8 @@ class Remove:
 
 @dataclass(frozen=True)
 class Create:
+    """Make a new file."""
+
     path: str
     text: str
     op: Literal["create"] = "create"
@@ -69,18 +78,21 @@ class Create:
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Replace a whole file, or with no text delete it. Only an agent's own write needs this. It is never rebased."""
+    """Replace a whole file, or delete it if `text` is None.
+
+    Only an agent's own write needs this. It is never rebased.
+    """
 
     path: str
     text: str | None
     entries: tuple[Ref, ...]
-    """Those that go."""
+    """The entries that the new text no longer has."""
     op: Literal["rewrite"] = "rewrite"
 
 
 @dataclass(frozen=True)
 class Import:
-    """See that one file loads another with `@target`. Does nothing where it already does."""
+    """Add an `@target` line to a file, so that it loads the target. It does nothing where the file already does."""
 
     path: str
     target: str
@@ -92,19 +104,23 @@ Worded = Append | Insert | Replace | Create | Rewrite
 
 
 def named_entries(edits: Iterable[Edit]) -> list[Ref]:
-    """The entries that these edits change or take away. No other entry may differ afterwards."""
+    """Return the entries that these edits change or remove. No other entry may differ afterwards."""
     named: list[Ref] = []
     for edit in edits:
-        named += [edit.entry] if isinstance(edit, Replace | Remove) else edit.entries if edit.op == "rewrite" else []
+        if isinstance(edit, Replace | Remove):
+            named.append(edit.entry)
+        elif isinstance(edit, Rewrite):
+            named += edit.entries
     return named
 
 
 def wording(edits: Iterable[Edit]) -> str:
-    """The new text that a person may reword before approving."""
+    """Return the first new text in these edits, which a person may reword before approving."""
     return next((edit.text for edit in edits if isinstance(edit, Worded) and edit.text is not None), "")
 
 
 def reworded(edits: Iterable[Edit], text: str) -> list[Edit]:
+    """Return the edits with `text` in place of their first new text."""
     result = list(edits)
     if not text.strip():
         raise EditError("The new text is empty. Give some, or reject the proposal.")

@@ -1,4 +1,4 @@
-"""A Markdown file as entries: the blocks that an edit can address."""
+"""Parses a Markdown file into entries: the blocks that an edit can address."""
 
 import re
 from collections import Counter
@@ -29,7 +29,10 @@ _KINDS: dict[str, Kind] = {
 
 @dataclass(frozen=True)
 class Ref:
-    """How an entry is known. It survives renumbering, and edits elsewhere in the file."""
+    """Identifies an entry by its file and text. It survives renumbering, and edits elsewhere in the file.
+
+    `occurrence` tells apart entries with the same text, counting from 0.
+    """
 
     path: str
     text: str
@@ -38,16 +41,24 @@ class Ref:
 
 @dataclass(frozen=True)
 class Entry:
+    """One block of a Markdown file, such as a heading, a list item, a paragraph or a table row."""
+
     ref: Ref
     kind: Kind
     start: int
+    """Its first line, counted from 0."""
     end: int
+    """The line after its last."""
     marker: str
+    """A list item's bullet or number, with the spaces around it."""
     group: int
     """The first line of the list or table that holds the entry; otherwise its own."""
     level: int
+    """A heading's level. It is 0 for any other entry."""
     heading: Ref | None
+    """The nearest heading above it."""
     locked: bool
+    """Whether it is front matter or in a marked block, which no edit may change."""
 
     @property
     def text(self) -> str:
@@ -55,16 +66,20 @@ class Entry:
 
     @property
     def number(self) -> int | None:
+        """Its number in a numbered list, or None."""
         digits = re.search(r"\d+", self.marker)
         return int(digits[0]) if digits else None
 
     @property
     def is_content(self) -> bool:
+        """Whether it says something, unlike structure such as a heading or front matter."""
         return self.kind in ("item", "paragraph", "row", "code", "other")
 
 
 @dataclass(frozen=True)
 class Document:
+    """A parsed Markdown file: its exact lines, and its entries in order."""
+
     path: str
     bom: str
     lines: tuple[str, ...]
@@ -80,7 +95,7 @@ class Document:
 
     @cached_property
     def twins(self) -> dict[str, list[int]]:
-        """For each text, the positions of the entries that have it."""
+        """The positions of the entries that have each text. Entries with the same text are called twins."""
         found: dict[str, list[int]] = {}
         for at, entry in enumerate(self.entries):
             found.setdefault(entry.text, []).append(at)
@@ -88,6 +103,7 @@ class Document:
 
     @cached_property
     def newline(self) -> str:
+        """The line ending that the file uses most."""
         endings = Counter(ending for line in self.lines if (ending := line[len(line.rstrip("\r\n")) :]))
         return endings.most_common(1)[0][0] if endings else "\n"
 
@@ -96,27 +112,28 @@ class Document:
         return [entry for entry in self.entries if entry.kind == "heading"]
 
     def section(self, heading: Ref | None) -> list[Entry]:
-        """The entries between a heading and the next one of any level."""
+        """Return the entries between a heading and the next one of any level."""
         return [entry for entry in self.entries if entry.heading == heading and entry.kind != "heading"]
 
 
 def split_lines(text: str) -> list[str]:
+    """Split a text at Markdown's line endings, and keep the endings."""
     return _LINE.findall(text)
 
 
 def title(heading: str) -> str:
-    """A heading's words, in either heading style."""
+    """Return a heading's words, without its `#` marks or its underline."""
     return re.sub(r"^\s*#+\s*|\s+#+\s*$", "", heading.partition("\n")[0]).strip()
 
 
 def bare_lines(lines: Sequence[str], marker: str) -> list[str]:
-    """An entry's lines without their endings, the list marker and the indent that the marker imposes."""
+    """Return an entry's lines without their endings, the list marker and the indent under that marker."""
     indent = re.compile(rf"^(?:\t| {{0,{len(marker)}}})" if marker else "^")
     return [lines[0][len(marker) :].rstrip(), *(indent.sub("", line, count=1).rstrip() for line in lines[1:])]
 
 
 def front_matter_end(lines: Sequence[str]) -> int:
-    """The line after the front matter, or 0 where there is none."""
+    """Return the index of the line after the front matter, or 0 where there is none."""
     if not lines or lines[0].rstrip() != "---":
         return 0
     return next((at + 1 for at in range(1, len(lines)) if lines[at].rstrip() in ("---", "...")), 0)
@@ -124,6 +141,7 @@ def front_matter_end(lines: Sequence[str]) -> int:
 
 @lru_cache(maxsize=256)
 def parse(path: str, text: str) -> Document:
+    """Parse a Markdown file into its entries. Results are cached."""
     bom = BOM if text.startswith(BOM) else ""
     lines = split_lines(text[len(bom) :])
     blocks = list(_blocks(lines))
@@ -150,18 +168,20 @@ def parse(path: str, text: str) -> Document:
 
 
 def _blocks(lines: list[str]) -> Iterator[tuple[Kind, int, int, int, int]]:
-    """Each entry's kind, first line, end, group and heading level."""
+    """Yield each entry's kind, first line, end, group and heading level."""
     skipped = front_matter_end(lines)
     if skipped:
         yield "front_matter", 0, skipped, 0, 0
     body = "\n" * skipped + "".join(line.rstrip("\r\n") + "\n" for line in lines[skipped:])
-    group, container = 0, ""
+    group = 0
+    container = ""
     for token in _MARKDOWN.parse(body):
         if token.map is None:
             continue
         start, end = token.map
         if token.level == 0:
-            group, container = start, token.type
+            group = start
+            container = token.type
             if token.type == "table_open":
                 yield "table_head", start, start + 2, group, 0
             elif not token.type.endswith("list_open"):

@@ -1,4 +1,4 @@
-"""A memory's files, placed as a harness expects them."""
+"""Arranges a memory's files as a harness expects them, for `memcurator agents export`."""
 
 import json
 from dataclasses import dataclass, field
@@ -18,6 +18,8 @@ _OUR_KEYS = {"allowed_tools", "require_approval", "allowed_users", "type"}
 
 @dataclass
 class Export:
+    """The files to write, by path, and warnings about what was left out."""
+
     files: dict[str, str]
     warnings: list[str] = field(default_factory=list)
 
@@ -73,6 +75,7 @@ def _add_subagents(memory: Memory, harness: Harness, result: Export) -> dict[str
 
 
 def _free_name(name: str, place: str, files: dict[str, str]) -> str:
+    """Turn a name into one that is safe in a path, numbered if `place` with that name is taken."""
     stem = "-".join("".join(c if c.isalnum() else " " for c in name.lower()).split())[:60].strip("-") or "unnamed"
     names = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(files) + 2))
     return next(name for name in names if place.format(name) not in files)

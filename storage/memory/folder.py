@@ -1,4 +1,4 @@
-"""A linked agent's memory on disk."""
+"""Reads and writes the memory files of a linked agent, in its folder on disk."""
 
 import os
 import stat
@@ -49,7 +49,10 @@ def read_memory(folder: Path, *, nested: bool = True) -> Memory:
 
 
 def portable_memory(folder: Path) -> tuple[dict[str, str], list[str]]:
-    """The memory as a hosted agent keeps it, with no links; and the folder's other files, which stay behind."""
+    """Read a folder's memory for a hosted agent, which cannot have links.
+
+    Returns the memory's files, and the names of the folder's other files, which are left behind.
+    """
     memory = read_memory(folder)
     files = dict(memory.files)
     for alias, own in memory.aliases.items():
@@ -65,6 +68,7 @@ def portable_memory(folder: Path) -> tuple[dict[str, str], list[str]]:
 
 
 def read_text(path: Path) -> str:
+    """Read a UTF-8 file and keep its line endings. Raise CuratorError if it is unreadable or too large."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise CuratorError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB. Split it, or move it out of the memory.")
@@ -80,7 +84,7 @@ def read_text(path: Path) -> str:
 
 
 def destination(folder: Path, path: str) -> Path:
-    """The real file behind a memory path. Raises unless it can be written."""
+    """Return the real file behind a memory path, following links. Raise CuratorError unless it can be written."""
     real = Path(os.path.realpath(folder / path))
     linked_main_file = role(path) == "instructions" and real.suffix.lower() == ".md" and real.is_file()
     if not real.is_relative_to(folder) and not linked_main_file:
@@ -94,7 +98,7 @@ def destination(folder: Path, path: str) -> Path:
 
 
 def write_file(folder: Path, path: str, text: str | None) -> None:
-    """Replace a file in one step, or delete it and the folders that it leaves empty."""
+    """Replace a file atomically. If `text` is None, delete it and the folders that this leaves empty."""
     real = destination(folder, path)
     if text is None:
         real.unlink(missing_ok=True)
@@ -127,6 +131,7 @@ def write_file(folder: Path, path: str, text: str | None) -> None:
 
 
 def _memory_paths(folder: Path, nested: bool) -> Iterator[str]:
+    """Yield the paths of the memory files in a folder, skipping dependencies and other repositories."""
     for parent, folders, names in os.walk(folder):
         prefix = "" if parent == str(folder) else f"{Path(parent).relative_to(folder).as_posix()}/"
         if prefix and (".git" in folders or ".git" in names or "pyvenv.cfg" in names):

@@ -21,7 +21,7 @@ class SizeLimit:
     maximum: int
     unit: Literal["bytes", "characters", "lines"]
     beyond: str
-    """What happens past it."""
+    """What the harness does with a file that is over the limit."""
     file: str | None = None
     """The one file that it applies to. By default it applies to each file that the harness loads."""
 

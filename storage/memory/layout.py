@@ -47,6 +47,8 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
 @dataclass(frozen=True)
 class Memory:
+    """An agent's memory files at one moment: their text by path, and which of them are loaded."""
+
     files: Files
     aliases: dict[str, str] = field(default_factory=dict)
     """Symbolic links to another file of the memory, which is listed once, under its own path."""
@@ -64,12 +66,13 @@ class Memory:
         return None
 
     def documents(self) -> list[Document]:
-        """The Markdown files, those that are always loaded first."""
+        """Return the Markdown files, parsed. Those that are always loaded come first."""
         first = self.always_loaded()
         rest = sorted(path for path in self.files if path not in first and role(path) != "tools")
         return [parse(path, self.files[path]) for path in first + rest]
 
     def with_imports(self, paths: list[str]) -> list[str]:
+        """Return these paths, followed by every file that they import, directly or not."""
         found = list(dict.fromkeys(paths))
         for path in found:
             targets = (self.aliases.get(target, target) for target in imports(parse(path, self.files[path])))
@@ -77,6 +80,7 @@ class Memory:
         return found
 
     def always_loaded(self) -> list[str]:
+        """Return the top-level instruction files of all harnesses, and the files that they import."""
         roots = sorted(path for path in (*self.files, *self.aliases) if role(path) == "instructions")
         return self.with_imports([self.aliases.get(path, path) for path in roots])
 
@@ -103,14 +107,14 @@ class Memory:
 
 
 def role(path: str) -> Role | None:
-    """What a path is for. None means that it is memory only if another file imports it."""
+    """Return what kind of memory file a path is. None means that it is memory only if another file imports it."""
     if path != posixpath.normpath(path) or path.startswith(("/", "../")) or re.search(r"[\\\x00-\x1f]", path):
         return None
     return next((name for name, pattern in _ROLES.items() if re.fullmatch(pattern, path, re.IGNORECASE)), None)
 
 
 def imports(document: Document) -> list[str]:
-    """The Markdown files that a file loads with `@path`, relative to the memory's folder."""
+    """Return the Markdown files that a file loads with `@path`, relative to the memory's folder."""
     prose = (_CODE.sub("", entry.text) for entry in document.entries if entry.kind != "code" and "@" in entry.text)
     targets = (target.replace("\\ ", " ") for text in prose for target in _IMPORT.findall(text))
     folder = posixpath.dirname(document.path)

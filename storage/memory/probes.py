@@ -6,17 +6,23 @@ from typing import Literal
 
 ProbeKind = Literal["moment", "case", "unseen", "exception", "near_miss", "move"]
 UNSAID = "unsaid"
-_RIGHT, _SILENT, _WRONG = 2, 1, 0
+_RIGHT = 2
+_SILENT = 1
+_WRONG = 0
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's answer to a probe, and its reason."""
+
     answer: str
     why: str = ""
 
 
 @dataclass(frozen=True)
 class Probe:
+    """A question for an agent, with the answer that its memory should lead to."""
+
     kind: ProbeKind
     question: str
     expected: str
@@ -31,6 +37,7 @@ class Probe:
     """Its rule was retired, so silence is as good as a no."""
 
     def grade(self, reply: Reply) -> int:
+        """Score a reply. A right answer scores highest, then silence, then a wrong answer."""
         if reply.answer == self.expected:
             return _RIGHT
         if reply.answer != UNSAID:
@@ -44,13 +51,15 @@ class Probe:
 
 @dataclass(frozen=True)
 class Replayed:
+    """A probe with its replies under the old and the new memory."""
+
     probe: Probe
     old: Reply
     new: Reply
 
     @property
     def outcome(self) -> Literal["kept", "newly right", "broken", "still wrong"]:
-        """Going from silence to a wrong answer is as broken as going from a right one."""
+        """What the change did to this probe. Any worse reply is "broken", even one from silence to wrong."""
         if self.probe.grade(self.new) < self.probe.grade(self.old):
             return "broken"
         if not self.probe.passes(self.new):
@@ -59,9 +68,12 @@ class Replayed:
 
 
 def summary(replay: Sequence[Replayed]) -> str:
+    """Return one line that counts the outcomes of a replay."""
     if not replay:
         return "not replayed"
     count = [replayed.outcome for replayed in replay].count
     were_right = sum(replayed.probe.passes(replayed.old) for replayed in replay)
     line = f"{count('kept')} of {were_right} kept, {count('newly right')} newly right, {count('broken')} broken"
-    return line + f", {count('still wrong')} still wrong" * bool(count("still wrong"))
+    if still_wrong := count("still wrong"):
+        line += f", {still_wrong} still wrong"
+    return line

@@ -1,4 +1,4 @@
-"""Carries edits over to a memory that has changed since, entry by entry."""
+"""Adapts edits to a memory that has changed since they were made, and undoes an earlier change."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,7 +13,10 @@ from memcurator.storage.memory.layout import imports
 
 
 def rebase(edits: Iterable[Edit], old: Files, new: Files) -> list[Edit]:
-    """Raises EditError where an entry has changed, or can no longer be told from its twin."""
+    """Return edits that were made for the files `old`, adapted to the files `new`.
+
+    Raises EditError where an entry has changed, or can no longer be told from another with the same text.
+    """
     result = []
     for edit in edits:
         if old.get(edit.path) != new.get(edit.path):
@@ -21,13 +24,15 @@ def rebase(edits: Iterable[Edit], old: Files, new: Files) -> list[Edit]:
                 raise EditError(f"{edit.path} has changed.")
             if edit.path not in new and _has_content(parse(edit.path, old[edit.path])) and not _makes_file(edit):
                 raise EditError(f"{edit.path} is gone.")
-            edit = _carry(edit, parse(edit.path, old.get(edit.path, "")), parse(edit.path, new.get(edit.path, "")))
+            edit = _rebase_edit(
+                edit, parse(edit.path, old.get(edit.path, "")), parse(edit.path, new.get(edit.path, ""))
+            )
         result.append(edit)
     return result
 
 
 def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
-    """The memory `now`, without the change that led from `before` to `after`."""
+    """Return the files `now` without the change that led from `before` to `after`. Later changes stay."""
     paths = [path for path in after if before.get(path) != after[path]]
     exact = all(now.get(path) == after[path] for path in paths)
     result = dict(now)
@@ -35,12 +40,13 @@ def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
         if result.setdefault(path, before[path]) != before[path]:
             raise EditError(f"There is another {path} now.")
     for path in paths:
-        was, became = parse(path, before.get(path, "")), parse(path, after[path])
+        was = parse(path, before.get(path, ""))
+        became = parse(path, after[path])
         if not exact and _only_imports(was, became):
             continue  # Later rules rely on the import too.
         if now.get(path) != after[path]:
             edits = rebase(edits_between(became, was), after, now)
-            result = apply(result, _sparing_headings(edits, was, parse(path, now.get(path, ""))))
+            result = apply(result, _keeping_used_headings(edits, was, parse(path, now.get(path, ""))))
             result[path] = _with_old_spacing(parse(path, result[path]), was, became, parse(path, now.get(path, "")))
             if path not in before and not _has_content(parse(path, result[path])):
                 del result[path]
@@ -52,7 +58,10 @@ def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
 
 
 def _with_old_spacing(undone: Document, was: Document, became: Document, now: Document) -> str:
-    """Undoing line by line also restores blank lines, indents and numbers. Used where the entries agree."""
+    """Return the text of `undone` with its old blank lines, indents and numbers, where that is safe.
+
+    It undoes the change again line by line, and uses the result only if that has the same entries.
+    """
     shifts: dict[int, int] = {}
     for a, b, size in SequenceMatcher(None, became.lines, now.lines, autojunk=False).get_matching_blocks():
         shifts.update(dict.fromkeys(range(a, a + size + 1), b - a))
@@ -81,11 +90,12 @@ def _makes_file(edit: Edit) -> bool:
 
 
 def _only_imports(was: Document, became: Document) -> bool:
+    """Return whether the two versions of a file differ only by `@file` imports."""
     added = {entry.text for entry in became.entries} ^ {entry.text for entry in was.entries}
     return bool(added) and added <= {f"@{target}" for target in imports(became)}
 
 
-def _carry(edit: Edit, old: Document, new: Document) -> Edit:
+def _rebase_edit(edit: Edit, old: Document, new: Document) -> Edit:
     match edit:
         case Replace() | Remove():
             return replace(edit, entry=_same_entry(edit.entry, old, new))
@@ -100,8 +110,12 @@ def _carry(edit: Edit, old: Document, new: Document) -> Edit:
 
 
 def _same_entry(ref: Ref, old: Document, new: Document) -> Ref:
-    """Where twins have come or gone, the heading or the entry before may still tell which one is meant."""
-    was, now = (document.twins.get(ref.text, []) for document in (old, new))
+    """Return the entry of `new` that is the entry `ref` of `old`, or raise EditError.
+
+    Where entries with the same text have come or gone, the heading or the neighbours may still tell which is meant.
+    """
+    was = old.twins.get(ref.text, [])
+    now = new.twins.get(ref.text, [])
     if len(was) == len(now):
         return ref
     mine = _surroundings(old, was[ref.occurrence])
@@ -114,19 +128,22 @@ def _same_entry(ref: Ref, old: Document, new: Document) -> Ref:
 
 
 def _surroundings(document: Document, at: int) -> list[str | None]:
-    heading, near = document.entries[at].heading, document.entries[max(at - 1, 0) : at + 2]
+    """Return the texts of an entry's heading, of the entry before it, and of the entry after it."""
+    heading = document.entries[at].heading
+    near = document.entries[max(at - 1, 0) : at + 2]
     return [heading.text if heading else None, near[0].text, near[-1].text]
 
 
 def _opcodes(old: Document, new: Document) -> Iterator[tuple[bool, tuple[Entry, ...], tuple[Entry, ...]]]:
-    """Runs of entries, paired up, and whether they are equal."""
-    a, b = ([(entry.kind, entry.text) for entry in document.entries] for document in (old, new))
+    """Align two documents. Yield whether each pair of runs of entries is equal, then the old run and the new."""
+    a = [(entry.kind, entry.text) for entry in old.entries]
+    b = [(entry.kind, entry.text) for entry in new.entries]
     for tag, a0, a1, b0, b1 in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         yield tag == "equal", old.entries[a0:a1], new.entries[b0:b1]
 
 
 def _same_place(anchor: Ref, old: Document, new: Document) -> Ref | None:
-    """The entry that now stands where the anchor stood."""
+    """Return the entry of `new` that stands where the anchor stood in `old`. None is the top of the file."""
     if anchor in new.by_ref and replace(anchor, occurrence=1) not in old.by_ref | new.by_ref:
         return anchor
     previous = None
@@ -143,7 +160,7 @@ def _same_place(anchor: Ref, old: Document, new: Document) -> Ref | None:
 
 
 def edits_between(source: Document, target: Document) -> Iterator[Edit]:
-    """What gives the source the target's entries."""
+    """Yield the edits that turn the entries of `source` into those of `target`."""
     previous = None
     for equal, wanted, present in _opcodes(target, source):
         paired = 0
@@ -161,8 +178,8 @@ def edits_between(source: Document, target: Document) -> Iterator[Edit]:
         yield from (Remove(entry.ref) for entry in present[paired:])
 
 
-def _sparing_headings(edits: list[Edit], was: Document, now: Document) -> list[Edit]:
-    """A new heading stays while entries that came later stand under it."""
+def _keeping_used_headings(edits: list[Edit], was: Document, now: Document) -> list[Edit]:
+    """Drop each edit that would remove a new heading while later entries stand under it."""
     going = {edit.entry for edit in edits if isinstance(edit, Remove)}
     needed = {entry.heading for entry in now.entries if entry.is_content and entry.ref not in going} - was.by_ref.keys()
     return [edit for edit in edits if not (isinstance(edit, Remove) and edit.entry in needed)]

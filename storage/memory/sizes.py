@@ -1,4 +1,4 @@
-"""How much of a memory is always loaded, and what the harnesses allow."""
+"""Measures how much of a memory is always loaded, and compares that with the harnesses' limits."""
 
 from dataclasses import dataclass
 
@@ -10,16 +10,19 @@ from memcurator.storage.memory.layout import Memory
 
 @dataclass(frozen=True)
 class Limit:
+    """One file's size, measured against one limit of a harness."""
+
     harness: str
     path: str
     size: int
     limit: int
     unit: str
     beyond: str
-    """What happens past it."""
+    """What the harness does with a file that is over the limit."""
 
     @property
     def is_passed(self) -> bool:
+        """Whether the file is over the limit."""
         return self.size > self.limit
 
     def __str__(self) -> str:
@@ -42,11 +45,12 @@ def loads(memory: Memory) -> list[list[str]]:
 
 
 def size_of(memory: Memory, paths: list[str]) -> int:
+    """Return the tokens in these files."""
     return sum(tokens(memory.files[path]) for path in paths)
 
 
 def loaded_tokens(memory: Memory) -> int:
-    """What a budget bounds: the most that any one harness loads."""
+    """Return the most tokens that any one harness always loads. This is the number that a budget limits."""
     return max((size_of(memory, paths) for paths in loads(memory)), default=0)
 
 

@@ -1,4 +1,4 @@
-"""`tools.json`: the MCP servers that an agent may use, and which of their tools."""
+"""Reads `tools.json`: the MCP servers that an agent may use, and which of their tools."""
 
 import json
 import re
@@ -26,10 +26,12 @@ _SHAPES = {
 
 
 class ToolsError(CuratorError):
-    """Its message completes "tools.json is invalid: "."""
+    """`tools.json` is invalid. The message is worded to follow "tools.json is invalid: "."""
 
 
 class Server(BaseModel):
+    """One MCP server in `tools.json`: how to reach it, and who may call which of its tools."""
+
     # A misspelt `requireApproval` must not pass for none.
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
@@ -44,22 +46,32 @@ class Server(BaseModel):
     allowed_users: dict[str, list[str]] = Field(default_factory=dict)
 
     def allows(self, tool: str, user: str | None) -> bool:
-        limits = (users for pattern, users in self.allowed_users.items() if fnmatchcase(tool, pattern))
-        return any(fnmatchcase(tool, pattern) for pattern in self.allowed_tools) and all(user in u for u in limits)
+        """Return whether this user may call this tool."""
+        if not any(fnmatchcase(tool, pattern) for pattern in self.allowed_tools):
+            return False
+        return all(user in users for pattern, users in self.allowed_users.items() if fnmatchcase(tool, pattern))
 
     def needs_approval(self, tool: str) -> bool:
+        """Return whether a call of this tool must wait for a person."""
         return any(fnmatchcase(tool, pattern) for pattern in self.require_approval)
 
     def unmatched(self, tools: list[str]) -> list[str]:
+        """Return the tool patterns in this entry that match none of the server's real tools."""
         patterns = (*self.allowed_tools, *self.require_approval, *self.allowed_users)
         return [pattern for pattern in patterns if not any(fnmatchcase(tool, pattern) for tool in tools)]
 
     def variables(self) -> dict[str, bool]:
-        """Those that it names, and whether each must be set."""
-        found = [match for text in self._texts() for match in _VARIABLE.finditer(text)]
-        return {match[1]: any(m[1] == match[1] and m[2] is None for m in found) for match in found}
+        """Return the variables that this entry names as `${NAME}`, each with whether it must be set."""
+        required: dict[str, bool] = {}
+        for text in self._texts():
+            for match in _VARIABLE.finditer(text):
+                name, default = match.groups()
+                required[name] = required.get(name, False) or default is None
+        return required
 
     def expanded(self, environment: Mapping[str, str]) -> Self:
+        """Return a copy with each `${NAME}` replaced by the variable's value or its default."""
+
         def fill(text: str) -> str:
             return _VARIABLE.sub(lambda match: environment.get(match[1]) or match[2] or "", text)
 
@@ -82,6 +94,7 @@ class Server(BaseModel):
 
 
 def servers(text: str) -> dict[str, Server]:
+    """Parse the text of `tools.json` into its servers, by name. Raise ToolsError if it is invalid."""
     try:
         config = json.loads(text.removeprefix(BOM), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
@@ -110,7 +123,7 @@ def _server(name: str, fields: object) -> Server:
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """The second of two equal keys would win unseen."""
+    """Build a JSON object, and refuse a repeated key. Otherwise the second value would silently win."""
     found: dict[str, object] = {}
     for key, value in pairs:
         if key in found:

@@ -1,4 +1,4 @@
-"""What makes a skill, a subagent file or `tools.json` invalid."""
+"""Checks that a skill, a subagent file or `tools.json` is valid."""
 
 import re
 import unicodedata
@@ -16,6 +16,7 @@ _SKILL_NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 
 
 def problems(path: str, text: str) -> list[str]:
+    """Return what makes this file invalid, in words for a person. A valid file gives an empty list."""
     text = text.removeprefix(BOM)
     kind = role(path)
     if kind == "tools":
@@ -36,11 +37,16 @@ def problems(path: str, text: str) -> list[str]:
         return ["its front matter must map names to values"]
     required = _required_fields(path)
     missing = [f"its front matter needs a `{key}`" for key in required if not _is_text(fields.get(key))]
-    return missing or (_skill_problems(PurePosixPath(path).parent.name, fields) if kind == "skill" else [])
+    if missing or kind != "skill":
+        return missing
+    return _skill_problems(PurePosixPath(path).parent.name, fields)
 
 
 def new_problems(before: Files, after: Files) -> list[str]:
-    """Real files break their specifications. A change may keep such a fault, and may not add one."""
+    """Return the problems that a change would add.
+
+    Real files break their specifications, so a change may keep a problem that was there before.
+    """
     return [
         f"{path} would be invalid: {problem}"
         for path, text in after.items()
@@ -51,6 +57,7 @@ def new_problems(before: Files, after: Files) -> list[str]:
 
 
 def skill_text(name: str, description: str, body: str, newline: str = "\n") -> str:
+    """Return the text of a skill or subagent file: front matter with the name and description, then the body."""
     fields = yaml.safe_dump({"name": name, "description": description}, allow_unicode=True, sort_keys=False, width=2000)
     return f"---\n{fields}---\n\n".replace("\n", newline) + body.strip() + newline
 
@@ -75,8 +82,10 @@ def _skill_problems(folder: str, fields: dict[str, str]) -> list[str]:
         found.append("its `name` must be up to 64 lowercase letters and digits, with single hyphens between them")
     if name != unicodedata.normalize("NFKC", folder):
         found.append(f"its `name` must equal its folder's name, {folder!r}")
-    limits = {"description": 1024, "compatibility": 500}
-    return found + [f"its `{k}` is over {n} characters" for k, n in limits.items() if len(str(fields.get(k))) > n]
+    for key, limit in (("description", 1024), ("compatibility", 500)):
+        if len(str(fields.get(key))) > limit:
+            found.append(f"its `{key}` is over {limit} characters")
+    return found
 
 
 def _tools_problems(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""A job's way through the queue: handed to the workers, claimed by one, and ended or put back."""
+"""Moves jobs through the queue: offers them to the workers, starts them, and ends them or puts them back."""
 
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -22,13 +22,15 @@ class Superseded(Exception):
 
 
 def is_work_due(session: Session) -> bool:
+    """Return whether any queued job is due."""
     return session.scalar(select(Job.id).where(Job.status == "queued", Job.due_at <= now()).limit(1)) is not None
 
 
 def next_in_line(session: Session, workers: int) -> list[Job]:
-    """The due jobs that head their lanes, and that no worker has been offered. An agent's backlog stays here.
+    """Return the jobs to offer next: those that are due, first in their lanes, and not yet offered.
 
-    One agent's runs, on however many threads, leave a worker to the others. `workers` are those of one host.
+    The rest of an agent's backlog stays in our table. For fairness, one agent's runs never take every worker, on
+    however many threads they are. `workers` is the number of workers on one host.
     """
     other = aliased(Job)
     ahead = exists().where(
@@ -42,22 +44,30 @@ def next_in_line(session: Session, workers: int) -> list[Job]:
     if all(job.kind != "run" for job in heads):
         return list(heads)
     under_way = or_(Job.status == "running", and_(Job.status == "queued", Job.dispatched_at.is_not(None)))
-    taken = Counter(session.scalars(select(Job.agent_id).where(Job.kind == "run", under_way)))
-    most = max(workers * (session.scalar(select(func.count(Host.id))) or 1) - 1, 1)
+    runs_by_agent = Counter(session.scalars(select(Job.agent_id).where(Job.kind == "run", under_way)))
+    hosts = session.scalar(select(func.count(Host.id))) or 1
+    fair_share = max(workers * hosts - 1, 1)  # All the workers but one.
     chosen = []
     for job in heads:
-        taken[job.agent_id] += job.kind == "run"
-        chosen += [job] * (job.kind != "run" or taken[job.agent_id] <= most)
+        if job.kind == "run":
+            if runs_by_agent[job.agent_id] >= fair_share:
+                continue
+            runs_by_agent[job.agent_id] += 1
+        chosen.append(job)
     return chosen
 
 
 def head_of_lane(session: Session, job: Job) -> Job | None:
+    """Return the job that is under way in this job's lane, or else the oldest that is queued there."""
     lane = select(Job).where(Job.agent_id == job.agent_id, Job.lane == job.lane, Job.status.in_(UNFINISHED))
     return session.scalar(lane.order_by(Job.status == "queued", Job.id).limit(1))
 
 
 def seize(session: Session, job: Job) -> Ticket | None:
-    """For a process that knows that nobody else works in this job's lane: a new ticket for the first in it."""
+    """Take the first job in this job's lane under a new ticket. Return None if it is paused or not due.
+
+    Only a process that knows that nobody else works in the lane may call this.
+    """
     head = head_of_lane(session, job)
     if head is None or head.status == "paused" or head.due_at > now():
         return None
@@ -66,7 +76,7 @@ def seize(session: Session, job: Job) -> Ticket | None:
 
 
 def pass_on(session: Session, job: Job, host: str, why: str) -> None:
-    """This host cannot run the job. It fails once that is true of every host."""
+    """Record that this host cannot run the job. Once that is true of every host, fail the job with `why`."""
     if host not in job.passed_by:
         job.passed_by = [*job.passed_by, host]
     if set(session.scalars(select(Host.id))) <= set(job.passed_by):
@@ -74,23 +84,32 @@ def pass_on(session: Session, job: Job, host: str, why: str) -> None:
 
 
 def ticketed(session: Session, ticket: Ticket, status: str) -> Job | None:
-    """The job, locked, if the ticket is still good."""
-    return session.scalar(select(Job).where(_is(ticket, status)).with_for_update())
+    """Lock and return the ticket's job. Return None if the ticket is out of date or the job has another status."""
+    return session.scalar(select(Job).where(_matches(ticket, status)).with_for_update())
 
 
 def start(session: Session, job: Job, host: str) -> bool:
-    """False where another job of its lane has started since this one was offered."""
+    """Mark a job as running on this host, and return True.
+
+    If another job of its lane has started since this one was offered, put it back and return False.
+    """
     lane = Job.agent_id == job.agent_id, Job.lane == job.lane, Job.status.in_(UNFINISHED), Job.status != "queued"
     if session.scalar(select(Job.id).where(*lane).limit(1)):
         reissue(job)
         return False
-    job.status, job.host, job.started_at, job.passed_by = "running", host, now(), []
+    job.status = "running"
+    job.host = host
+    job.started_at = now()
+    job.passed_by = []
     return True
 
 
 def guard(ticket: Ticket) -> Callable[[Session], None]:
-    """The share lock keeps the job from changing hands between this check and the commit."""
-    held = select(Job.id).where(_is(ticket, "running")).with_for_update(read=True)
+    """Return a check for each commit of a job, which raises Superseded once the ticket is out of date.
+
+    The share lock keeps the job from changing hands between this check and the commit.
+    """
+    held = select(Job.id).where(_matches(ticket, "running")).with_for_update(read=True)
 
     def check(session: Session) -> None:
         session.flush()
@@ -101,17 +120,25 @@ def guard(ticket: Ticket) -> Callable[[Session], None]:
 
 
 def end(job: Job, *, result: dict[str, Any] | None = None, failure: str | None = None) -> None:
-    job.status, job.failure, job.ended_at = "failed" if failure else "done", failure, now()
-    job.result = job.result if result is None else result
+    """Mark a job as done, or as failed if a `failure` is given."""
+    job.status = "failed" if failure else "done"
+    job.failure = failure
+    job.ended_at = now()
+    if result is not None:
+        job.result = result
 
 
 def postpone(job: Job, seconds: float) -> None:
+    """Put a job back in the queue, due after this many seconds."""
     reissue(job)
     job.due_at = now() + timedelta(seconds=seconds)
 
 
 def take_over(session: Session, host: str, active: Callable[[], Collection[Ticket]]) -> list[Job]:
-    """Put back the running jobs that no worker has: those of dead hosts, and this host's that are not `active`."""
+    """Put back the running jobs that no worker has, and return them. A job that crashed too often fails.
+
+    These are the jobs of dead hosts, and this host's jobs that are not `active`.
+    """
     orphaned = or_(Job.host == host, Job.host.not_in(select(Host.id)))
     found = session.scalars(select(Job).where(Job.status == "running", orphaned).with_for_update(skip_locked=True))
     orphans = [job for job in found.all() if (job.id, job.ticket) not in active()]
@@ -125,15 +152,17 @@ def take_over(session: Session, host: str, active: Callable[[], Collection[Ticke
 
 
 def release(session: Session, host: str) -> None:
-    """A host that stops in good order gives its jobs back."""
+    """Put a host's running jobs back in the queue when it shuts down. This does not count as a crash."""
     for job in session.scalars(select(Job).where(Job.status == "running", Job.host == host).with_for_update()):
         reissue(job)
 
 
 def offered(session: Session, longer_than: timedelta) -> list[Ticket]:
+    """Return the tickets that were offered to the workers more than `longer_than` ago, and have not started."""
     query = select(Job.id, Job.ticket).where(Job.status == "queued", Job.dispatched_at < now() - longer_than)
     return [(job_id, ticket) for job_id, ticket in session.execute(query)]
 
 
-def _is(ticket: Ticket, status: str) -> Any:
-    return and_(Job.id == ticket[0], Job.ticket == ticket[1], Job.status == status)
+def _matches(ticket: Ticket, status: str) -> Any:
+    job_id, number = ticket
+    return and_(Job.id == job_id, Job.ticket == number, Job.status == status)

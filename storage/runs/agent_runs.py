@@ -1,4 +1,4 @@
-"""An agent's runs: submitted, begun, recorded step by step, paused and answered."""
+"""Stores an agent's runs: submits them, records their steps, pauses them and takes people's answers."""
 
 import json
 from collections.abc import Iterable
@@ -27,6 +27,8 @@ _MARGIN = 300
 
 @dataclass(frozen=True)
 class RunRequest:
+    """A text for an agent to work on, and optionally its thread and its user."""
+
     text: str
     thread: str | None = None
     user: str | None = None
@@ -34,16 +36,18 @@ class RunRequest:
 
 @dataclass(frozen=True)
 class PauseAnswer:
+    """A person's answer to a paused run."""
+
     decision: Decision
     text: str = ""
     arguments: dict[str, Any] | None = None
-    """With `edit`, those that change. None drops one."""
+    """For an `edit`: the arguments that change. A value of None drops the argument."""
     pause: int | None = None
-    """Needed where several wait."""
+    """The id of the pause that is answered. It is needed only where several wait."""
 
 
 def cleaned(text: str, secrets: Iterable[str]) -> str:
-    """A person's text, as it is stored and as the agent gets it."""
+    """Return a person's text as it is stored and given to the agent: normalized, and without secrets."""
     text = storable(text).replace("\r\n", "\n").removeprefix("\ufeff").strip()
     if len(text) > MOST_CHARACTERS:
         raise CuratorError(f"The text has over {MOST_CHARACTERS:,} characters. Send it in parts, on one thread.")
@@ -51,10 +55,11 @@ def cleaned(text: str, secrets: Iterable[str]) -> str:
 
 
 def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigger: Trigger = "request") -> Job:
-    """The text has been `cleaned`."""
+    """Queue a run, and return its job. The caller must have passed the text through `cleaned`."""
     thread = threads.thread(session, agent, asked.thread, asked.user)
     job = Job(agent_id=agent.id, kind="run", lane=f"thread-{thread.id}", trigger=trigger, by=by)
-    job.priority, job.run = jobs.PRIORITIES[trigger], Run(conversation_id=thread.id, text=asked.text)
+    job.priority = jobs.PRIORITIES[trigger]
+    job.run = Run(conversation_id=thread.id, text=asked.text)
     session.add(job)
     session.flush()
     session.refresh(job)
@@ -63,7 +68,7 @@ def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigge
 
 
 def begin(session: Session, job: Job, revision: int) -> None:
-    """Called for every try. Only the first adds the text to the thread."""
+    """Record which revision of the memory a try of the run sees. The first try also adds the text to the thread."""
     run = session.get_one(Run, job.id)
     if run.revision is None:
         teaches = job.trigger != "schedule" and _is_teacher(job.agent, run.thread.user)
@@ -72,11 +77,17 @@ def begin(session: Session, job: Job, revision: int) -> None:
 
 
 def record(session: Session, job: Job, step: Step, seconds: float, secrets: Iterable[str]) -> None:
-    """`seconds` is how long the run has worked in all. A subagent's steps are no turns of the thread."""
+    """Store one step of a run, add its cost to the run's totals, and add its text to the thread.
+
+    A subagent's steps are not added to the thread. `seconds` is how long the run has worked in all.
+    """
     serialize(session, f"conversations-{job.agent_id}")
-    run, said = session.get_one(Run, job.id), storable(step.text)
-    run.model_calls += step.kind == "model"
-    run.tool_calls += step.kind == "tool"
+    run = session.get_one(Run, job.id)
+    said = storable(step.text)
+    if step.kind == "model":
+        run.model_calls += 1
+    else:
+        run.tool_calls += 1
     run.input_tokens += step.input_tokens or 0
     run.output_tokens += step.output_tokens or 0
     run.seconds = max(run.seconds, seconds)
@@ -85,26 +96,32 @@ def record(session: Session, job: Job, step: Step, seconds: float, secrets: Iter
     elif step.subagent is None and said.strip() and not step.failed:
         run.reply = without(said.strip(), secrets)
         threads.add_turns(session, job, [("assistant", said)], secrets)
-    step.job_id, step.number, step.name = job.id, run.model_calls + run.tool_calls, storable(step.name)[:200]
-    step.given, step.text = _excerpt(storable(step.given or ""), secrets), _excerpt(said, secrets)
+    step.job_id = job.id
+    step.number = run.model_calls + run.tool_calls
+    step.name = storable(step.name)[:200]
+    step.given = _excerpt(storable(step.given or ""), secrets)
+    step.text = _excerpt(said, secrets)
     session.add(step)
 
 
 def steps(session: Session, job_id: int, *, after: int = 0, limit: int | None = None) -> list[Step]:
+    """Return a run's steps in order, starting after the step numbered `after`."""
     query = select(Step).where(Step.job_id == job_id, Step.number > after).order_by(Step.number)
     return list(session.scalars(query.limit(limit)))
 
 
 def pause(job: Job, waiting: list[Pause]) -> None:
+    """Pause a run until a person has answered each of these tool calls."""
     assert job.run
     job.run.pauses += waiting
-    job.status, job.failure = "paused", None
+    job.status = "paused"
+    job.failure = None
 
 
 def answer(session: Session, job_id: int, given: PauseAnswer, *, by: str, speaker: str | None = None) -> Job:
-    """The job goes on once nothing else of it waits. The answer's text has been `cleaned`.
+    """Store a person's answer to a pause, and queue the job again once no other pause is open.
 
-    `speaker` is whose words these are, where that is not `by`.
+    The caller must have passed the text through `cleaned`. `speaker` is whose words these are, if that is not `by`.
     """
     serialize(session, f"conversations-{jobs.find(session, job_id).agent_id}")
     session.expire_all()
@@ -113,9 +130,14 @@ def answer(session: Session, job_id: int, given: PauseAnswer, *, by: str, speake
         raise CuratorError(f"Job {job_id} is {job.status}, so it waits for no answer.")
     chosen = _chosen(job.run.open_pauses, given.pause, job_id)
     _check(chosen, given)
-    chosen.decision, chosen.text, chosen.answered_by, chosen.answered_at = given.decision, given.text, by, now()
-    if changes := given.arguments:
-        chosen.edited = {k: changes.get(k, v) for k, v in chosen.arguments.items() if changes.get(k, "") is not None}
+    chosen.decision = given.decision
+    chosen.text = given.text
+    chosen.answered_by = by
+    chosen.answered_at = now()
+    if given.arguments:
+        dropped = {name for name, value in given.arguments.items() if value is None}
+        merged = chosen.arguments | given.arguments
+        chosen.edited = {name: value for name, value in merged.items() if name not in dropped}
     role: Role = "human" if _is_teacher(job.agent, speaker or by) else "injected"
     asked: tuple[Role, str] = ("assistant", question(chosen) or tool_call(chosen.tool, chosen.arguments))
     threads.add_turns(session, job, [asked, (role, given.text or _changes(chosen))])
@@ -127,6 +149,7 @@ def answer(session: Session, job_id: int, given: PauseAnswer, *, by: str, speake
 
 
 def question(pause: Pause) -> str | None:
+    """Return the question that the agent asked, or None if the pause waits for approval of a tool call."""
     return str(pause.arguments.get("question") or "(no question)") if pause.tool == ASK else None
 
 
@@ -135,11 +158,13 @@ def _is_teacher(agent: Agent, speaker: str | None) -> bool:
 
 
 def _excerpt(text: str, secrets: Iterable[str]) -> str:
+    """Return the start of a text, redacted, to store with a step."""
     head = redact(text[: _SHOWN + _MARGIN], secrets)
     return head if len(text) <= _SHOWN else f"{head[:_SHOWN]} […]"
 
 
 def _chosen(waiting: list[Pause], wanted: int | None, job_id: int) -> Pause:
+    """Return the one open pause that an answer is for, or raise CuratorError."""
     found = [pause for pause in waiting if wanted in (None, pause.id)]
     if len(found) != 1:
         listed = ", ".join(f"{pause.id} ({pause.tool})" for pause in waiting)
@@ -148,6 +173,7 @@ def _chosen(waiting: list[Pause], wanted: int | None, job_id: int) -> Pause:
 
 
 def _check(pause: Pause, given: PauseAnswer) -> None:
+    """Raise CuratorError if the answer does not fit the pause."""
     if pause.tool == ASK and given.decision != "reply":
         raise CuratorError("The agent asked a question. Reply to it, or cancel the job.")
     if given.decision == "reply" and not given.text:
@@ -167,7 +193,7 @@ def _check(pause: Pause, given: PauseAnswer) -> None:
 
 
 def _changes(pause: Pause) -> str:
-    """A person's edit of the agent's work is a turn of theirs."""
+    """Describe in words how a person edited a tool call, so that the edit can be stored as their turn."""
     shown = partial(json.dumps, ensure_ascii=False)
     new = pause.arguments if pause.edited is None else pause.edited
     changed = (name for name, old in pause.arguments.items() if new.get(name) != old)

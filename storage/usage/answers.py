@@ -1,4 +1,4 @@
-"""An agent's stored model answers."""
+"""Caches an agent's model answers in the database, so that no request is paid for twice."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from memcurator.storage.database.tables import Agent, CachedAnswer
 
 @dataclass(frozen=True)
 class AnswerCache:
+    """One agent's cached answers, by the digest of the request."""
+
     db: Database
     agent: Agent
 
@@ -17,6 +19,7 @@ class AnswerCache:
             return answer.text if answer else None
 
     def put(self, texts: dict[str, str]) -> None:
+        """Store answers by the digests of their requests. An answer that is stored already stays."""
         # Two threads may have asked the same thing.
         with self.db.transaction() as session:
             rows = [{"agent_id": self.agent.id, "request_digest": key, "text": text} for key, text in texts.items()]

@@ -1,4 +1,4 @@
-"""The account of model requests that the limits across hosts are read from."""
+"""Counts the model requests and tokens of all hosts, for the limits per minute and per day."""
 
 from datetime import datetime, timedelta
 
@@ -26,14 +26,17 @@ _SETTLE = update(ModelCall).where(ModelCall.id == bindparam("booking"))
 
 
 def wait_for_turn(session: Session, per_minute: int, at: datetime) -> float:
-    """The seconds until one more request is within the limit. Holds good until this transaction ends."""
+    """Return the seconds to wait until one more request is within the limit per minute.
+
+    It takes a lock, so the answer stays true until this transaction ends.
+    """
     serialize(session, "model-calls")
     oldest = session.connection().scalar(_NTH_LATEST, {"since": at - _MINUTE, "skipped": per_minute - 1})
     return (oldest + _MINUTE - at).total_seconds() if oldest else 0
 
 
 def tokens_today(session: Session, at: datetime, agent: Agent | None = None) -> dict[str, int]:
-    """By agent, in the UTC day."""
+    """Return the tokens spent on the UTC day of `at`, by agent name."""
     midnight = at.replace(hour=0, minute=0, second=0, microsecond=0)
     rows = session.connection().execute(
         _SPENT_BY if agent else _SPENT, {"since": midnight, "agent": agent and agent.id}
@@ -42,4 +45,5 @@ def tokens_today(session: Session, at: datetime, agent: Agent | None = None) -> 
 
 
 def settle(session: Session, booking: str, tokens: int) -> None:
+    """Replace the estimated tokens of a booked request with what it really spent."""
     session.connection().execute(_SETTLE, {"booking": booking, "tokens": tokens})

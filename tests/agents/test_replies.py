@@ -8,6 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from memcurator.agents.models.chat import ChatModel
+from memcurator.agents.models.client import chat_options
 from memcurator.agents.models.embedding import embedder
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import ModelError
@@ -105,6 +106,11 @@ def test_a_failure_that_comes_with_status_200_is_still_named(endpoint, model):
 def test_a_key_that_cannot_be_sent_is_named(endpoint):
     with pytest.raises(ModelError, match="Check OPENAI_API_KEY"):
         ask(replace(endpoint, api_key="“pasted”"))
+
+
+def test_a_mistyped_host_is_named_before_any_request(endpoint):
+    with pytest.raises(ModelError, match=r"no valid host name\. Check OPENAI_BASE_URL"):
+        chat_options(replace(endpoint, base_url=endpoint.base_url.replace(".", "..", 1)))
 
 
 def test_a_bug_in_the_curator_surfaces_as_itself(endpoint, monkeypatch):

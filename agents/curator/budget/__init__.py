@@ -1,1 +1,1 @@
-"""Bringing what is always loaded within a budget."""
+"""Brings the always-loaded part of a memory within its token budget."""

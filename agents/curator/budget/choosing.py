@@ -1,4 +1,4 @@
-"""Chooses which sections leave: as few as will do, and reference material before rules."""
+"""Chooses which sections to move out: as few as will do, and reference material before rules."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
@@ -18,9 +18,9 @@ _POINTER_SLACK = 5
 def choose(
     memory: Memory, paths: list[str], excess: int, pinned: Set[Ref], reserved: Set[str], whens: Mapping[str, str]
 ) -> list[Move]:
-    """Moves out of `paths` that save `excess` tokens, or as many as can be saved.
+    """Return moves out of the files `paths` that save `excess` tokens, or as many tokens as can be saved.
 
-    `pinned` entries stay, `reserved` paths are not used, and `whens` words the pointers, by destination.
+    `pinned` entries stay, and `reserved` paths are not used. `whens` has the words of each pointer, by destination.
     """
     aim = sum(tokens(memory.files[path]) for path in paths) - excess
     # From the gentlest way to the one that saves most. Many small moves must not fill the file with pointers.
@@ -36,7 +36,7 @@ def choose(
             moves.remove(move)
             spare -= move.saving
     for at, move in enumerate(moves):
-        moves[at] = _in_part(move, spare)
+        moves[at] = _partial_move(move, spare)
         spare -= move.saving - moves[at].saving
     return moves
 
@@ -44,6 +44,7 @@ def choose(
 def _candidates(
     memory: Memory, paths: list[str], pinned: Set[Ref], taken: set[str], largest: int | None, *, strict: bool
 ) -> Iterator[Move]:
+    """Yield a possible move for each section of these files, each to a destination of its own."""
     linked = {links.resolved(path, target) for path, text in memory.files.items() for target in links.targets(text)}
     for document in (parse(path, memory.files[path]) for path in paths):
         anchors = {anchor for path, anchor in linked if path == document.path and anchor}
@@ -58,7 +59,7 @@ def _candidates(
 def _sections(
     heading: Entry | None, body: Sequence[Entry], largest: int | None, *, split: bool = True
 ) -> Iterator[tuple[Entry | None, tuple[Entry, ...]]]:
-    """A file's top sections. Those of over `largest` tokens are split into their subsections."""
+    """Yield the heading and entries of each top section. One of over `largest` tokens is split into subsections."""
     levels = [entry.level for entry in body if entry.level]
     if not levels or not (split or (largest and sum(tokens(entry.text) for entry in body) > largest)):
         if body and not (heading and heading.locked):
@@ -78,24 +79,36 @@ def _sections(
 
 
 def _directives(entry: Entry) -> int:
-    return (
-        0 if entry.kind == "code" else len(cues.DIRECTS.findall(entry.text)) + 2 * len(cues.FORBIDS.findall(entry.text))
-    )
+    """Score how much an entry instructs, by counting its commands and, twice over, its prohibitions."""
+    if entry.kind == "code":
+        return 0
+    return len(cues.DIRECTS.findall(entry.text)) + 2 * len(cues.FORBIDS.findall(entry.text))
 
 
 def _worth_keeping(move: Move) -> float:
-    """Instructions for each token that the section costs. The opening and the everyday commands count for more."""
+    """Score how much a section deserves to stay: its instructions for each token that it costs.
+
+    The opening section and the everyday commands get a bonus.
+    """
     is_opening = move.heading is None or move.heading == move.document.headings[0]
-    bonus = 10 * is_opening + 10 * bool(cues.EVERYDAY.search(move.name))
+    bonus = 0
+    if is_opening:
+        bonus += 10
+    if cues.EVERYDAY.search(move.name):
+        bonus += 10
     return (1 + bonus + sum(map(_directives, move.leaving))) / move.saving
 
 
-def _in_part(move: Move, spare: int) -> Move:
-    """Of a plain list that is only somewhat too long, the items that instruct least leave, and the rest stay."""
+def _partial_move(move: Move, spare: int) -> Move:
+    """Shrink a move that saves `spare` tokens more than needed, so that the items that instruct most stay.
+
+    Only a section that is mostly a plain list is split. Any other move is returned as it is.
+    """
     items = [entry for entry in move.leaving if entry.kind == "item" and entry.number is None]
     if 3 * spare < move.saving or any(entry.level or entry.number is not None for entry in move.body):
         return move
-    needed, staying = move.saving - spare, set()
+    needed = move.saving - spare
+    staying = set()
     spare -= _POINTER_SLACK
     for entry in sorted(
         move.leaving, key=lambda e: (e not in items, (1 + _directives(e)) / tokens(e.text)), reverse=True

@@ -1,4 +1,4 @@
-"""One section on its way out of an always-loaded file: what goes, what stays, and the pointer."""
+"""Plans the move of one section out of an always-loaded file: what goes, what stays, and the pointer to it."""
 
 import math
 import posixpath
@@ -28,6 +28,8 @@ _LONGEST_SAFETY_RULE = 300
 
 @dataclass(frozen=True)
 class Move:
+    """The move of one section to `destination`. It leaves behind a pointer: a line that says when to read that file."""
+
     memory: Memory
     document: Document
     heading: Entry | None
@@ -38,7 +40,9 @@ class Move:
     linked: Set[str]
     """Anchors of this file that some link leads to. Their headings stay."""
     strict: bool
+    """Whether to keep as little as is safe, to save more tokens."""
     when: str | None = None
+    """A model's words for when to read the moved text."""
 
     @property
     def name(self) -> str:
@@ -48,7 +52,7 @@ class Move:
     def staying(self) -> dict[Ref, str]:
         """The entries that stay, whole or in part, with the text that they keep."""
         kept: dict[Ref, str] = {}
-        guarded = _guarded(self.heading, self.body, _LONGEST_SAFETY_RULE if self.strict else math.inf)
+        guarded = _safety_rules(self.heading, self.body, _LONGEST_SAFETY_RULE if self.strict else math.inf)
         for entry in self.body:
             if (
                 self._is_fixed(entry)
@@ -69,31 +73,35 @@ class Move:
 
     @cached_property
     def leaving(self) -> list[Entry]:
+        """The entries that leave the file, whole or in part."""
         return [entry for entry in self.body if self.staying.get(entry.ref) != entry.text]
 
     @cached_property
     def old_pointer(self) -> Entry | None:
-        """Where an earlier move out of this section left one."""
+        """The pointer that an earlier move left in this section, if it leads to the same destination."""
         is_there = self.destination in self.memory.files
         return self.body[0] if is_there and _is_pointer(self.body[0], self.destination) else None
 
     @cached_property
     def pointer(self) -> str:
+        """The text of the line that tells the agent when to read the destination."""
         if self.when:
             return f"Read `{self.destination}` {self.when.rstrip('.')}."
         if self.old_pointer and _INVOLVES not in self.old_pointer.text:
             return self.old_pointer.text
         topics = shorten(", ".join(self._topics()), _TOPICS_WIDTH)
-        about = self.name + f" ({topics})" * (bool(topics) and not self.strict)
+        about = f"{self.name} ({topics})" if topics and not self.strict else self.name
         if re.search(f"[{words.UNSPACED}]", self.name):
             return f"涉及{about}时，请先阅读 `{self.destination}`。"
         return f"Read `{self.destination}` {_INVOLVES} {about}."
 
     def _topics(self) -> list[str]:
-        """The subheadings. A heading such as "Notes" says nothing, so there each entry gives its rarest word."""
-        if (headings := [section_name(entry) for entry in self.body if entry.level]) or not cues.CATCH_ALLS.search(
-            self.name
-        ):
+        """Return the topics for the pointer to name, which are the section's subheadings.
+
+        A heading such as "Notes" says nothing. If it has no subheadings, each entry gives its rarest word.
+        """
+        headings = [section_name(entry) for entry in self.body if entry.level]
+        if headings or not cues.CATCH_ALLS.search(self.name):
             return headings
         arrived = parse(self.destination, self.memory.files.get(self.destination, "")).entries
         uses = Counter(
@@ -107,20 +115,21 @@ class Move:
 
     @cached_property
     def saving(self) -> int:
-        """In tokens, a little under the truth."""
+        """The tokens that the move saves, estimated a little low."""
         size = sum(len("".join(self.document.lines[e.start : e.end]).encode()) for e in self.leaving)
-        kept = sum(len(self.staying.get(e.ref, "").encode()) + 8 * (e.ref in self.staying) for e in self.leaving)
-        return (
-            (size - kept) // 4 - tokens(self.pointer) - 2 + (tokens(self.old_pointer.text) if self.old_pointer else 0)
-        )
+        # The 8 bytes are for a list marker and line endings.
+        kept = sum(len(self.staying[e.ref].encode()) + 8 for e in self.leaving if e.ref in self.staying)
+        saved = (size - kept) // 4 - tokens(self.pointer) - 2
+        if self.old_pointer:
+            saved += tokens(self.old_pointer.text)
+        return saved
 
     def edits(self) -> list[Edit]:
-        """The destination first."""
-        edits: list[Edit] = [self._arrival()]
+        """Return the edits that make the move. The one that writes the destination comes first."""
+        edits: list[Edit] = [self._destination_edit()]
         if self.old_pointer:
-            edits += [Replace(self.old_pointer.ref, self.pointer)] * (
-                self.pointer != self.old_pointer.text and self.old_pointer.ref not in self.pinned
-            )
+            if self.pointer != self.old_pointer.text and self.old_pointer.ref not in self.pinned:
+                edits.append(Replace(self.old_pointer.ref, self.pointer))
         else:
             above = self._top or next((e.ref for e in self.document.entries if e.kind == "front_matter"), None)
             edits.append(Insert(self.document.path, above, self.pointer, marker=""))
@@ -134,14 +143,18 @@ class Move:
         return self.heading.ref if self.heading else None
 
     def _is_fixed(self, entry: Entry) -> bool:
+        """Return whether an entry must stay as it is, such as one that is locked, pinned or an import."""
         loads_file = "@" in entry.text and any(
             path in self.memory.files for path in imports(parse(entry.ref.path, entry.text))
         )
         is_footnote = bool(re.match(r"\[\^[^\]]+\]:", entry.text))
         return entry.locked or is_footnote or entry.ref in self.pinned or entry == self.old_pointer or loads_file
 
-    def _arrival(self) -> Edit:
-        """The section's own bytes, but for its links. A bullet that stays, and stands alone, is not doubled."""
+    def _destination_edit(self) -> Edit:
+        """Return the edit that writes the section to its destination, unchanged except for its links.
+
+        A bullet that stays in the old file is not copied, unless it belongs to a list with a lead-in or a subheading.
+        """
         introduced = {
             b.group for a, b in pairwise(self.body) if a.kind == "paragraph" and a.text.endswith((":", "：", ":**"))
         }
@@ -158,7 +171,8 @@ class Move:
             for at, line in enumerate(self.document.lines)
             if start <= at < self.body[-1].end and at not in left_out
         ]
-        text, newline = "".join(lines).strip("\r\n"), self.document.newline
+        text = "".join(lines).strip("\r\n")
+        newline = self.document.newline
         text += "".join(f"{newline * 2}{line}" for line in links.definitions(self.document.text, text))
         anchors = {links.anchor(entry.text) for entry in (self.heading, *self.body) if entry and entry.level}
         text = links.relocated(text, self.document.path, self.destination, anchors)
@@ -175,12 +189,16 @@ class Move:
 
 
 def section_name(heading: Entry | None) -> str:
+    """Return a heading's words without markup, to name the section in a pointer."""
     words_only = re.sub(r"\]\([^)]*\)|[*`\[\]@<>]", "", title(heading.text)) if heading else ""
     return re.sub(r"^[\W_]+", "", words_only).rstrip(".:： ") or "general notes"
 
 
 def destinations(memory: Memory, path: str, heading: Entry | None, body: tuple[Entry, ...]) -> Iterator[str]:
-    """Where a section could go, best first: where its pointer already leads, then names that are not taken."""
+    """Yield the paths that a section could move to, best first.
+
+    The file that its pointer already leads to comes first, then new names that are not taken.
+    """
     for entry in body[:1]:
         yield from (span for span in words.code_spans(entry.text) if _is_pointer(entry, span) and span in memory.files)
     slug = (
@@ -204,7 +222,10 @@ def _is_pointer(entry: Entry, path: str) -> bool:
 
 
 def _is_procedure(body: tuple[Entry, ...], name: str) -> bool:
-    """Mostly one list of steps. In a skill, a harness would run !`command`, so that text stays out of one."""
+    """Return whether a section is mostly one list of steps, and so should become a skill.
+
+    In a skill a harness would run !`command`, so a section with that text does not count.
+    """
     steps = [entry for entry in body if entry.number is not None]
     is_mostly_steps = 2 * sum(len(entry.text) for entry in steps) > sum(len(entry.text) for entry in body)
     is_one_list = len({entry.group for entry in steps}) == 1 and len(steps) >= _FEWEST_STEPS
@@ -222,16 +243,21 @@ def _skills_folder(memory: Memory, source: str) -> str:
     return SHARED_SKILLS
 
 
-def _guarded(heading: Entry | None, body: tuple[Entry, ...], longest: float) -> set[Ref]:
-    """The rules under a safety heading, and the list that "Never:" introduces."""
+def _safety_rules(heading: Entry | None, body: tuple[Entry, ...], longest: float) -> set[Ref]:
+    """Return the entries that must stay: rules under a safety heading, and a list that "Never:" introduces."""
     found: set[Ref] = set()
     level = 0
     introduced = False
-    for entry in (heading, *body) if heading else body:
+    entries = (heading, *body) if heading else body
+    for entry in entries:
         if entry.level and (not level or entry.level <= level):
-            level = entry.level if cues.SAFETY.search(title(entry.text)) or prohibitions.introduces_some(entry) else 0
+            level = (
+                entry.level
+                if cues.SAFETY.search(title(entry.text)) or prohibitions.introduces_prohibitions(entry)
+                else 0
+            )
         if entry.kind != "item":
-            introduced = entry.kind == "paragraph" and prohibitions.introduces_some(entry)
+            introduced = entry.kind == "paragraph" and prohibitions.introduces_prohibitions(entry)
         if introduced or (level and entry.kind in ("item", "paragraph", "row", "other") and len(entry.text) <= longest):
             found.add(entry.ref)
     return found

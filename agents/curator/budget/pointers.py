@@ -1,4 +1,4 @@
-"""A chat model says when to read each moved section, and a replay asks which file the agent would open."""
+"""Has a chat model word the pointer to each moved section, and tests by replay that an agent would follow it."""
 
 from collections.abc import Callable
 
@@ -32,7 +32,10 @@ class Pointers(BaseModel):
 
 
 def with_pointers(prober: Prober, plan: Callable[[dict[str, str]], Planned], *, replays: bool) -> Planned:
-    """`plan` takes the pointers' words by destination. Their length can change what has to move."""
+    """Plan the moves with pointers that a model has worded. A pointer that fails gets one more try.
+
+    `plan` takes the pointers' words by destination. It is called again, since their length can change what has to move.
+    """
     found = plan({})
     whens: dict[str, str] = {}
     tasks: dict[str, list[str]] = {}
@@ -43,7 +46,7 @@ def with_pointers(prober: Prober, plan: Callable[[dict[str, str]], Planned], *, 
         try:
             for path, pointer in _ask(prober, [move for move, _ in found], complaints).items():
                 whens[path] = pointer.when
-                tasks.setdefault(path, pointer.tasks[:2])  # A mended pointer faces the tasks that it failed.
+                tasks.setdefault(path, pointer.tasks[:2])  # A corrected pointer is tested on the same tasks.
             found = plan(whens)
             if replays and found:
                 probes = [_probes(move, tasks.get(move.destination, [])) for move, _ in found]
@@ -56,6 +59,7 @@ def with_pointers(prober: Prober, plan: Callable[[dict[str, str]], Planned], *, 
 
 
 def _ask(prober: Prober, moves: list[Move], complaints: dict[str, list[str]]) -> dict[str, Pointer]:
+    """Ask the model for a pointer to each destination in `complaints`. Return the usable ones, by destination."""
     asked = [move for move in moves if move.destination in complaints]
     width = min(2000, prober.model.context * 2 // len(asked))
     shown = ""
@@ -72,5 +76,6 @@ def _ask(prober: Prober, moves: list[Move], complaints: dict[str, list[str]]) ->
 
 
 def _probes(move: Move, tasks: list[str]) -> list[Probe]:
+    """Return a probe for each task, which expects the agent to open the move's destination."""
     questions = (redact(f"{task}\nWhich file would you open for this?") for task in tasks)
     return [Probe("move", question, move.destination, move.pointer) for question in questions]

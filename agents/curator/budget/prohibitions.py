@@ -1,4 +1,4 @@
-"""The parts of an entry that forbid something, which stay in the main file when the rest moves."""
+"""Finds the parts of an entry that forbid something. They stay in the main file when the rest moves."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,12 +14,12 @@ _LONGEST_LEAD = 100
 _LONGEST_CONTEXT = 200
 
 
-def opens_with_one(text: str) -> bool:
+def opens_with_prohibition(text: str) -> bool:
     return bool(cues.FORBIDS.match(_DECORATION.sub("", re.sub(r"[*_]", "", text))))
 
 
 def _is_plain_ban(chunk: str) -> bool:
-    """A short line such as "No force pushes". In longer text these openings mostly describe."""
+    """Return whether this is a short ban such as "No force pushes". In longer text such openings describe."""
     bare = _DECORATION.sub("", re.sub(r"[*_]", "", chunk))
     return len(chunk) <= _LONGEST_CONTEXT and bool(
         cues.OPENS_FORBIDDING.match(bare) or chunk.lstrip("-* ").startswith("❌")
@@ -27,7 +27,7 @@ def _is_plain_ban(chunk: str) -> bool:
 
 
 def context(body: Sequence[Entry], kept: Mapping[Ref, str]) -> Iterator[Entry]:
-    """The neighbours that what stays would be wrong without: its object, its condition and its exception."""
+    """Yield the neighbours that a kept prohibition would be wrong without: its object, condition and exception."""
     for before, entry in pairwise(body):
         together = [member for member in body if member.group == entry.group]
         if kept.get(before.ref, "").rstrip("*_").endswith((":", "：")) and before.kind == "paragraph":
@@ -43,29 +43,29 @@ def context(body: Sequence[Entry], kept: Mapping[Ref, str]) -> Iterator[Entry]:
                 yield before
 
 
-def introduces_some(entry: Entry) -> bool:
-    """A heading or lead-in such as "Never:", which makes a prohibition of each item below it."""
+def introduces_prohibitions(entry: Entry) -> bool:
+    """Return whether this is a heading or lead-in such as "Never:", which forbids each item below it."""
     words = title(entry.text) if entry.kind == "heading" else entry.text.rpartition("\n")[2].strip("*_ ")
     if entry.kind != "heading" and not words.endswith((":", "：")):
         return False
-    return opens_with_one(words) or bool(cues.FORBIDS.search(words.strip("*_:： ")[-16:]))
+    return opens_with_prohibition(words) or bool(cues.FORBIDS.search(words.strip("*_:： ")[-16:]))
 
 
 def excerpt(entry: Entry, *, strict: bool) -> str:
-    """What must stay of an entry: all of it, some of it, or nothing.
+    """Return the text of an entry that must stay: all of it, some of it, or "".
 
-    Strictly, that is what opens with a prohibition. Otherwise it is also each sentence that mentions one.
+    With `strict`, only what opens with a prohibition stays. Otherwise each sentence that mentions one stays too.
     """
     lines = entry.text.split("\n")
     if entry.kind == "code":
-        kept = [line for line in lines[1:-1] if opens_with_one(line)]
+        kept = [line for line in lines[1:-1] if opens_with_prohibition(line)]
         return "\n".join([lines[0], *kept, lines[-1]]) if kept else ""
     if entry.kind in ("row", "other"):
         return entry.text if any(_forbids(line, strict=strict) for line in lines) else ""
     chunks = _chunks(lines)
     if (
-        opens_with_one(chunks[0])
-        or introduces_some(entry)
+        opens_with_prohibition(chunks[0])
+        or introduces_prohibitions(entry)
         or (chunks[0].rstrip("*_").endswith(":") and _forbids(chunks[0], strict=strict))
     ):
         return entry.text
@@ -75,13 +75,18 @@ def excerpt(entry: Entry, *, strict: bool) -> str:
     # The entry's first words say what the prohibition is about.
     lead = _SENTENCE_END.split(chunks[0])[0].strip()
     lead = lead if len(lead) <= _LONGEST_LEAD else lead[:_LONGEST_LEAD].rpartition(" ")[0] + " …"
-    lead += "**" * (lead.count("**") % 2) + "`" * (lead.count("`") % 2)
+    lead = _closed(_closed(lead, "**"), "`")
     first = parts[0] if parts[0].startswith(lead[:20]) else f"{lead} {parts[0]}".strip()
     return "\n".join(filter(None, [first, *parts[1:]]))
 
 
+def _closed(text: str, mark: str) -> str:
+    """Add the closing mark where cutting the text has left one open."""
+    return text + mark if text.count(mark) % 2 else text
+
+
 def _chunks(lines: list[str]) -> list[str]:
-    """Child items and paragraphs, each with the lines that it was wrapped over."""
+    """Split an entry's lines into its child items and paragraphs, keeping wrapped lines together."""
     chunks: list[str] = []
     for before, line in zip(["", *lines], lines, strict=False):
         if not before.strip() or MARKER.match(line) or "```" in before + line:
@@ -92,18 +97,19 @@ def _chunks(lines: list[str]) -> list[str]:
 
 
 def _chunk_excerpt(chunk: str, *, strict: bool) -> str:
-    if any(map(opens_with_one, chunk.split("\n"))) or (not strict and _is_plain_ban(chunk)):
+    """Return the sentences of one item or paragraph that forbid something."""
+    if any(map(opens_with_prohibition, chunk.split("\n"))) or (not strict and _is_plain_ban(chunk)):
         return chunk
     marker = found[0] if (found := MARKER.match(chunk)) else ""
     sentences = _SENTENCE_END.split(chunk[len(marker) :])
     kept = [sentence for sentence in sentences if _forbids(sentence, strict=strict)]
     if len(kept) == len(sentences):
         return chunk
-    balanced = (" ".join(one.split()) + "**" * (one.count("**") % 2) for one in kept)
+    balanced = (_closed(" ".join(sentence.split()), "**") for sentence in kept)
     return marker + " ".join(balanced) if kept else ""
 
 
 def _forbids(sentence: str, *, strict: bool) -> bool:
     if strict:
-        return any(map(opens_with_one, _CLAUSE_END.split(sentence)))
+        return any(map(opens_with_prohibition, _CLAUSE_END.split(sentence)))
     return bool(cues.FORBIDS.search(re.sub(r"`[^`]*`|[*_]", "", sentence)))

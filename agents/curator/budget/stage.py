@@ -1,4 +1,4 @@
-"""Over budget: ask a chat model to condense where that could close the gap, then move sections out."""
+"""The curator's budget stage: condenses wordy entries where that could be enough, then moves sections out."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,25 +32,29 @@ _WORDY = 25
 
 
 @dataclass(frozen=True)
-class _Standing:
+class _State:
+    """The memory, with the proposals that wait and those that the person refused."""
+
     memory: Memory
     pending: list[Proposal]
     rejected: list[Proposal]
 
     @cached_property
     def projected(self) -> Memory:
-        """The memory if all that is not held were approved."""
+        """The memory as it would be if every pending proposal that is not held were approved."""
         files = self.memory.files
         for proposal in self.pending:
+            if proposal.faults:
+                continue
             try:
-                files = files if proposal.faults else apply(files, rebase(proposal.edits, self.memory.files, files))
+                files = apply(files, rebase(proposal.edits, self.memory.files, files))
             except EditError:
                 continue  # Approving the others would withdraw it.
         return replace(self.memory, files=files)
 
     @property
     def pinned(self) -> set[Ref]:
-        """What pending proposals change or hang on, and what the person refused to have moved."""
+        """The entries that must not move: those that pending proposals change or add to, and refused moves."""
         edits = [edit for proposal in self.pending for edit in proposal.edits]
         refused = [edit for proposal in self.rejected if proposal.kind == "move" for edit in proposal.edits]
         places = {e.after if isinstance(e, Insert) else e.heading for e in edits if isinstance(e, Insert | Append)}
@@ -58,15 +62,18 @@ class _Standing:
 
 
 def view_to_condense(run: Curation) -> View | None:
-    """Once for each version of the files."""
-    standing = _standing(run) if run.budget and run.engine.prober else None
-    if (
-        not standing
-        or not run.budget
-        or not 0 < loaded_tokens(standing.projected) - run.budget <= _CONDENSABLE * run.budget
-    ):
+    """Return the wordy entries for a model to shorten, if the memory is only a little over budget.
+
+    Each version of a file is offered once. Returns None where there is nothing to ask.
+    """
+    if not run.budget or not run.engine.prober:
         return None
-    memory, room = standing.memory, run.engine.room
+    state = _read_state(run)
+    excess = loaded_tokens(state.projected) - run.budget
+    if not 0 < excess <= _CONDENSABLE * run.budget:
+        return None
+    memory = state.memory
+    room = run.engine.room
     with run.db.transaction() as session:
         changed = revisions.untidy(session, run.agent, [CONDENSE], memory.files)
         probes = [probe for _, probe in regression.regression_set(session, run.agent)]
@@ -78,40 +85,47 @@ def view_to_condense(run: Curation) -> View | None:
             wordy |= {entry.ref, entry.heading}
             room -= tokens(entry.text) + _WORDY
     shown = [entry for entry in entries if entry.ref in wordy]
-    view = View(memory, shown, pending=standing.pending, rejected=standing.rejected, probes=probes, tidies=paths)
+    view = View(memory, shown, pending=state.pending, rejected=state.rejected, probes=probes, tidies=paths)
     return replace(view, is_whole=False, condenses=True) if shown else None
 
 
 def move_out(run: Curation) -> None:
-    standing = _standing(run)
+    """Propose moves until the memory would be within its budget, and warn if it cannot be.
+
+    Without a budget, it only warns of files that are over a harness's limit.
+    """
+    state = _read_state(run)
     if not run.budget:
-        passed = (limit for limit in harness_limits(standing.memory) if limit.is_passed)
+        passed = (limit for limit in harness_limits(state.memory) if limit.is_passed)
         run.report.warnings += [f"{limit} A --budget moves reference material out." for limit in passed]
         return
-    for paths in loads(standing.memory):
-        if (size := size_of(standing.projected, paths)) > run.budget:
+    for paths in loads(state.memory):
+        if (size := size_of(state.projected, paths)) > run.budget:
             run.progress("Moving text out", 0, 0)
-            store_drafts(run, _drafts(run, standing, paths, size - int(run.budget * _AIM)), standing.memory.files)
-            standing = _standing(run)
-    if (over := loaded_tokens(standing.projected) - run.budget) > 0:
+            store_drafts(run, _drafts(run, state, paths, size - int(run.budget * _AIM)), state.memory.files)
+            state = _read_state(run)
+    if (over := loaded_tokens(state.projected) - run.budget) > 0:
         run.report.over_budget = over
-        run.report.warnings.append(_shortfall(standing, run.budget, over))
+        run.report.warnings.append(_shortfall(state, run.budget, over))
 
 
-def _standing(run: Curation) -> _Standing:
+def _read_state(run: Curation) -> _State:
     memory = sync_memory(run.db, run.agent)
     with run.db.transaction() as session:
         rejected = proposals.with_status(session, run.agent, ("rejected", "reverted"))
-        return _Standing(memory, proposals.pending(session, run.agent), rejected)
+        return _State(memory, proposals.pending(session, run.agent), rejected)
 
 
-def _drafts(run: Curation, standing: _Standing, paths: list[str], excess: int) -> list[Draft]:
+def _drafts(run: Curation, state: _State, paths: list[str], excess: int) -> list[Draft]:
+    """Return draft proposals that move `excess` tokens out of these files."""
     # A held move still waits for the person. Proposing others in its place would empty the file, run by run.
-    excess += sum(proposal.growth for proposal in standing.pending if proposal.kind == "move" and proposal.faults)
-    reserved = {edit.path for proposal in standing.pending for edit in proposal.edits if edit.op == "create"}
+    excess += sum(proposal.growth for proposal in state.pending if proposal.kind == "move" and proposal.faults)
+    reserved = {edit.path for proposal in state.pending for edit in proposal.edits if edit.op == "create"}
 
     def plan(whens: dict[str, str]) -> Planned:
-        moves = choose(standing.memory, paths, excess, standing.pinned, reserved, whens) if excess > 0 else []
+        if excess <= 0:
+            return []
+        moves = choose(state.memory, paths, excess, state.pinned, reserved, whens)
         return [(move, draft) for move in moves if (draft := _draft(move))]
 
     found = with_pointers(run.engine.prober, plan, replays=run.request.replay) if run.engine.prober else plan({})
@@ -119,6 +133,7 @@ def _drafts(run: Curation, standing: _Standing, paths: list[str], excess: int) -
 
 
 def _draft(move: Move) -> Draft | None:
+    """Return the draft proposal for a move, or None if its edits cannot be applied."""
     edits = move.edits()
     try:
         apply(move.memory.files, edits)
@@ -136,11 +151,12 @@ def _draft(move: Move) -> Draft | None:
     return draft
 
 
-def _shortfall(standing: _Standing, budget: int, over: int) -> str:
+def _shortfall(state: _State, budget: int, over: int) -> str:
+    """Return the warning that says why the budget cannot be met."""
     reasons = ["prohibitions, safety rules, kept blocks, headings and pointers stay in the main file"]
-    if held := sum(proposal.kind == "move" and bool(proposal.faults) for proposal in standing.pending):
+    if held := sum(proposal.kind == "move" and bool(proposal.faults) for proposal in state.pending):
         reasons.append(f"{counted(held, 'move')} held")
-    if refused := sum(proposal.kind == "move" for proposal in standing.rejected):
+    if refused := sum(proposal.kind == "move" for proposal in state.rejected):
         reasons.append(f"{counted(refused, 'move')} rejected or reverted")
     return (
         f"The budget of {budget:,} tokens cannot be met safely; {over:,} are left over: {'; '.join(reasons)}. "

@@ -1,4 +1,4 @@
-"""Who may use the HTTP API and the web inbox, and what they have already asked."""
+"""Tables for access to the HTTP API and the web inbox: tokens, logins and idempotency keys."""
 
 from datetime import datetime
 from typing import Literal
@@ -11,13 +11,15 @@ TokenRole = Literal["submit", "review", "admin"]
 
 
 class Token(Base):
+    """A named token of the HTTP API. Only its digest is stored."""
+
     __tablename__ = "tokens"
 
     name: Mapped[str] = mapped_column(primary_key=True)
     digest: Mapped[str] = mapped_column(unique=True)
     role: Mapped[TokenRole]
     agents: Mapped[list[str]]
-    """Their names. Empty means all."""
+    """The names of the agents that it may reach. Empty means all."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -30,11 +32,13 @@ class Login(Base):
     is_link: Mapped[bool]
     name: Mapped[str]
     token_digest: Mapped[str | None]
-    """It lasts no longer than this token, and may do what that may. Without one, it is an admin's."""
+    """The token that was used to log in. The login ends with it and has its rights. None means an admin."""
     expires_at: Mapped[datetime]
 
 
 class IdempotencyKey(Base):
+    """A request that was carried out under a key, so that a repeat of it has no second effect."""
+
     __tablename__ = "idempotency_keys"
 
     key_digest: Mapped[str] = mapped_column(primary_key=True)

@@ -1,4 +1,4 @@
-"""Agents and their settings."""
+"""The table of agents and their settings."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,17 +12,19 @@ NIGHTLY = "0 3 * * *"
 
 @dataclass(frozen=True)
 class Limits:
-    """Of one agent run, its subagents included."""
+    """The limits of one agent run, its subagents included."""
 
     steps: int = 200
-    """Model calls and tool calls."""
+    """How many model calls and tool calls it may make, together."""
     tokens: int = 1_000_000
     seconds: int = 1800
-    """Not counting the time that it is paused."""
+    """How long it may work, not counting the time that it is paused."""
     tool_seconds: int = 120
 
 
 class Agent(Base):
+    """An agent whose memory is curated, with its settings."""
+
     __tablename__ = "agents"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -32,7 +34,7 @@ class Agent(Base):
     budget: Mapped[int | None]
     inbox_limit: Mapped[int] = mapped_column(default=10)
     auto_approve: Mapped[list[str]] = mapped_column(default=list)
-    """Kinds of proposal."""
+    """The kinds of proposal that are approved without a person."""
     sources: Mapped[list[str]] = mapped_column(default=list)
     """Transcripts, folders of them and checkpointers, beside those that are found for the agent's folder."""
     teachers: Mapped[list[str]] = mapped_column(default=list)
@@ -45,7 +47,7 @@ class Agent(Base):
     schedule: Mapped[str | None] = mapped_column(default=NIGHTLY)
     timezone: Mapped[str | None]
     scheduled_until: Mapped[datetime] = mapped_column(default=now)
-    """No slot up to this time is still to fire."""
+    """The schedule has been handled up to this time."""
     curated_at: Mapped[datetime | None]
     failure: Mapped[str | None]
     """Why the last curation failed, if it did."""

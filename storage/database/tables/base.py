@@ -1,4 +1,4 @@
-"""What every table is made of."""
+"""The base class and the column types that all tables share."""
 
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
@@ -9,11 +9,12 @@ from sqlalchemy.orm import DeclarativeBase
 
 
 def now() -> datetime:
+    """Return the present time, in UTC."""
     return datetime.now(UTC)
 
 
 class Instant(TypeDecorator[datetime]):
-    """A time in UTC. SQLite would forget the zone."""
+    """A column for a time in UTC. It restores the zone on reading, since SQLite does not store one."""
 
     impl = DateTime
     cache_ok = True
@@ -26,7 +27,7 @@ class Instant(TypeDecorator[datetime]):
 
 
 class TypedJson(TypeDecorator[Any]):
-    """Typed records, kept as JSON."""
+    """A column that stores a typed value as JSON, and validates it on reading."""
 
     impl = JSON
     cache_ok = True
@@ -64,4 +65,5 @@ class Base(DeclarativeBase):
 
 
 def owner(table: str, key: str = "id") -> ForeignKey:
+    """Return a foreign key to the row that owns this one. Deleting the owner deletes this row too."""
     return ForeignKey(f"{table}.{key}", ondelete="CASCADE")

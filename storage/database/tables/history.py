@@ -1,4 +1,4 @@
-"""A memory's revisions, and the contents of its files."""
+"""Tables for a memory's revisions and the contents of its files."""
 
 from datetime import datetime
 from typing import Literal
@@ -27,6 +27,8 @@ class Content(Base):
 
 
 class Revision(Base):
+    """One version of an agent's memory: the digest of each file, and what caused the change."""
+
     __tablename__ = "revisions"
     __table_args__ = (
         UniqueConstraint("agent_id", "number"),
@@ -48,7 +50,10 @@ class Revision(Base):
 
 
 class Intent(Base):
-    """An approval or revert that has begun. The latest revision holds the contents before it."""
+    """An approval or revert that has begun, stored so that it can be finished after a crash.
+
+    `digests` are the files after it. The latest revision holds the files before it.
+    """
 
     __tablename__ = "intents"
 

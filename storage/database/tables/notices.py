@@ -1,4 +1,4 @@
-"""Where people are notified, and what they have been told there."""
+"""Tables for notifications: where they are sent, and which were delivered."""
 
 from datetime import datetime
 from typing import Literal
@@ -12,24 +12,26 @@ NoticeKind = Literal["proposal", "failure", "pause"]
 
 
 class Recipient(Base):
+    """A URL that notifications are sent to."""
+
     __tablename__ = "recipients"
 
     digest: Mapped[str] = mapped_column(primary_key=True)
-    """Of its URL, which holds a secret."""
+    """The digest of its URL. The URL itself holds a secret, and is not stored."""
     due_at: Mapped[datetime] = mapped_column(default=now)
-    """Until then a host is sending to it, or it rests after a failure."""
+    """No host sends to it before this time: one is sending already, or the last try failed."""
     failures: Mapped[int] = mapped_column(default=0)
     reminded_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Notice(Base):
-    """One that was delivered."""
+    """A notification that was delivered to a recipient, stored so that it is not sent again."""
 
     __tablename__ = "notices"
 
     recipient: Mapped[str] = mapped_column(ForeignKey("recipients.digest", ondelete="CASCADE"), primary_key=True)
     kind: Mapped[NoticeKind] = mapped_column(primary_key=True)
     subject_id: Mapped[int] = mapped_column(primary_key=True)
-    """A proposal's or a job's."""
+    """The id of the proposal or the job."""
     ticket: Mapped[int] = mapped_column(primary_key=True)
-    """A job has a new one each time that it goes on, and so may fail or pause again."""
+    """The job's ticket. A job gets a new one whenever it is queued again, so its next failure or pause is news."""

@@ -1,4 +1,4 @@
-"""Jobs, their schedules, and the hosts that run them."""
+"""Tables for jobs, their schedules, and the hosts that run them."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -18,10 +18,13 @@ UNFINISHED: tuple[JobStatus, ...] = ("queued", "running", "paused")
 
 
 def _only_one(name: str, where: str, *columns: str) -> Index:
+    """Return a unique index over the rows that match `where`."""
     return Index(name, *columns, unique=True, sqlite_where=text(where), postgresql_where=text(where))
 
 
 class Job(Base):
+    """A piece of work in the queue: a curation or a run of an agent."""
+
     __tablename__ = "jobs"
     __table_args__ = (
         _only_one("uq_jobs_running", "status = 'running'", "agent_id", "lane"),
@@ -61,7 +64,7 @@ class Job(Base):
 
 
 class ScheduledJob(Base):
-    """Submits the same text at each slot, in its agent's time zone."""
+    """A text that is submitted to an agent on a cron schedule, in the agent's time zone."""
 
     __tablename__ = "scheduled_jobs"
 

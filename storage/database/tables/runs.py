@@ -1,4 +1,4 @@
-"""An agent's runs: what each was asked, what it did, what it waits for, and the state of its thread."""
+"""Tables for an agent's runs: their steps, pauses and checkpoints, and the vectors for their searches."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -17,13 +17,15 @@ ASK = "ask_user"
 
 
 class Run(Base):
+    """What an agent was asked in one job, what it replied, and what that cost."""
+
     __tablename__ = "runs"
 
     job_id: Mapped[int] = mapped_column(owner("jobs"), primary_key=True)
     conversation_id: Mapped[int] = mapped_column(owner("conversations"), index=True)
     text: Mapped[str]
     revision: Mapped[int | None]
-    """Of the memory that it last saw. None until it begins."""
+    """The revision of the memory that the run last saw. None until it begins."""
     reply: Mapped[str | None]
     """The last thing that the agent said."""
     proposals: Mapped[list[str]] = mapped_column(default=list)
@@ -89,6 +91,8 @@ class Pause(Base):
 
 
 class Checkpoint(Base):
+    """A LangGraph checkpoint: the saved state of a thread."""
+
     __tablename__ = "thread_checkpoints"
 
     conversation_id: Mapped[int] = mapped_column(owner("conversations"), primary_key=True)
@@ -100,6 +104,8 @@ class Checkpoint(Base):
 
 
 class CheckpointWrite(Base):
+    """What a LangGraph task has written since a checkpoint."""
+
     __tablename__ = "thread_writes"
 
     conversation_id: Mapped[int] = mapped_column(owner("conversations"), primary_key=True)

@@ -1,4 +1,4 @@
-"""Model requests: what each cost, and its cached answer."""
+"""Tables for model requests: what each cost, and its cached answer."""
 
 from datetime import datetime
 
