@@ -32,12 +32,17 @@ _OURS = re.compile(
 )
 
 
+def pytest_collection_finish():
+    gc.freeze()  # What is imported by now stays to the end, so no later collection needs to walk it.
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _shortcuts():
     with pytest.MonkeyPatch.context() as patch:
         shortcuts.build_commands_once(patch)
         shortcuts.analyse_routes_once(patch)
         shortcuts.compile_statements_once(patch)
+        shortcuts.never_wait_for_the_disk(patch)
         yield
 
 

@@ -4,6 +4,9 @@ from hypothesis import strategies as st
 
 from benchmarks.budget import faults, merged_entries
 from memcurator.storage.base.text import tokens
+from memcurator.storage.memory.edits import named_entries
+from memcurator.storage.memory.links import without_targets
+from support.curation import curate_and_approve
 from support.markdown import documents
 from support.model import operation, probe
 from support.project import SAMPLES, Project, needs_samples
@@ -177,19 +180,24 @@ def test_a_chat_model_condenses_where_that_closes_the_gap(project, model):
     assert (proposal["kind"], proposal["status"]) == ("condense", "approved")
 
 
-def test_no_budget_loses_a_line_of_any_file(tmp_path_factory):
+@pytest.mark.slow
+def test_no_budget_loses_a_line_of_any_file(db, tmp_path_factory):
     @given(documents(), documents(), st.integers(10, 300))
     @settings(max_examples=40)
     def check(top, bottom, budget):
         project = Project(tmp_path_factory.mktemp("budget"))
         text = f"{top}\n\n{TABLE}\n{bottom}"
-        result = fit(project, budget, text)
-        assert faults(text.lstrip("\ufeff"), project.folder, "AGENTS.md", 10**6, merged_entries(result)) == []
-        assert bool(result["over_budget"]) == (tokens(project.read()) > budget)
+        project.write(text)
+        _, result, made = curate_and_approve(db, project, budget)
+        compacting = [edit for proposal in made if proposal.kind != "move" for edit in proposal.edits]
+        merged = [without_targets(ref.text) for ref in named_entries(compacting)]
+        assert faults(text.lstrip("\ufeff"), project.folder, "AGENTS.md", 10**6, merged) == []
+        assert bool(result.over_budget) == (tokens(project.read()) > budget)
 
     check()
 
 
+@pytest.mark.slow
 @needs_samples
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("memory/bloated/*/*.txt")), ids=lambda path: path.parent.name)
 def test_real_bloated_files_come_within_the_budget(project, sample):

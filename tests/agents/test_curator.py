@@ -1,14 +1,19 @@
 """The graph with a chat model. The model is scripted, so these hold whatever a real one answers."""
 
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Base
+from memcurator.storage.inbox.approval import approve
+from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.entries import parse
+from support.curation import curate_and_approve
 from support.markdown import documents, words
 from support.model import operation, teaching
 from support.project import Project, memcurator
@@ -257,7 +262,8 @@ operations = st.fixed_dictionaries(
 )
 
 
-def test_whatever_the_model_answers_no_line_goes_that_an_approved_proposal_did_not_name(model, tmp_path_factory):
+@pytest.mark.slow
+def test_whatever_the_model_answers_no_line_goes_that_an_approved_proposal_did_not_name(model, db, tmp_path_factory):
     model.teaches(teaching("no more tabs, keep 5 copies", kind="retraction"))
     removed = []
 
@@ -268,12 +274,13 @@ def test_whatever_the_model_answers_no_line_goes_that_an_approved_proposal_did_n
         project.write(text)
         project.talk("no more tabs, keep 5 copies")
         model.plans(lambda asked: plan)
-        result = project.curate("--yes")
+        agent, _, made = curate_and_approve(db, project)
         named = Counter()
         # Held proposals too, as a person may approve them.
-        for proposal in result["proposals"]:
-            memcurator("proposals", "approve", proposal["id"], "--agent", result["agent"])
-            named.update(entry["text"] for entry in proposal["entries"])
+        for proposal in made:
+            with suppress(CuratorError):
+                approve(db, agent, proposal.id, by="test")
+            named.update(ref.text for ref in named_entries(proposal.edits))
         before, after = (Counter(e.text for e in parse("", t).entries) for t in (text, project.read()))
         assert not before - after - named
         assert set(project.files()) <= {"AGENTS.md", "knowledge/a.md"}

@@ -26,7 +26,7 @@ def faults(before, folder, name, budget, merged=()):
     everywhere = set().union(*(lines(path.read_text("utf-8-sig")) for path in folder.rglob("*.md")))
     lost = [line for line in lines(before) - everywhere if not any(text in line for text in merged)]
     strayed = [line for line in lines(before) - lines(main) if PROHIBITION.match(line)]
-    over = [f"{tokens(main)} tokens"] * (tokens(main) > budget)
+    over = [f"{tokens(main)} tokens"] if tokens(main) > budget else []
     return over + [f"lost: {line}" for line in lost] + [f"left the main file: {line}" for line in strayed]
 
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from memcurator.daemon.harnesses.programs import program
+from support import forks
 from support.project import memcurator
 
 EVENT = {"session_id": "s1", "transcript_path": "/logs/会话 1.jsonl", "cwd": "/repo", "reason": "other"}
@@ -63,10 +64,7 @@ def test_the_hook_imports_the_standard_library_alone():
 
 def test_the_start_of_a_session_shows_the_person_one_line_while_proposals_wait(project, home, tmp_path):
     def told(cwd):
-        # The limit on its time is for a person's sake, and would make this a timed test.
-        code = "from memcurator.daemon import hook; hook._PATIENCE_S = 600; hook.main()"
-        command = [sys.executable, "-c", code, "waiting", tmp_path / "state"]
-        return subprocess.run(command, input=json.dumps({"cwd": str(cwd)}), capture_output=True, text=True).stdout
+        return forks.run(forks.patient_hook, {"cwd": str(cwd)}, "waiting", tmp_path / "state").stdout
 
     assert memcurator("setup", "claude-code", "--reminder", "--yes").code == 0
     (group,) = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]["SessionStart"]

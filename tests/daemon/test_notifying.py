@@ -56,6 +56,7 @@ def tell(hook, db):
     return tell
 
 
+@pytest.mark.slow
 def test_a_night_of_two_agents_is_one_digest_for_each_recipient(database, project, db, hook, mailbox, serve):
     project.talk(RULE)
     for name in ("mail", "chat"):

@@ -31,9 +31,9 @@ def fires(db, at):
         )
 
 
-def firings(db, project, expression, start, hours):
+def firings(db, project, expression, start, hours, step=timedelta(minutes=30)):
     scheduled(db, project, expression, start)
-    ticks = (start + timedelta(minutes=30 * n) for n in range(1, hours * 2 + 1))
+    ticks = (start + step * n for n in range(1, timedelta(hours=hours) // step + 1))
     return [f"{at.astimezone(NEW_YORK):%a %H:%M %Z}" for at in ticks if fires(db, at)]
 
 
@@ -53,7 +53,8 @@ def test_a_daily_schedule_fires_once_a_day_across_a_clock_change(db, project, ex
     ("weekdays", "expected"), [("0", "Sun"), ("7", "Sun"), ("1-5", "Mon Tue Wed Thu Fri"), ("sun-mon", "Mon Sun")]
 )
 def test_weekdays_mean_what_they_do_in_cron(db, project, weekdays, expected):
-    days = [slot[:3] for slot in firings(db, project, f"0 3 * * {weekdays}", local(2027, 1, 4), 7 * 24)]
+    fired = firings(db, project, f"0 3 * * {weekdays}", local(2027, 1, 4), 7 * 24, step=timedelta(hours=6))
+    days = [slot[:3] for slot in fired]
     assert days == expected.split()
 
 

@@ -111,6 +111,7 @@ def test_a_job_survives_sigkill_and_the_loss_of_its_workflow(mail, teacher, db, 
     assert len(mail.inbox()) == 1
 
 
+@pytest.mark.slow
 def test_on_sqlite_commands_work_beside_the_daemon(mail, serve):
     daemon = serve()
 

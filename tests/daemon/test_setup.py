@@ -2,13 +2,16 @@ import json
 import shutil
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 import skills_ref
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memcurator.daemon.harnesses import hook_settings
 from memcurator.daemon.harnesses.programs import program
+from memcurator.storage.memory.harnesses import CLAUDE_CODE
 from support.project import ROOT, memcurator
 
 PLACES = {
@@ -136,15 +139,15 @@ VALUES = st.recursive(
     hooks=st.none() | st.dictionaries(st.sampled_from(["SessionEnd", "Stop"]), st.lists(VALUES, max_size=2)),
     indent=st.sampled_from([None, 0, 2, "\t"]),
 )
-def test_any_settings_gain_the_hook_and_nothing_else(settings, others, hooks, indent):
+def test_any_settings_gain_the_hook_and_nothing_else(others, hooks, indent):
     document = others if hooks is None else {"hooks": hooks, **others}
-    settings.write_text(text := json.dumps(document, indent=indent))
-    setup("claude-code")
-    changed = json.loads(settings.read_text())
+    text = json.dumps(document, indent=indent)
+    hook_settings.check(CLAUDE_CODE, text)
+    installed = hook_settings.with_hook(text, CLAUDE_CODE, "ended", program("memcurator-hook"), Path("/state"))
+    changed = json.loads(installed)
     assert "memcurator-hook" in changed["hooks"]["SessionEnd"].pop()["hooks"][0]["command"]
     assert changed == {**others, "hooks": {"SessionEnd": [], **(hooks or {})}}
-    setup("claude-code", "--undo")
-    assert settings.read_text() == text
+    assert hook_settings.without_hooks(installed, hook_settings.empties(text)) == text
 
 
 @pytest.mark.parametrize(("indent", "newline"), [(2, "\n"), (4, "\r\n"), ("\t", "\n")])

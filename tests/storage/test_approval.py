@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
+from sqlalchemy import select
 
-from memcurator.storage.inbox import approval
+from memcurator.storage.database.tables import Revision
+from memcurator.storage.inbox import approval, commit
 from support import forks
+from support.curation import curate_and_approve
 from support.markdown import documents
 from support.project import Project, claude, memcurator, write_lines
 
@@ -22,19 +25,22 @@ def approved(project, *turns):
     return project.json("proposals", "approve", proposal["id"])["id"]
 
 
-def test_approve_then_revert_gives_the_same_bytes(tmp_path_factory):
+@pytest.mark.slow
+def test_approve_then_revert_gives_the_same_bytes(database, db, tmp_path_factory):
     @given(documents())
     @settings(max_examples=25)
     def check(text):
         project = Project(tmp_path_factory.mktemp("revert"))
         project.write(text)
         project.talk("Always sort imports.", "Keep 5 copies now.")
-        result = project.curate("--yes")
-        done = [proposal["id"] for proposal in result["proposals"] if proposal["status"] == "approved"]
+        agent, _, made = curate_and_approve(db, project)
+        done = [proposal.id for proposal in made if proposal.status == "approved"]
         assert bool(done) == (project.read() != text)
-        history = project.json("history", "--agent", result["agent"])
-        for revision in history[:-1]:
-            project.json("revert", revision["proposal"], "--agent", result["agent"])
+        with db.transaction() as session:
+            newest_first = select(Revision.proposal_id).filter_by(agent_id=agent.id).order_by(Revision.id.desc())
+            history = session.scalars(newest_first).all()
+        for proposal_id in history[:-1]:
+            approval.revert(db, agent, proposal_id, by="test")
         assert project.files() == {"AGENTS.md": text}
 
     check()
@@ -130,14 +136,14 @@ def two_file_proposal(project, text="Always sort imports."):
 
 def test_a_full_disk_leaves_the_old_memory(project, monkeypatch):
     project.write(RULES)
-    proposal, write = two_file_proposal(project), approval.write_file
+    proposal, write = two_file_proposal(project), commit.write_file
 
     def filling(folder, path, text):
         if path == "CLAUDE.md":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         write(folder, path, text)
 
-    monkeypatch.setattr(approval, "write_file", filling)
+    monkeypatch.setattr(commit, "write_file", filling)
     assert "No space left" in memcurator("proposals", "approve", proposal).err
     assert (project.files(), len(project.inbox())) == ({"AGENTS.md": RULES}, 1)
 
@@ -148,6 +154,7 @@ def killed_at(step, *arguments):
     return done.returncode != 0
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_the_old_memory_or_the_new(tmp_path, monkeypatch):
     old, new = {"AGENTS.md": RULES}, {"AGENTS.md": RULES + "- Always sort imports.\n", "CLAUDE.md": "@AGENTS.md\n"}
     outcomes = []

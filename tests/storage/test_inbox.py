@@ -215,6 +215,7 @@ def edit_by_hand(project, dice):
     project.write("".join(lines))
 
 
+@pytest.mark.slow
 def test_sixty_unreviewed_nights_leave_a_small_and_valid_inbox(project, database):
     dice, sizes = random.Random(3), []
     project.write(START)

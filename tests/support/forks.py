@@ -1,10 +1,13 @@
 """Real processes that start in milliseconds: each is forked from one server that has the product imported."""
 
 import gc
+import io
+import json
 import multiprocessing
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -61,10 +64,20 @@ def run(function, *arguments):
 
 
 def command(*arguments):
-    """What the `memcurator` script does."""
+    """Do what the `memcurator` script does."""
     from memcurator.daemon.cli.app import main
 
     main([str(argument) for argument in arguments])
+
+
+def patient_hook(event, *arguments):
+    """Do what the `memcurator-hook` script does, without its time limit, which would make a test a timed one."""
+    from memcurator.daemon import hook
+
+    hook._PATIENCE_S = 600
+    sys.argv[1:] = map(str, arguments)
+    sys.stdin = io.TextIOWrapper(io.BytesIO(json.dumps(event).encode()))
+    hook.main()
 
 
 def killed_command(last_step, *arguments):

@@ -1,14 +1,16 @@
-"""Work that the product does once per process, and that a test run would otherwise repeat for every command."""
+"""Patches that spare the test process work which no test looks at. Daemons and other child processes do all of it."""
 
 import dataclasses
 import functools
 import os
 import shutil
+import sqlite3
 
 import fastapi.routing
 import typer.main
-from sqlalchemy import create_engine
+from sqlalchemy import create_engine, event
 from sqlalchemy.engine.default import DefaultDialect
+from sqlalchemy.pool import Pool
 from sqlalchemy.util import LRUCache
 
 from memcurator.storage.database.connection import Database
@@ -38,12 +40,24 @@ def compile_statements_once(patch):
     patch.setattr(DefaultDialect, "__hash__", lambda dialect: hash(type(dialect)), raising=False)
 
 
+def never_wait_for_the_disk(patch):
+    """Turn off fsync in this process. Only a power cut would show the difference."""
+
+    @event.listens_for(Pool, "checkout")
+    def turn_off(connection, record, _):
+        if isinstance(connection, sqlite3.Connection) and record.info.get("is_synchronous", True):
+            connection.execute("PRAGMA synchronous = OFF")
+            record.info["is_synchronous"] = False
+
+    patch.setattr(os, "fsync", lambda _: None)
+
+
 def copy_new_databases_from(template, patch):
     """Open a SQLite file that does not exist yet as a copy of `template`, in place of migrating it."""
     enter = Database.__enter__
 
     def enter_copy(db):
-        if db.file and not db.file.exists() and os.access(db.file.parent, os.W_OK) and db.file.parent.is_dir():
+        if db.file and not db.file.exists() and db.file.parent.is_dir():
             shutil.copy(template, db.file)
         return enter(db)
 

@@ -43,6 +43,7 @@ def no_rate_limit(monkeypatch):
     monkeypatch.setattr(keys, "REQUESTS_PER_MINUTE", 10**6)
 
 
+@pytest.mark.slow
 def test_odd_values_are_cleaned_or_refused(each_api):
     api = each_api
     proposal = f"proposals/{api.propose()['id']}"

@@ -132,7 +132,7 @@ def test_on_every_page_markup_stays_text_nothing_is_fetched_and_axe_finds_nothin
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width, url
-            found = Axe().run(page, options={"preload": False}).response["violations"]
+            found = Axe().run(page, options={"preload": False, "resultTypes": ["violations"]}).response["violations"]
             faults += [(url, v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
     assert faults == []
     assert showing >= 8
