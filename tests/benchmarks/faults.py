@@ -104,6 +104,7 @@ class Trial:
         number = len(self.daemons)
         daemon = Daemon(
             self.root / f"daemon-{number}.log",
+            installed=self.size == FULL,
             HOME=str(self.root / "home"),
             MEMCURATOR_HOME=str(self.root / f"state-{number}"),
             MEMCURATOR_HEARTBEAT_SECONDS=str(self.size.heartbeat_s),

@@ -120,7 +120,7 @@ def test_on_sqlite_commands_work_beside_the_daemon(mail, serve):
         daemon.http.post("/api/agents/mail/conversations", json=said).raise_for_status()
         return forks.run(forks.command, "curate", "--yes")
 
-    topics = ("Ada on invoices", "legal about contracts", "Bo for hiring", "ops during outages", "Cy when abroad")
+    topics = ("Ada on invoices", "legal about contracts", "Bo for hiring", "ops during outages", "Cy about travel")
     rules = [f"Always cc {topic}." for topic in topics]
     with ThreadPoolExecutor(3) as people:
         results = list(people.map(teach, rules))
