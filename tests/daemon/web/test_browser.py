@@ -92,6 +92,7 @@ def test_a_paused_job_is_answered(agent, model, serve, browser):
     page.get_by_label("Your answer").fill("To Ann.")
     with page.expect_navigation():
         page.get_by_role("button", name="Send answer").click()
+    until(lambda: len(model.asked("run")) == 2)
     until(lambda: page.reload() and page.get_by_text("wants to call").count())
     page.get_by_text("Edit", exact=True).click()
     for typed in ('{"to": ann}', '{"to": "ann"}'):
