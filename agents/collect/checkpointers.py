@@ -39,7 +39,7 @@ def is_checkpointer(source: str) -> bool:
 
 
 def check_storable(url: str) -> None:
-    """A source is shown to all who see the agent."""
+    """Refuse a URL that holds a password, since everybody who sees the agent sees its sources."""
     parts = urlsplit(url.replace("[", "").replace("]", ""))
     is_in_query = "password=" in parts.query.replace("password=${", "")
     if is_in_query or (parts.password and not parts.password.startswith("${")):
@@ -51,11 +51,11 @@ class Checkpointer:
         self._connection = connection
 
     def threads(self) -> dict[str, str]:
-        """Each one's latest checkpoint. Listing through the saver would load them all."""
+        """Return the id of each thread's latest checkpoint. Listing them through the saver would load them all."""
         return {str(thread): str(latest) for thread, latest in self._connection.execute(_LATEST)}
 
     def folders(self) -> dict[str, str | None]:
-        """Where the Deep Agents CLI had each thread. It keeps them in SQLite."""
+        """Return the folder in which the Deep Agents CLI had each thread. This works only on SQLite, which it uses."""
         return {str(thread): string(folder) for thread, folder, _ in self._connection.execute(_FOLDERS)}
 
     def read(self, thread: str, secrets: frozenset[str]) -> Conversation:
@@ -67,15 +67,17 @@ class Checkpointer:
                 f"Cannot read the thread {thread[:60]!r} ({type(error).__name__}). "
                 "It may be encrypted, or of another kind of graph."
             ) from error
-        conversation, about = langchain.conversation_of(thread, messages), state.metadata or {}
-        conversation.ended_at, conversation.cwd = moment(state.created_at), string(about.get("cwd"))
+        conversation = langchain.conversation_of(thread, messages)
+        about = state.metadata or {}
+        conversation.ended_at = moment(state.created_at)
+        conversation.cwd = string(about.get("cwd"))
         conversation.user = str(about["user_id"]) if about.get("user_id") is not None else None
         conversation.redact(set(secrets))
         return conversation
 
     @cached_property
     def _graph(self) -> Any:
-        """A deep agent's checkpoint holds only changes to its messages. A graph with the same state adds them up."""
+        """A graph that adds up a thread's messages. A deep agent's checkpoint holds only the changes to them."""
         from deepagents.graph import DeepAgentState
         from langgraph.checkpoint.postgres import PostgresSaver
         from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer

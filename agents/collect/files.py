@@ -1,41 +1,49 @@
-"""Collect: store what is new in the finished conversations. A file that has not changed is not opened."""
+"""Stores what is new in the finished conversations. A file that has not changed is not opened."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from memcurator.agents.collect import checkpointers, intake
+from memcurator.agents.collect import checkpointers, intake, lost_folders
 from memcurator.agents.collect.threads import collect_threads
 from memcurator.agents.curator.run import Intake
 from memcurator.storage.base.text import digest
 from memcurator.storage.conversations import store
-from memcurator.storage.transcripts.discovery import Project, deepagents_home
-from memcurator.storage.transcripts.reading import Transcript, TranscriptError, transcript_files
-from memcurator.storage.transcripts.turns import Conversation
+from memcurator.storage.transcripts.discovery import Project, claude_sessions, deepagents_home
+from memcurator.storage.transcripts.lost_folders import is_lost
+from memcurator.storage.transcripts.reading import Transcript, TranscriptError, reader_version, transcript_files
+from memcurator.storage.transcripts.turns import READER_VERSION
 
 _RECORDS_TO_FIND_CWD = 50
+_WAS_READ = re.compile(r"\d+ \d+ (?: |$)")
+"""The stamp of a file that was read for this agent with no teachers, by any version."""
 
 
 @dataclass(frozen=True)
 class _Source:
-    """How some files came to be listed."""
+    """Where some files come from, and how to read them."""
 
     teachers: tuple[str, ...] = ()
     project: Project | None = None
     """Where given, a file counts only if its conversation took place there."""
     is_finished: bool = False
+    programs_teach: bool = False
 
     def stamp(self, path: str | Path) -> str:
+        """Return a text that changes when the file does, or when it would be read differently."""
         status = os.stat(path)  # noqa: PTH116 (making a Path takes as long again)
-        return f"{status.st_size} {status.st_mtime_ns} {self._teachers}"
+        reader = reader_version(programs_teach=self.programs_teach)
+        return f"{status.st_size} {status.st_mtime_ns} {self._teachers} {reader}"
 
     @cached_property
     def elsewhere(self) -> str:
-        """The stamp of another folder's conversation, which stays that however it grows."""
-        return digest(*map(str, self.project.roots if self.project else ()))
+        """The stamp of another project's conversation. It stays the same when the file grows."""
+        return digest(READER_VERSION, *map(str, self.project.roots if self.project else ()))
 
     @cached_property
     def _teachers(self) -> str:
@@ -43,6 +51,7 @@ class _Source:
 
 
 def collect(run: Intake) -> None:
+    """Store the new turns of the request's transcripts, or of the agent's sources and folder."""
     named = run.agent.sources if run.request.sources is None else list(map(str, run.request.sources))
     project = Project(Path(run.agent.folder)) if run.agent.folder and run.request.sources is None else None
     databases: dict[str, Project | None] = dict.fromkeys(filter(checkpointers.is_checkpointer, named))
@@ -51,16 +60,19 @@ def collect(run: Intake) -> None:
     files = _files(run, [source for source in named if source not in databases], project)
     with run.db.transaction() as session:
         stamps = store.stamps(session, run.agent)
-    errors, active, changed, batch = [], [], _changed(run, files, stamps), intake.Batch(run)
+    batch = intake.Batch(run)
+    changed = _changed(run, files, stamps)
+    if project:
+        changed = _placed(batch, _Source(project=project), changed, files, stamps)
+    errors: list[TranscriptError] = []
+    active: list[tuple[Path, _Source]] = []
     for done, (path, source) in enumerate(changed):
         run.progress("Reading transcripts", done, len(changed))
         try:
             if _visit(batch, path, source):
                 active.append((path, source))
-        except TranscriptError as error:
-            errors.append(error)
-        except OSError as error:
-            errors.append(TranscriptError(f"Cannot read {path}: {error.strerror}. Check it, or leave it out."))
+        except (TranscriptError, OSError) as error:
+            errors.append(_as_error(path, error))
     for database, of_project in databases.items():
         try:
             collect_threads(batch, database, stamps, of_project)
@@ -78,7 +90,7 @@ def collect(run: Intake) -> None:
 
 
 def collect_ended(run: Intake, path: Path) -> bool:
-    """Store a transcript whose harness says that it has ended. True where it newly asks to remember."""
+    """Store a transcript whose harness says that it has ended. Returns True if it newly asks to remember."""
     asks = _read(batch := intake.Batch(run), path, _Source())
     batch.store()
     return asks
@@ -101,6 +113,7 @@ def _files(run: Intake, named: list[str], project: Project | None) -> dict[str, 
 
 
 def _changed(run: Intake, files: dict[str, _Source], stamps: dict[str, str]) -> list[tuple[Path, _Source]]:
+    """Return the files whose stamp is not the stored one."""
     changed = []
     for path, source in files.items():
         known = stamps.get(store.path_key(path))
@@ -117,17 +130,80 @@ def _changed(run: Intake, files: dict[str, _Source], stamps: dict[str, str]) -> 
     return changed
 
 
+def _as_error(path: Path, error: TranscriptError | OSError) -> TranscriptError:
+    if isinstance(error, TranscriptError):
+        return error
+    return TranscriptError(f"Cannot read {path}: {error.strerror}. Check it, or leave it out.")
+
+
 def _unplaced(stamp: str) -> str:
-    """Of a file that names no folder yet, and may come to."""
+    """Return the stamp of a file that names no folder yet. It is looked at again when it grows."""
     return f"unplaced {stamp}"
 
 
+def _placed(
+    batch: intake.Batch,
+    discovered: _Source,
+    changed: list[tuple[Path, _Source]],
+    listed: Container[str],
+    stamps: dict[str, str],
+) -> list[tuple[Path, _Source]]:
+    """Return the changed files without those of other projects, and with ours from folders that no longer exist."""
+    project = discovered.project
+    assert project
+    lost = [path for path in _in_lost_folders(batch, discovered, stamps) if str(path) not in listed]
+    kept: list[tuple[Path, _Source]] = []
+    for done, (path, source) in enumerate(changed):
+        if source.project is None:
+            kept.append((path, source))
+            continue
+        batch.run.progress("Finding transcripts", done, len(changed))
+        try:
+            stamp, cwd = source.stamp(path), _cwd(path)
+        except (TranscriptError, OSError) as error:
+            batch.run.report.warnings.append(str(_as_error(path, error)))
+            continue
+        if project.holds(cwd):
+            kept.append((path, source))
+        elif is_lost(cwd):
+            lost.append(path)
+        else:
+            batch.mark_seen(path, source.elsewhere if cwd else _unplaced(stamp))
+    lost_folders.remember_folders(batch, project.roots, stamps)
+    ours = {path for path in lost if _WAS_READ.match(stamps.get(store.path_key(str(path)), ""))}
+    ours |= lost_folders.ours(batch, project, [path for path in lost if path not in ours], stamps)
+    for path in lost:
+        if path in ours:
+            kept.append((path, discovered))
+        else:
+            batch.mark_seen(path, discovered.elsewhere)
+    return kept
+
+
+def _in_lost_folders(batch: intake.Batch, source: _Source, stamps: dict[str, str]) -> list[Path]:
+    """Return Claude Code's unread transcripts of every folder that no longer exists."""
+    assert source.project
+    found = []
+    for folder in source.project.claude_folders(ours=False):
+        if stamps.get(store.path_key(str(folder))) == source.elsewhere:
+            continue
+        unread = []
+        for path in claude_sessions(folder):
+            with suppress(OSError):
+                if stamps.get(store.path_key(path)) not in (source.elsewhere, source.stamp(path)):
+                    unread.append(Path(path))
+        for file in unread:
+            with suppress(TranscriptError):
+                if (cwd := _cwd(file)) and not is_lost(cwd):
+                    batch.mark_seen(folder, source.elsewhere)
+                    break
+            found.append(file)
+    return found
+
+
 def _visit(batch: intake.Batch, path: Path, source: _Source) -> bool:
-    """Read the file if it is ours and finished. True where it is still being written."""
-    run, stamp = batch.run, source.stamp(path)
-    if source.project and not source.project.holds(cwd := _cwd(path)):
-        batch.mark_seen(path, source.elsewhere if cwd else _unplaced(stamp))
-        return False
+    """Read the file if it is finished. Returns True if it is still being written."""
+    run = batch.run
     run.report.transcripts += 1
     if not source.is_finished and _is_active(run, path, source):
         return True
@@ -136,19 +212,26 @@ def _visit(batch: intake.Batch, path: Path, source: _Source) -> bool:
 
 
 def _is_active(run: Intake, path: Path, source: _Source) -> bool:
-    """A file that was just copied here may hold a conversation that ended long ago."""
+    """Say whether a conversation may still go on. A file that was just copied here may hold one that ended long ago."""
     idle_since = run.request.clock() - run.request.idle
     if _modified(path) <= idle_since:
         return False
-    is_empty, is_recent = True, False
-    for conversation in _conversations(Transcript(path, run.request.secrets), source):
+    is_empty = True
+    is_recent = False
+    for found in Transcript(path, run.request.secrets, programs_teach=source.programs_teach).conversations():
+        conversation = found.taught_by(source.teachers)
+        if not conversation.last_human():
+            continue
         if intake.newly_asks_to_remember(run, conversation):
             return False
-        is_empty, is_recent = False, is_recent or not conversation.ended_at or conversation.ended_at > idle_since
+        is_empty = False
+        if not conversation.ended_at or conversation.ended_at > idle_since:
+            is_recent = True
     return is_empty or is_recent
 
 
 def _cwd(path: Path) -> str | None:
+    """Return the folder in which a transcript's conversation was held. The first records usually name it."""
     for most in (_RECORDS_TO_FIND_CWD, None):
         if cwd := next((found.cwd for found in Transcript(path).conversations(most_records=most)), None):
             return cwd
@@ -156,24 +239,26 @@ def _cwd(path: Path) -> str | None:
 
 
 def _read(batch: intake.Batch, path: Path, source: _Source) -> bool:
-    """True where the transcript newly asks to remember."""
-    run, stamp, modified = batch.run, source.stamp(path), _modified(path)
-    transcript = Transcript(path, run.request.secrets)
+    """Add a transcript's conversations to the batch. Returns True if it newly asks to remember."""
+    run = batch.run
+    stamp = source.stamp(path)
+    modified = _modified(path)
+    transcript = Transcript(path, run.request.secrets, programs_teach=source.programs_teach)
     has_teacher = asks = False
-    for conversation in _conversations(transcript, source):
-        has_teacher, asks = True, asks or intake.newly_asks_to_remember(run, conversation)
-        batch.keep(conversation, str(path), conversation.ended_at or modified)
+    for found in transcript.conversations():
+        conversation = found.taught_by(source.teachers)
+        if conversation.last_human():
+            has_teacher = True
+            asks = asks or intake.newly_asks_to_remember(run, conversation)
+            batch.keep(conversation, str(path), conversation.ended_at or modified)
+        elif not (found.last_human() or found.delegated or run.request.preview):
+            # An older reader may have stored its machine text as the person's.
+            batch.keep(conversation, str(path), conversation.ended_at or modified)
     run.report.warnings += transcript.warnings()
     if source.teachers and not has_teacher:
         run.report.warnings.append(f"{path} has no user message with the name given by --teacher.")
     batch.mark_seen(path, stamp)
     return asks
-
-
-def _conversations(transcript: Transcript, source: _Source) -> Iterator[Conversation]:
-    """Those in which someone speaks who may teach."""
-    vetted = (conversation.taught_by(source.teachers) for conversation in transcript.conversations())
-    return (conversation for conversation in vetted if conversation.last_human())
 
 
 def _modified(path: Path) -> datetime:

@@ -9,7 +9,8 @@ from memcurator.storage.transcripts.remembering import asked_to_remember
 from memcurator.storage.transcripts.turns import Conversation
 
 # On SQLite every other writer waits for a batch, so it stays at a fraction of a second.
-_MOST_ROWS, _ROWS_FOR_A_CONVERSATION = 5000, 50
+_MOST_ROWS = 5000
+_ROWS_FOR_A_CONVERSATION = 50
 
 
 def teachers(run: Intake) -> tuple[str, ...]:
@@ -17,7 +18,7 @@ def teachers(run: Intake) -> tuple[str, ...]:
 
 
 class Batch:
-    """Stores many conversations in one transaction, each no later than the mark that its file was seen."""
+    """Stores many conversations in one transaction. A file is never marked as seen before its turns are stored."""
 
     def __init__(self, run: Intake) -> None:
         self.run = run
@@ -45,7 +46,9 @@ class Batch:
                 store.save(session, self.run.agent, *kept)
             if self._seen:
                 store.mark_seen(session, self.run.agent, self._seen)
-        self._kept, self._seen, self._size = [], {}, 0
+        self._kept = []
+        self._seen = {}
+        self._size = 0
 
     def _grow(self, rows: int) -> None:
         self._size += rows
@@ -54,6 +57,7 @@ class Batch:
 
 
 def newly_asks_to_remember(run: Intake, conversation: Conversation) -> bool:
+    """Say whether a turn that is not stored yet asks to remember something."""
     phrases = run.request.remember_phrases
     human = ((at, turn.text) for at, turn in enumerate(conversation.turns) if turn.role == "human")
     asking = [at for at, text in human if asked_to_remember(text, phrases) is not None]

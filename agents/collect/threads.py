@@ -6,10 +6,14 @@ from memcurator.storage.conversations import store
 from memcurator.storage.transcripts.discovery import Project
 from memcurator.storage.transcripts.readers import deepagents_cli
 from memcurator.storage.transcripts.reading import TranscriptError
+from memcurator.storage.transcripts.turns import READER_VERSION
 
 
 def collect_threads(batch: intake.Batch, source: str, stamps: dict[str, str], project: Project | None = None) -> None:
-    """With a project, this is the Deep Agents CLI's own, which has the threads of every folder."""
+    """Add a checkpointer's changed threads to the batch.
+
+    With a project, the checkpointer is the Deep Agents CLI's own, which has the threads of every folder.
+    """
     run = batch.run
     teachers = () if project else intake.teachers(run)
     takes_all = run.request.sources is not None or run.request.latest_is_finished
@@ -21,7 +25,7 @@ def collect_threads(batch: intake.Batch, source: str, stamps: dict[str, str], pr
         run.report.transcripts += len(threads)
         for done, (thread, latest) in enumerate(threads.items()):
             run.progress("Reading threads", done, len(threads))
-            place, stamp = f"{source}#{thread}", digest(latest, sorted(teachers))
+            place, stamp = f"{source}#{thread}", digest(latest, sorted(teachers), READER_VERSION)
             if stamps.get(store.path_key(place)) == stamp:
                 continue
             try:

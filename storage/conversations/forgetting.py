@@ -28,7 +28,10 @@ _FORGOTTEN = "Its conversation was forgotten."
 
 
 def forget(db: Database, agent: Agent, name: str) -> list[int]:
-    """Returns the new proposals. A row with no text stays, so that the transcript is not read again."""
+    """Erase a conversation, and return the ids of the proposals that undo what rested on it alone.
+
+    A row with no text stays, so that the transcript is not read again.
+    """
     with locked_memory(db, agent) as memory, db.transaction() as session:
         serialize(session, f"conversations-{agent.id}")
         conversation = _find(session, agent, name)
@@ -40,7 +43,10 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
         session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == conversation.id))
         # Stored answers quote conversations, and their keys do not say which.
         session.execute(delete(CachedAnswer).where(CachedAnswer.agent_id == agent.id))
-        conversation.forgotten, conversation.length, conversation.cwd, conversation.path = True, 0, None, ""
+        conversation.forgotten = True
+        conversation.length = 0
+        conversation.cwd = None
+        conversation.path = ""
         drafts = [draft for proposal in touched if (draft := _release(session, proposal, memory))]
         for draft in drafts:
             for other in proposals.pending(session, agent):
@@ -59,18 +65,22 @@ def _find(session: Session, agent: Agent, name: str) -> StoredConversation:
 
 
 def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.Draft | None:
-    """Clear what a proposal holds of the conversation. Returns its undoing, where nothing else supports it."""
+    """Clear what a proposal holds of the conversation. Returns a draft that undoes it, if nothing else supports it."""
     session.refresh(proposal, ["lessons"])
-    proposal.reason, proposal.notes, proposal.first_wording = _FORGOTTEN, [], None
+    proposal.reason = _FORGOTTEN
+    proposal.notes = []
+    proposal.first_wording = None
     proposal.replay = [replayed for replayed in proposal.replay if replayed.probe.kind != "moment"]
     if proposal.lessons or proposal.kind not in TAUGHT:
         proposal.reason = "Part of its evidence was forgotten."
         return None
-    proposal.replay, proposal.faults = [], []
+    proposal.replay = []
+    proposal.faults = []
     if proposal.status in PENDING:
         proposals.close(session, proposal, "withdrawn", _FORGOTTEN)
     if proposal.status not in ("approved", "reverted"):
-        proposal.edits, proposal.diff, proposal.why_closed = [], "", ""
+        proposal.edits = []
+        proposal.diff = proposal.why_closed = ""
     edits = [undone for edit in proposal.edits for undone in _undoing(edit, memory)]
     if proposal.status != "approved" or not edits:
         return None
@@ -79,7 +89,10 @@ def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.
 
 
 def _undoing(edit: Edit, memory: Memory) -> list[Edit]:
-    """The entry may have moved to another file since. One that was merged or reworded rests on more."""
+    """Return the edits that undo an edit.
+
+    Its entry may have moved to another file. One that was merged or reworded rests on more evidence, and stays.
+    """
     if not isinstance(edit, Append | Insert | Replace | Create):
         return []
     texts = {edit.text, *(entry.text for entry in parse("", edit.text).entries if entry.is_content)}

@@ -14,7 +14,7 @@ _AT_ONCE = 500
 def turns(
     session: Session, agent: Agent, user: str | None, *, besides: int | None, limit: int
 ) -> list[tuple[StoredTurn, StoredConversation]]:
-    """What this user and the agent said, newest first. Without a user, only conversations that have none."""
+    """Return what this user and the agent said, newest first. Without a user, only from conversations with none."""
     c = StoredConversation
     query = select(StoredTurn, c).join(c).where(c.agent_id == agent.id, c.user == user, c.id != (besides or 0))
     query = query.where(StoredTurn.role.in_(("human", "assistant")), StoredTurn.text != "")
@@ -31,7 +31,7 @@ def vectors(session: Session, agent: Agent, digests: list[str]) -> dict[str, byt
 
 
 def keep_vectors(session: Session, agent: Agent, made: Mapping[str, tuple[int | None, bytes]]) -> None:
-    """By digest, each with its conversation. One that was forgotten meanwhile keeps none."""
+    """Store vectors, given by digest with their conversation. One that was forgotten meanwhile keeps none."""
     serialize(session, f"conversations-{agent.id}")
     rows = [
         {"agent_id": agent.id, "digest": key, "conversation_id": of, "data": data} for key, (of, data) in made.items()

@@ -27,7 +27,7 @@ _EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
 
 
 class TranscriptInMemory(Transcript):
-    """Read from memory, so that no unredacted text reaches the disk. It is never decompressed."""
+    """A transcript that is read from memory, so that no unredacted text reaches the disk. It is never unpacked."""
 
     def __init__(self, data: bytes, secrets: Iterable[str]) -> None:
         # A conversation without an id is named after its file, and must not be taken for another that opens alike.
@@ -38,7 +38,10 @@ class TranscriptInMemory(Transcript):
 
 
 def turns_from(messages: list[Record], agent: Agent, secrets: Iterable[str]) -> list[Turn]:
-    """Each gets a time, since a lesson is known by its turn's, and the conversation's end still moves."""
+    """Return posted messages as turns.
+
+    Each gets a time, since a lesson is known by its turn's time, and the end of the conversation still moves.
+    """
     (conversation,) = openai_chat.read([{"messages": messages}], "")
     conversation.redact(set(secrets))
     received = now()
@@ -46,7 +49,10 @@ def turns_from(messages: list[Record], agent: Agent, secrets: Iterable[str]) -> 
 
 
 def vetted(conversation: Conversation, agent: Agent) -> Conversation:
-    """Only the agent's teachers teach. Later beats earlier, so no time may lie in the future."""
+    """Return a copy in which only the agent's teachers teach.
+
+    Later evidence beats earlier evidence, so no time in it lies in the future.
+    """
     turns = [turn._replace(at=_plausible(turn.at)) for turn in conversation.taught_by(agent.teachers).turns]
     return replace(conversation, turns=turns, ended_at=_plausible(conversation.ended_at))
 
@@ -56,14 +62,17 @@ def start(session: Session, agent: Agent, name: str | None, user: str | None) ->
     if _named(session, agent, name):
         raise CuratorError(f"The id {name!r} is taken. Post more turns to that conversation, or choose another id.")
     stored = StoredConversation(agent_id=agent.id, identity=_identity(name), name=name, user=user)
-    stored.format, stored.path, stored.ended_at, stored.length = openai_chat.FORMAT, "", now(), 0
+    stored.format = openai_chat.FORMAT
+    stored.path = ""
+    stored.ended_at = now()
+    stored.length = 0
     session.add(stored)
     session.flush()
     return stored
 
 
 def find(session: Session, agent: Agent, name: str) -> StoredConversation:
-    """One that `start` made. Nothing else changes it until the transaction ends."""
+    """Return a conversation that `start` made. Nothing else changes it until the transaction ends."""
     stored = _named(session, agent, name)
     if stored is None or stored.forgotten:
         raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}. Post the conversation first.")
@@ -79,6 +88,7 @@ def latest_unfinished(session: Session, agent: Agent) -> StoredConversation | No
 
 
 def extend(session: Session, agent: Agent, stored: StoredConversation, turns: Sequence[Turn], idle: timedelta) -> None:
+    """Add turns to a posted conversation. It is read once it has been idle for this long."""
     # The reply to "remember this" must not hide the conversation from the curation that is on its way to read it.
     is_awaited = (
         stored.builtin_cursor < stored.length
@@ -107,7 +117,7 @@ def _finish_calls(session: Session, stored: StoredConversation, turns: Sequence[
 
 
 def make_readable(stored: StoredConversation) -> None:
-    """The next curation reads it, though it may go on."""
+    """Let the next curation read a conversation, though it may go on."""
     stored.open_until = stored.open_until and now()
 
 
@@ -120,7 +130,7 @@ def asks_to_remember(turns: Iterable[Turn], phrases: Collection[str]) -> bool:
 
 
 def listed(session: Session, agent: Agent, *, before: int | None, limit: int) -> list[StoredConversation]:
-    """The last to be stored comes first, an order that new turns do not change."""
+    """Return a page of conversations, the last stored first. New turns do not change that order."""
     query = _kept(agent).order_by(StoredConversation.id.desc()).limit(limit)
     return list(session.scalars(query.where(StoredConversation.id < before) if before else query))
 

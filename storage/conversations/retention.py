@@ -14,7 +14,7 @@ _CALLS_KEPT = timedelta(days=2)
 
 
 def prune(db: Database, at: datetime) -> None:
-    """The queue's own records."""
+    """Delete the old records of curation jobs and model calls."""
     with db.transaction() as session:
         session.execute(delete(Job).where(Job.kind == "curation", Job.ended_at < at - _CURATIONS_KEPT))
         session.execute(delete(ModelCall).where(ModelCall.at < at - _CALLS_KEPT))
@@ -44,7 +44,10 @@ def erase_text(db: Database, before: datetime) -> int:
 
 
 def _empty(session: Session, conversation: StoredConversation) -> None:
-    """The rows stay, so that positions hold and a transcript that is read again is not stored again."""
+    """Erase a conversation's turns, apart from its lessons' quotes.
+
+    The rows stay, so that positions hold and a transcript that is read again is not stored again.
+    """
     session.execute(update(StoredTurn).where(StoredTurn.conversation_id == conversation.id).values(text="", call=None))
     quotes: dict[int, list[str]] = {}
     for lesson in session.scalars(select(Lesson).where(Lesson.conversation_id == conversation.id)):

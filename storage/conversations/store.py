@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, delete, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.text import digest, shorten, storable
+from memcurator.storage.conversations.alignment import Alignment, have_one_source
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import (
     CHAT,
@@ -20,11 +21,12 @@ from memcurator.storage.database.tables import (
     now,
 )
 from memcurator.storage.inbox import lessons, proposals
-from memcurator.storage.transcripts.readers import deepagents_cli
+from memcurator.storage.transcripts.readers import claude_code, codex, deepagents_cli, gemini_cli
 from memcurator.storage.transcripts.turns import REMEMBER, Conversation, ToolCall, Turn
 
 REMEMBERED = "remember"
 """The format of a conversation that is one `memcurator remember TEXT`."""
+HARNESS_FORMATS = (claude_code.FORMAT, codex.FORMAT, gemini_cli.FORMAT, deepagents_cli.FORMAT)
 # Built once, since a first run asks them for every conversation.
 _OF_AGENT = StoredConversation.agent_id == bindparam("agent")
 _BY_IDENTITY = select(StoredConversation).where(_OF_AGENT, StoredConversation.identity == bindparam("identity"))
@@ -32,7 +34,7 @@ _BY_NAME = select(StoredConversation.id).where(_OF_AGENT, StoredConversation.nam
 
 
 def stamps(session: Session, agent: Agent) -> dict[str, str]:
-    """By `path_key`."""
+    """Return the stamp of each file that was seen, by `path_key`."""
     query = select(SeenTranscript.path_digest, SeenTranscript.stamp).where(SeenTranscript.agent_id == agent.id)
     return dict(session.connection().execute(query).all())
 
@@ -42,7 +44,7 @@ def path_key(path: str) -> str:
 
 
 def mark_seen(session: Session, agent: Agent, stamps: Mapping[str, str]) -> None:
-    """`stamps` is by path."""
+    """Store the stamps of files, which are given by path."""
     rows = [{"agent_id": agent.id, "path_digest": path_key(path), "stamp": stamp} for path, stamp in stamps.items()]
     serialize(session, f"conversations-{agent.id}")
     known = SeenTranscript.path_digest.in_([row["path_digest"] for row in rows])
@@ -51,38 +53,75 @@ def mark_seen(session: Session, agent: Agent, stamps: Mapping[str, str]) -> None
 
 
 def stored_as(session: Session, agent: Agent, conversation: Conversation) -> StoredConversation | None:
-    return session.scalar(_BY_IDENTITY, {"agent": agent.id, "identity": _identity(conversation)})
+    """Return the row of a conversation, even if it was forgotten or another version of its reader stored it."""
+    if conversation.last_human():
+        key = {"agent": agent.id, "identity": _identity(conversation)}
+        if stored := session.scalar(_BY_IDENTITY, key):
+            return stored
+    name = _name(conversation)
+    if not session.connection().scalar(_BY_NAME, {"agent": agent.id, "name": name}):
+        return None
+    c = StoredConversation
+    query = select(c).where(c.agent_id == agent.id, c.format == conversation.format)
+    query = query.where(or_(c.name == name, c.name.startswith(f"{name}~", autoescape=True)))
+    query = query.where(c.reader.is_distinct_from(conversation.reader), c.identity != digest("posted", name))
+    others = session.scalars(query.order_by(c.forgotten, c.id)).all()
+    return next((other for other in others if _is_other_reading(session, other, conversation)), None)
+
+
+def _is_other_reading(session: Session, stored: StoredConversation, conversation: Conversation) -> bool:
+    """Say whether a row with the same id is this conversation, though its first human turn was read differently."""
+    if stored.ended_at == conversation.ended_at:
+        return True
+    if stored.forgotten:
+        # Nothing is left to compare. A harness gives each conversation its own id.
+        return stored.format in HARNESS_FORMATS
+    return have_one_source(turns_of(session, stored), conversation.turns)
 
 
 def save(session: Session, agent: Agent, conversation: Conversation, path: str, ended_at: datetime) -> None:
-    """Store what is new in a conversation that has a human turn."""
+    """Store what is new in a conversation. One with no human turn only corrects what another reader stored of it."""
     turns = conversation.turns
     serialize(session, f"conversations-{agent.id}")
     stored = stored_as(session, agent, conversation)
     if stored is None:
-        name, cwd = (
-            _free_name(session, agent, shorten(storable(conversation.id), 200)),
-            conversation.cwd and storable(conversation.cwd),
-        )
+        if not conversation.last_human():
+            return
         stored = StoredConversation(
-            agent_id=agent.id, identity=_identity(conversation), name=name, format=conversation.format, cwd=cwd
+            agent_id=agent.id,
+            identity=_identity(conversation),
+            name=_free_name(session, agent, _name(conversation)),
+            format=conversation.format,
+            cwd=conversation.cwd and storable(conversation.cwd),
         )
-        shared = 0
         session.add(stored)
-    elif stored.forgotten or _has_another_keeper(stored, path):
+        start = 0
+    elif stored.forgotten or _is_stored_from_other_copy(stored, path):
         return
+    elif stored.reader != conversation.reader:
+        is_older = conversation.ended_at < stored.ended_at if conversation.ended_at else len(turns) < stored.length
+        if is_older and stored.path != storable(path):
+            return  # An older copy of it.
+        turns = _read_again(session, stored, turns)
+        if conversation.last_human():
+            stored.identity = _identity(conversation)
+        start = 0
     else:
-        shared = shared_turns(session, stored, turns)
-        if shared == len(turns) and (shared == stored.length or stored.path != storable(path)):
+        start = shared_turns(session, stored, turns)
+        if start == len(turns) and (start == stored.length or stored.path != storable(path)):
             return  # The same conversation, or an older copy of it.
-        _take_back(session, stored, shared, turns)
+        _take_back(session, stored, start, turns)
         for at, old in list(enumerate(turns_of(session, stored)))[stored.kept_from :]:
             if old.call != turns[at].call:
                 set_call(session, stored, at, turns[at].call)
-    stored.path, stored.ended_at, stored.length = storable(path), ended_at, len(turns)
+    stored.path = storable(path)
+    stored.ended_at = ended_at
+    stored.length = len(turns)
+    # Without a human turn it has no identity, and only a row with no reader is found again by its id.
+    stored.reader = conversation.reader if conversation.last_human() else None
     stored.user = stored.user or (conversation.user and storable(conversation.user))
     session.flush()
-    insert_turns(session, stored, turns[shared:], shared)
+    insert_turns(session, stored, turns[start:], start)
 
 
 def insert_turns(session: Session, stored: StoredConversation, turns: Iterable[Turn], start: int) -> None:
@@ -102,7 +141,7 @@ def set_call(session: Session, stored: StoredConversation, position: int, call: 
 
 
 def shared_turns(session: Session, stored: StoredConversation, turns: list[Turn]) -> int:
-    """How many these begin with, of those that are stored."""
+    """Return how many of the stored turns these turns begin with."""
     pairs = list(enumerate(zip(turns_of(session, stored), turns, strict=False)))[stored.kept_from :]
     differing = (at for at, (old, new) in pairs if (old.role, old.text) != (new.role, new.text))
     return next(differing, min(stored.length, len(turns)))
@@ -122,11 +161,12 @@ def turns_of(session: Session, conversation: StoredConversation) -> list[Turn]:
 
 
 def cursor(conversation: StoredConversation, engine: str) -> int:
-    """What a chat model has read, the built-in engine need not. The reverse does not hold."""
+    """Return how many turns an engine has read. What a chat model read counts for the built-in engine too."""
     return conversation.chat_cursor if engine == CHAT else conversation.builtin_cursor
 
 
 def advance(session: Session, conversation: StoredConversation, engine: str) -> None:
+    """Record that an engine has read all of a conversation."""
     stored = session.get_one(StoredConversation, conversation.id)
     stored.builtin_cursor = conversation.length
     if engine == CHAT:
@@ -134,7 +174,7 @@ def advance(session: Session, conversation: StoredConversation, engine: str) -> 
 
 
 def unread(session: Session, agent: Agent, engine: str) -> list[StoredConversation]:
-    """Newest first, since a limit may stop the reading."""
+    """Return the conversations with turns that an engine has not read, newest first, since a limit may stop it."""
     read = StoredConversation.chat_cursor if engine == CHAT else StoredConversation.builtin_cursor
     query = select(StoredConversation).where(StoredConversation.agent_id == agent.id, read < StoredConversation.length)
     query = query.where(or_(StoredConversation.open_until.is_(None), StoredConversation.open_until <= now()))
@@ -142,38 +182,95 @@ def unread(session: Session, agent: Agent, engine: str) -> list[StoredConversati
 
 
 def listed(session: Session, agent: Agent) -> list[StoredConversation]:
-    """Newest first."""
+    """Return the conversations that were not forgotten, newest first."""
     query = select(StoredConversation).where(StoredConversation.agent_id == agent.id, ~StoredConversation.forgotten)
     return list(session.scalars(query.order_by(StoredConversation.ended_at.desc(), StoredConversation.id)))
 
 
 def _identity(conversation: Conversation) -> str:
-    """Ids such as "1" recur across files, so the opening words are part of it."""
+    """Return the key of a conversation. Ids such as "1" recur across files, so its first words are part of it."""
     return digest(conversation.format, conversation.id, next(t.text for t in conversation.turns if t.role == "human"))
 
 
-def _has_another_keeper(stored: StoredConversation, path: str) -> bool:
-    """The Deep Agents CLI keeps a thread twice, in unlike forms. To read both would count each correction twice."""
+def _is_stored_from_other_copy(stored: StoredConversation, path: str) -> bool:
+    """Say whether a thread was stored from the Deep Agents CLI's other copy of it.
+
+    It keeps a thread in a database and in a file. To read both would count each correction twice.
+    """
     return stored.format == deepagents_cli.FORMAT and stored.path.endswith(".db") != path.endswith(".db")
 
 
-def _take_back(session: Session, stored: StoredConversation, position: int, turns: Iterable[Turn]) -> None:
-    """The transcript was rewound to this position. What the lost turns taught is no longer the person's word."""
+def _take_back(session: Session, stored: StoredConversation, position: int, turns: list[Turn]) -> None:
+    """Remove the turns from where the transcript was rewound. What they taught is no longer the person's word."""
     session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == stored.id, StoredTurn.position >= position))
+    if position == stored.length:
+        return
     stored.kept_from = min(stored.kept_from, position)
-    stored.builtin_cursor, stored.chat_cursor = min(stored.builtin_cursor, position), min(stored.chat_cursor, position)
-    said = [(at, turn.text) for at, turn in enumerate(turns) if turn.role == "human"]
-    why = "the person took the turn back"
-    for lesson in session.scalars(
-        select(Lesson).where(Lesson.conversation_id == stored.id, Lesson.position >= position)
-    ):
-        if (moved := next((at for at, text in said if lesson.quote in text), None)) is not None:
-            lesson.position = moved
-        elif lesson.state in ("waiting", "proposed"):
+    stored.builtin_cursor = min(stored.builtin_cursor, position)
+    stored.chat_cursor = min(stored.chat_cursor, position)
+    _move_evidence(session, stored, turns, {at: at for at in range(position)}, "the person took the turn back")
+
+
+def _read_again(session: Session, stored: StoredConversation, turns: list[Turn]) -> list[Turn]:
+    """Remove the turns that another version of the reader stored, and return those to store in their place.
+
+    What an engine has read stays read, and what retention has erased stays erased.
+    """
+    old = turns_of(session, stored)
+    alignment = Alignment(old, turns, has_text=not stored.kept_from)
+    session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == stored.id))
+    stored.kept_from = alignment.count(stored.kept_from)
+    stored.builtin_cursor = max(alignment.count(stored.builtin_cursor), stored.kept_from)
+    stored.chat_cursor = max(alignment.count(stored.chat_cursor), stored.kept_from)
+    # An erased turn holds only its lessons' quotes, and each quote must be looked for again.
+    unchanged = {
+        was: at
+        for was, at in alignment.equal.items()
+        if (old[was].role, old[was].text) == (turns[at].role, turns[at].text)
+    }
+    quotes = _move_evidence(session, stored, turns, unchanged, "no person typed its quote")
+    erased = [
+        turn._replace(text="\n".join(dict.fromkeys(quotes.get(at, ()))), call=None)
+        for at, turn in enumerate(turns[: stored.kept_from])
+    ]
+    return erased + turns[stored.kept_from :]
+
+
+def _move_evidence(
+    session: Session, stored: StoredConversation, turns: list[Turn], unchanged: Mapping[int, int], why: str
+) -> dict[int, list[str]]:
+    """Point each lesson at its turn among `turns`, or drop it if its quote is no longer the person's.
+
+    `unchanged` has the new position of each turn that is still the same. Returns the quotes, by their new positions.
+    """
+    quotes: dict[int, list[str]] = {}
+    for lesson in session.scalars(select(Lesson).where(Lesson.conversation_id == stored.id)).all():
+        position = _new_position(lesson.position, lesson.quote, turns, unchanged)
+        if position is not None:
+            lesson.position = position
+            quotes.setdefault(position, []).append(lesson.quote)
+            continue
+        lesson.position = max(min(lesson.position, len(turns) - 1), 0)
+        if lesson.state in ("waiting", "proposed"):
             proposal = lesson.proposal_id and session.get(Proposal, lesson.proposal_id)
             if proposal and proposal.state == "pending":
                 proposals.close(session, proposal, "withdrawn", why)
             lessons.drop(lesson, why)
+    return quotes
+
+
+def _new_position(position: int, quote: str, turns: list[Turn], unchanged: Mapping[int, int]) -> int | None:
+    """Return where a quoted turn is now. If it changed, that is the nearest human turn that holds the quote, if any."""
+    if position in unchanged:
+        return unchanged[position]
+    earlier = max((was for was in unchanged if was < position), default=None)
+    expected = position if earlier is None else unchanged[earlier] + position - earlier
+    holders = [at for at, turn in enumerate(turns) if turn.role == "human" and quote in turn.text]
+    return min(holders, key=lambda at: abs(at - expected), default=None)
+
+
+def _name(conversation: Conversation) -> str:
+    return shorten(storable(conversation.id), 200)
 
 
 def _free_name(session: Session, agent: Agent, name: str) -> str:

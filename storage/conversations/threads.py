@@ -31,7 +31,7 @@ _NAME = re.compile(r"\w[\w.:@-]{0,127}")
 
 
 def thread(session: Session, agent: Agent, name: str | None, user: str | None) -> StoredConversation:
-    """Made where it is new."""
+    """Return a user's thread, and make it if it is new."""
     name = f"thread-{secrets.token_hex(5)}" if name is None else name
     if not _NAME.fullmatch(name):
         raise CuratorError(f"{name[:40]!r} cannot name a thread. Use up to 128 letters, digits, dots and hyphens.")
@@ -40,7 +40,10 @@ def thread(session: Session, agent: Agent, name: str | None, user: str | None) -
     stored = session.scalar(select(StoredConversation).where(*same))
     if stored is None:
         stored = StoredConversation(agent_id=agent.id, identity=digest(FORMAT, name), name=name, user=user)
-        stored.format, stored.path, stored.ended_at, stored.length = FORMAT, "", now(), 0
+        stored.format = FORMAT
+        stored.path = ""
+        stored.ended_at = now()
+        stored.length = 0
         session.add(stored)
         session.flush()
     elif stored.format != FORMAT or stored.forgotten or stored.user != user:
@@ -84,7 +87,7 @@ def is_in_use(session: Session, conversation: StoredConversation) -> bool:
 
 
 def erase(session: Session, conversation: StoredConversation) -> None:
-    """Every copy of a conversation's text besides its turns. What its runs cost stays."""
+    """Erase every copy of a conversation's text besides its turns. The cost of its runs stays."""
     for table in (Checkpoint, CheckpointWrite, Vector):
         session.execute(delete(table).where(table.conversation_id == conversation.id))
     own = select(Run.job_id).where(Run.conversation_id == conversation.id)

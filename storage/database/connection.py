@@ -28,7 +28,7 @@ _LOCK_SESSIONS: ContextVar[tuple[Any, ...]] = ContextVar("lock_sessions", defaul
 
 class Database:
     def __init__(self, url: str | URL, client: str = "memcurator") -> None:
-        """PostgreSQL knows this process's sessions by the name `client`."""
+        """Prepare to connect. PostgreSQL knows this process's sessions by the name `client`."""
         self._guard: Callable[[Session], None] = lambda _: None
         try:
             self.url = make_url(url)
@@ -81,18 +81,18 @@ class Database:
             _check_locks()
 
     def guarded(self, guard: Callable[[Session], None]) -> Self:
-        """The same database, in which a transaction commits only if `guard` does not raise."""
+        """Return the same database, in which a transaction commits only if `guard` does not raise."""
         twin = copy.copy(self)
         twin._guard = guard
         return twin
 
     def scrub(self) -> None:
-        """Deleted text stays in SQLite's write-ahead log until that is emptied."""
+        """Empty SQLite's write-ahead log, where deleted text would stay."""
         if self.file:
             self._pragma("wal_checkpoint(TRUNCATE)")
 
     def lock(self, name: str, *, wait: float = _PATIENCE_S) -> AbstractContextManager[None]:
-        """Excludes every process on this database. A dead holder's lock is released by the system."""
+        """Hold a lock that excludes every process on this database. The system releases a dead holder's lock."""
         return self._file_lock(name, wait) if self.file else self._advisory_lock(name, wait)
 
     @contextmanager
@@ -136,7 +136,7 @@ class Database:
             upgrade(connection)
 
     def _pragma(self, pragma: str) -> None:
-        """Outside any transaction, as some need."""
+        """Run a PRAGMA outside any transaction, as some of them need."""
         with closing(self.engine.raw_connection()) as connection:
             connection.cursor().execute(f"PRAGMA {pragma}")
 
@@ -156,7 +156,7 @@ class Database:
 
 
 def serialize(session: Session, name: str) -> None:
-    """Transactions that give the same name run one after another. On SQLite all do."""
+    """Make transactions that give the same name run one after another. On SQLite all of them do."""
     if session.get_bind().dialect.name == "postgresql":
         session.execute(select(func.pg_advisory_xact_lock(_lock_key(name))))
 
@@ -181,7 +181,7 @@ def _lock_key(name: str) -> int:
 
 
 def _check_locks() -> None:
-    """A lock goes with its session, as in a restart of the server. Its holder must then commit nothing."""
+    """Raise if a lock was lost with its session, as in a restart of the server. Its holder must commit nothing."""
     for session in _LOCK_SESSIONS.get():
         try:
             session.execute("SELECT 1")

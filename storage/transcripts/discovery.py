@@ -19,6 +19,15 @@ def deepagents_home() -> Path:
     return DEEP_AGENTS_CLI.home()
 
 
+def claude_sessions(folder: Path) -> list[str]:
+    """Return the transcripts in one of Claude Code's folders, without those of subagents."""
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (for speed)
+    except OSError:
+        return []
+    return [f"{folder}/{name}" for name in sorted(names) if name.endswith(".jsonl") and not name.startswith("agent-")]
+
+
 class Project:
     """A folder, its subfolders and the same folder in its git worktrees."""
 
@@ -26,20 +35,23 @@ class Project:
         self.roots = list(dict.fromkeys([folder, *git.in_worktrees(folder)]))
 
     def candidates(self) -> list[str]:
-        """Files that may be ours. A slug cannot be reversed and Codex files by date, so `holds` decides."""
-        slugs = tuple(re.sub(r"[^A-Za-z0-9]", "-", str(root))[:_SLUG_LIMIT] for root in self.roots)
-        found = []
-        [projects] = CLAUDE_CODE.transcript_paths()
-        for project in (path for path in projects.glob("*") if path.name.startswith(slugs)):
-            with suppress(OSError):
-                names = (name for name in os.listdir(project) if name.endswith(".jsonl"))  # noqa: PTH208 (for speed)
-                found += [f"{project}/{name}" for name in names if not name.startswith("agent-")]
+        """Return the files that may be ours. A slug cannot be reversed and Codex files by date, so `holds` decides."""
+        found = [file for folder in self.claude_folders(ours=True) for file in claude_sessions(folder)]
         for folder in filter(Path.is_dir, CODEX.transcript_paths()):
             found += [file for file in transcript_files(folder) if "/rollout-" in file]
         return sorted(found)
 
+    def claude_folders(self, *, ours: bool) -> list[Path]:
+        """Return Claude Code's folders of transcripts that are named after this project, or all the others."""
+        slugs = tuple(re.sub(r"[^A-Za-z0-9]", "-", str(root))[:_SLUG_LIMIT] for root in self.roots)
+        [projects] = CLAUDE_CODE.transcript_paths()
+        return sorted(path for path in projects.glob("*") if path.name.startswith(slugs) == ours)
+
     def gemini_sessions(self) -> list[str]:
-        """They name no folder themselves. Their own is named by a hash of it, holds its path, or is in a list."""
+        """Return Gemini CLI's sessions of this project.
+
+        They name no folder. The folder that holds them is named by a hash of ours, has its path, or is in a list.
+        """
         hashes = {hashlib.sha256(os.fsencode(root)).hexdigest() for root in self.roots}
         listed: dict[object, str] = {}
         with suppress(OSError, ValueError):
@@ -56,7 +68,7 @@ class Project:
         return found
 
     def holds(self, cwd: str | None) -> bool:
-        """A clone that merely lies below the folder is another project, and must not teach this one."""
+        """Say whether a folder belongs to this project. A clone below it is another project, and must not teach it."""
         if not cwd or "\0" in cwd or not Path(cwd).is_absolute():
             return False
         real = Path(os.path.realpath(cwd))

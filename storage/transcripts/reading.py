@@ -12,7 +12,7 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import environment_secrets
 from memcurator.storage.base.text import counted
 from memcurator.storage.transcripts.records import Records, Unreadable
-from memcurator.storage.transcripts.turns import Conversation, Record
+from memcurator.storage.transcripts.turns import READER_VERSION, Conversation, Record
 
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".zip")
 _RECORDS_TO_RECOGNIZE = 200
@@ -55,7 +55,7 @@ class Transcript:
         self._records = Records(path if data is None else data)
 
     def warnings(self) -> list[str]:
-        """After reading. A file without a human turn is how a changed format shows itself."""
+        """Return what went wrong, after reading. A file with no human turn is how a changed format shows itself."""
         found = []
         if damaged := self._records.damaged_lines:
             skipped = counted(len(damaged), "damaged line")
@@ -65,18 +65,20 @@ class Transcript:
         return found
 
     def conversations(self, *, most_records: int | None = None) -> Iterator[Conversation]:
-        """The file's conversations, redacted."""
+        """Yield the file's conversations, redacted."""
         try:
             with closing(self._records.read()) as records:
                 head = list(islice(records, min(most_records or _RECORDS_TO_RECOGNIZE, _RECORDS_TO_RECOGNIZE)))
                 reader = next((reader for record in head for reader in READERS if reader.recognizes(record)), None)
-                if reader is None and head and self.lacks_person:
-                    raise Unreadable(
-                        f"it is in no format that is known ({', '.join(sorted(r.FORMAT for r in READERS))})"
-                    )
+                if reader is None:
+                    if head and self.lacks_person:
+                        known = ", ".join(sorted(one.FORMAT for one in READERS))
+                        raise Unreadable(f"it is in no format that is known ({known})")
+                    return
                 name = self.path.name.removesuffix(".zst").rpartition(".")[0] or self.path.name
-                for conversation in reader.read(islice(chain(head, records), most_records), name) if reader else ():
+                for conversation in reader.read(islice(chain(head, records), most_records), name):
                     conversation.redact(self.secrets)
+                    conversation.reader = reader_version(programs_teach=self.programs_teach)
                     has_program = conversation.settle_programs(teach=self.programs_teach)
                     if has_program or conversation.delegated or conversation.last_human():
                         self.lacks_person = False
@@ -88,8 +90,13 @@ class Transcript:
         return TranscriptError(f"Cannot read {self.path}: {cause}. Fix the file, or leave it out.")
 
 
+def reader_version(*, programs_teach: bool) -> str:
+    """Return a name for everything besides the file that decides which turns it gives."""
+    return f"{READER_VERSION}+programs" if programs_teach else READER_VERSION
+
+
 def transcript_files(path: Path) -> list[str]:
-    """A file, or the transcripts below a folder. As strings, since a night may list tens of thousands."""
+    """Return a file, or the transcripts below a folder. They are strings, since there may be tens of thousands."""
     if not path.exists():
         raise TranscriptError(f"There is no {path}. Check the path.")
     if not path.is_dir():

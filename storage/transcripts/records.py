@@ -35,20 +35,23 @@ _EXPORTED = re.compile(r"(?:[^/]+/)?conversations(?:-\d+)?\.json", re.IGNORECASE
 
 
 class Unreadable(Exception):
-    """Its message completes "Cannot read FILE: "."""
+    """A file cannot be read. The message completes "Cannot read FILE: "."""
 
 
 class Records:
     def __init__(self, source: Path | bytes) -> None:
-        """Bytes come from the network, and are never unpacked."""
-        self._source, self._size, self._is_packed = source, 0, False
+        """Open a file, or bytes. Bytes come from the network, and are never unpacked."""
+        self._source = source
+        self._size = 0
+        self._is_packed = False
         self.damaged_lines: list[int] = []
 
     def read(self) -> Generator[Record, None, None]:
         try:
             if isinstance(path := self._source, Path):
                 with path.open("rb") as file:
-                    start, self._size = file.read(64), file.seek(0, io.SEEK_END)
+                    start = file.read(64)
+                    self._size = file.seek(0, io.SEEK_END)
                     is_list = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
                     file.seek(0)
                     if start.startswith(_ZIP_MAGIC):
@@ -97,7 +100,7 @@ class Records:
                 yield line.removeprefix(codecs.BOM_UTF8)
 
     def _values(self) -> Iterator[Record]:
-        """JSON Lines stream. A file whose first line is no whole value is one indented document."""
+        """Yield the records of JSON Lines. A file whose first line is no whole value is one indented document."""
         found = False
         for number, line in enumerate(self._lines(), 1):
             if line.isspace() or not line:
@@ -144,19 +147,26 @@ class _Bounded:
     """Stops a parser that reads on and on without finding the end of an item."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.left, self._has_begun = file, MAX_RECORD_BYTES, False
+        self._file = file
+        self.left = MAX_RECORD_BYTES
+        self._has_begun = False
 
     def read(self, size: int) -> bytes:
         data = self._file.read(size)
         if (left := self.left - len(data)) < 0:
             raise Unreadable(f"it has a conversation of over {MAX_RECORD_BYTES >> 20} MiB")
-        self.left, is_first, self._has_begun = left, not self._has_begun, self._has_begun or bool(data)
-        return data.removeprefix(codecs.BOM_UTF8) if is_first else data
+        self.left = left
+        if self._has_begun:
+            return data
+        self._has_begun = bool(data)
+        return data.removeprefix(codecs.BOM_UTF8)
 
 
 def _items(file: IO[bytes]) -> Iterator[Record]:
-    """A year's export is one list that would not fit in memory."""
-    bounded, builder, depth = _Bounded(file), ijson.ObjectBuilder(), 0
+    """Yield the items of a JSON list one by one. A year's export would not fit in memory."""
+    bounded = _Bounded(file)
+    builder = ijson.ObjectBuilder()
+    depth = 0
     try:
         # Event by event, since `ijson.items` knows no limit of depth, and takes its square in memory.
         for event, value in ijson.basic_parse(bounded, use_float=True, multiple_values=True, buf_size=_BUFFER_BYTES):
@@ -167,7 +177,8 @@ def _items(file: IO[bytes]) -> Iterator[Record]:
                 builder.event(event, value)
                 if depth == 1:
                     yield from _flatten([builder.value])
-                    bounded.left, builder = MAX_RECORD_BYTES, ijson.ObjectBuilder()
+                    bounded.left = MAX_RECORD_BYTES
+                    builder = ijson.ObjectBuilder()
     except (ijson.JSONError, UnicodeError) as error:
         # The lines after the first quote the file.
         raise Unreadable(f"it is not valid JSON in UTF-8 ({str(error).splitlines()[0][:60]})") from error
@@ -188,7 +199,9 @@ def _joined_records(line: bytes) -> list[Record]:
     """Return the records of a line on which two writers left no line break between them. Empty for any other line."""
     if not line.startswith(b"{"):
         return []
-    records, decoder, end = [], json.JSONDecoder(), 0
+    records = []
+    decoder = json.JSONDecoder()
+    end = 0
     try:
         text = line.decode().rstrip()
         while end < len(text):

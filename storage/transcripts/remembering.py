@@ -17,7 +17,7 @@ _CLOSING = (
 
 
 def asked_to_remember(turn: str, phrases: Iterable[str]) -> str | None:
-    """What the person wants remembered, "" where that is the conversation so far, or None where they did not ask."""
+    """Return what the person wants remembered: "" for the conversation so far, and None if they did not ask."""
     command, *said = turn.split(maxsplit=1) or [""]
     if command == REMEMBER:
         return "".join(said)

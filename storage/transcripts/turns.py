@@ -17,6 +17,8 @@ Role = Literal["human", "assistant", "tool", "injected"]
 Record = dict[str, Any]
 
 REMEMBER = "/remember"
+READER_VERSION = "2"
+"""Raise it when the readers give other turns for the same file. Stored transcripts are then read again."""
 CUT = " […] "
 """Stands where the middle of a long text was left out."""
 PROGRAM = "\0program"
@@ -73,6 +75,8 @@ class Conversation:
     delegated: bool = False
     """Another agent wrote its prompts, so no human turn is expected."""
     user: str | None = None
+    reader: str = READER_VERSION
+    """How it was read. Where this differs, the same transcript may give other turns."""
     _secrets: set[str] = field(default_factory=set, repr=False)
     _waiting: dict[str, list[int]] = field(default_factory=dict, repr=False, compare=False)
     """The positions of the calls that have no result yet, by their id. Some transcripts give many calls one id."""

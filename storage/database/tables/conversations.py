@@ -61,6 +61,8 @@ class StoredConversation(Base):
     """Whose it is, where an agent has several users."""
     kept_from: Mapped[int] = mapped_column(default=0)
     """Retention has emptied the turns before this position."""
+    reader: Mapped[str | None]
+    """The `Conversation.reader` of its turns. None where 0.1.0 read them, or where they came from no transcript."""
 
 
 class StoredTurn(Base):

@@ -68,7 +68,9 @@ def test_a_rewound_conversation_withdraws_what_the_lost_turn_taught(project, hel
 
 def test_an_unchanged_transcript_is_not_opened_again(project, held_in, monkeypatch, tmp_path):
     write_lines(held_in(project.folder, "Always sort imports.").with_name("stub.jsonl"), [{"type": "summary"}])
+    (tmp_path / "project-two").mkdir()
     held_in(tmp_path / "project-two", "Never push tags.")
+    held_in(tmp_path / "far" / "removed", "Never push tags.")
     assert project.json("curate")["warnings"] == []
     monkeypatch.delattr(Transcript, "conversations")
     assert project.json("curate")["read"] == {"transcripts": 1, "active": 0, "conversations": 0, "human_turns": 0}
