@@ -11,8 +11,7 @@ from memcurator.agents.runner.backend import MemoryBackend, mounted
 from memcurator.agents.runner.prompt import MemoryPrompt
 from memcurator.storage.agents import agent_named
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.conversations import posted, store
-from memcurator.storage.database.tables import now
+from memcurator.storage.conversations import intake
 from memcurator.storage.history.snapshot import snapshot
 from memcurator.storage.inbox import writes
 from memcurator.storage.memory.layout import Memory
@@ -64,11 +63,7 @@ class AgentMemory:
         if not conversation.last_human():
             return
         with self._db.transaction() as session:
-            known = store.stored_as(session, agent, conversation)
-            new = conversation.turns[known.length if known else 0 :]
-            store.save(session, agent, conversation, "", now())
-            if posted.asks_to_remember(new, self._settings.remember_phrases):
-                jobs.request_curation(session, agent, "remember", _BY)
+            intake.store_conversations(session, agent, [conversation], phrases=self._settings.remember_phrases, by=_BY)
 
     def request_curation(self) -> str:
         """Queue a curation for the daemon, and return the id of its job."""

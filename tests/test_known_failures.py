@@ -39,7 +39,7 @@ def test_a_malformed_answer_does_not_make_its_lesson_vanish(project, model):
 
 
 def test_a_passing_failure_does_not_become_a_rule(project, model):
-    model.teaches(teaching("skip the registry", basis="inferred"), teaching("The registry never works."))
+    model.teaches(teaching("skip the registry", kind="correction"), teaching("The registry never works."))
     model.plans(lambda asked: [operation("add", "Skip the registry.", lessons=[1])])
     project.talk({"role": "assistant", "content": "The registry never works."}, "ok, skip the registry")
     assert project.curate()["proposals"] == []

@@ -1,9 +1,10 @@
-"""Consolidate: choose what the engine is shown. One view where all fits, otherwise several in turn."""
+"""Consolidate: builds the view that the engine plans from. One view where all fits, otherwise several in turn."""
 
 from collections.abc import Iterable
 
 from sqlalchemy.orm import Session
 
+from memcurator.agents.curator import entries_shown
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
 from memcurator.agents.language.search import Index
@@ -15,56 +16,113 @@ from memcurator.storage.inbox import lessons, proposals, regression
 from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.entries import Entry, Ref
-from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.layout import Memory, role
+from memcurator.storage.transcripts.turns import Turn
 
-_LESSONS_AT_ONCE = 60
+_LESSONS_AT_ONCE = 150
 _OLD_LESSONS = 40
 _REWORDINGS = 5
-_LINE_OVERHEAD = 3
+_CONVERSATIONS_PER_LESSON = 6
+"""The latest ones. The checks look in them for the values that a rule names."""
+_MEMORY_ROOM = 4000
+_MEMORY_ROOM_PER_LESSON = 300
+"""A chat model is shown more of the memory for more lessons, so that a night pays for what is new."""
 
 
 def next_view(run: Curation, seen: set[Ref], tried: set[int]) -> View | None:
-    """None when nothing is new. `seen` and `tried` are the entries and lessons that this run has shown already."""
-    memory, room = sync_memory(run.db, run.agent), run.engine.room
+    """Return the next view, or None when nothing is new.
+
+    `seen` and `tried` are the entries and lessons shown already.
+    """
+    memory = sync_memory(run.db, run.agent)
+    room = run.engine.room
+    everything = [entry for document in memory.documents() for entry in document.entries]
     with run.db.transaction() as session:
         waiting = _waiting(session, run)
         untidy = revisions.untidy(session, run.agent, {run.engine.name, CHAT}, memory.files)
-        new = _fitting((lesson for lesson in waiting if not lesson.considered and lesson.id not in tried), room // 4)
-        documents = memory.documents()
-        unseen = [e for doc in documents if doc.path in untidy for e in doc.entries if e.ref not in seen]
+        new = _fitting((lesson for lesson in waiting if not lesson.considered and lesson.id not in tried), room // 2)
+        unseen = [entry for entry in everything if entry.ref.path in untidy and entry.ref not in seen]
         if not new and not any(entry.is_content for entry in unseen):
             return None
-        old = _related([lesson for lesson in waiting if lesson.considered], new, room // 8)
+        # A lesson with sightings meets its like in its theme, and needs no other waiting lessons beside it.
+        lone = [lesson for lesson in waiting if lesson.considered and not lesson.sightings]
+        old = _related(lone, new, room // 8)
         shown = [lesson for lesson in waiting if lesson in new or lesson in old]
         pending = _nearest(proposals.pending(session, run.agent), new)
         probes = [probe for _, probe in regression.regression_set(session, run.agent)]
         decided = proposals.with_status(session, run.agent, ("approved", "rejected", "reverted"))
-        turns = {lesson.conversation_id: store.turns_of(session, lesson.conversation) for lesson in shown}
+        turns = _turns_behind(session, shown)
     rejected = _nearest([proposal for proposal in decided if proposal.status != "approved" and proposal.edits], new)
     reworded = [proposal for proposal in decided if proposal.first_wording][-_REWORDINGS:]
-    taught_at = {wording(p.edits): p.lessons[-1].taught_at for p in decided if p.status == "approved" and p.lessons}
     listed = pending[:PROPOSALS_SHOWN] + rejected[:PROPOSALS_SHOWN] + reworded
     room -= sum(map(_lesson_size, shown)) + sum(min(tokens(proposal.gist), 75) + 20 for proposal in listed)
-    everything = [entry for document in documents for entry in document.entries]
-    entries = _choose(memory, everything, unseen, new, max(room, run.engine.room // 3))
-    covered = seen | {entry.ref for entry in entries}
+    entries = _entries(run, memory, everything, unseen, new, max(room, run.engine.room // 3))
+    covered = {entry.ref for entry in entries} if new else seen | {entry.ref for entry in entries}
     left = {entry.ref.path for entry in unseen if entry.ref not in covered}
-    is_whole = len(entries) == len(everything)
-    tidies = tuple(path for path in untidy if path not in left) if is_whole or not new else ()
-    return View(memory, entries, shown, turns, pending, rejected, reworded, tidies, is_whole, taught_at, probes=probes)
+    return View(
+        memory,
+        entries,
+        lessons=shown,
+        turns=turns,
+        pending=pending,
+        rejected=rejected,
+        reworded=reworded,
+        tidies=tuple(path for path in untidy if path not in left),
+        is_whole=len(entries) == len(everything),
+        taught_at={wording(p.edits): p.lessons[-1].taught_at for p in decided if p.status == "approved" and p.lessons},
+        probes=probes,
+    )
+
+
+def _entries(
+    run: Curation, memory: Memory, everything: list[Entry], unseen: list[Entry], new: list[Lesson], room: int
+) -> list[Entry]:
+    """Choose the entries to show: with lessons, those that bear on them; without, the next page to tidy."""
+    if run.engine.name != CHAT:
+        return everything
+    # Files that must be tidied anyway are shown whole, if they fit. A subagent's file has little to do with lessons.
+    to_tidy = [entry for entry in unseen if not new or role(entry.ref.path) != "subagent"]
+    to_tidy_size = sum(map(entries_shown.size, to_tidy))
+    if not new:
+        return entries_shown.next_page(memory, everything, unseen, min(room, to_tidy_size + _MEMORY_ROOM))
+    enough = _MEMORY_ROOM + _MEMORY_ROOM_PER_LESSON * len(new)
+    if sum(map(entries_shown.size, everything)) > _MEMORY_ROOM:
+        everything = [entry for entry in everything if role(entry.ref.path) != "subagent" or _is_named(entry, new)]
+    if to_tidy_size > room:
+        return entries_shown.for_lessons(memory, everything, new, min(room, enough))
+    return entries_shown.for_lessons(memory, everything, new, min(room, to_tidy_size + enough), required=to_tidy)
+
+
+def _is_named(entry: Entry, new: list[Lesson]) -> bool:
+    """Say whether a lesson mentions the subagent whose file this entry is in."""
+    parts = entry.ref.path.lower().removesuffix("/agents.md").removesuffix(".md").split("/")
+    return any(f"{parts[-1]} {noun}" in lesson.statement.lower() for lesson in new for noun in ("agent", "subagent"))
 
 
 def _waiting(session: Session, run: Curation) -> list[Lesson]:
-    """A chat model reads every conversation for itself, so it needs none of the built-in engine's lessons."""
+    """Return the engine's own waiting lessons, and the promoted ones.
+
+    A chat model reads every conversation for itself.
+    """
     waiting = lessons.with_status(session, run.agent, ["waiting"])
     return [lesson for lesson in waiting if lesson.engine == run.engine.name or lesson.basis == "promoted"]
 
 
+def _turns_behind(session: Session, shown: list[Lesson]) -> dict[int, list[Turn]]:
+    conversations = {lesson.conversation_id: lesson.conversation for lesson in shown}
+    for lesson in shown:
+        latest = dict.fromkeys(sighting.conversation for sighting in reversed(lesson.sightings))
+        conversations |= {one.id: one for one in list(latest)[:_CONVERSATIONS_PER_LESSON]}
+    return {key: store.turns_of(session, conversation) for key, conversation in conversations.items()}
+
+
 def _lesson_size(lesson: Lesson) -> int:
-    return tokens(lesson.statement) + min(tokens(lesson.quote), 100) + 10
+    quotes = [sighting.quote or sighting.point for sighting in lesson.sightings[-3:]] or [lesson.quote]
+    return tokens(lesson.statement) + sum(min(tokens(quote), 75) + 3 for quote in quotes) + 15
 
 
 def _fitting(candidates: Iterable[Lesson], room: int, most: int = _LESSONS_AT_ONCE) -> list[Lesson]:
+    """Return the first lessons that fit in `room` tokens, and at least one."""
     chosen: list[Lesson] = []
     for lesson in candidates:
         room -= _lesson_size(lesson)
@@ -74,44 +132,18 @@ def _fitting(candidates: Iterable[Lesson], room: int, most: int = _LESSONS_AT_ON
     return chosen
 
 
-def _ranked(texts: list[str], new: list[Lesson]) -> list[int]:
-    return Index(texts).in_turn(f"{lesson.statement} {lesson.quote}" for lesson in new)
+def _by_likeness(texts: list[str], new: list[Lesson]) -> list[int]:
+    """Return the positions of all the texts: those most like the lessons first, then the last ones."""
+    alike = Index(texts).in_turn(f"{lesson.statement} {lesson.quote}" for lesson in new)
+    return list(dict.fromkeys([*alike, *reversed(range(len(texts)))]))
 
 
 def _related(old: list[Lesson], new: list[Lesson], room: int) -> list[Lesson]:
-    """The waiting lessons that a new one might second: the like ones, then the latest."""
-    order = dict.fromkeys([*_ranked([lesson.statement for lesson in old], new), *reversed(range(len(old)))])
-    return _fitting((old[at] for at in order), room, _OLD_LESSONS) if new else []
+    """Return the waiting lessons that a new one without a theme might repeat."""
+    if all(lesson.sightings for lesson in new):
+        return []
+    return _fitting((old[at] for at in _by_likeness([lesson.statement for lesson in old], new)), room, _OLD_LESSONS)
 
 
 def _nearest(found: list[Proposal], new: list[Lesson]) -> list[Proposal]:
-    """Those that are most like the lessons first, then the latest."""
-    order = dict.fromkeys([*_ranked([proposal.gist for proposal in found], new), *reversed(range(len(found)))])
-    return [found[at] for at in order]
-
-
-def _size(entry: Entry) -> int:
-    return tokens(entry.text) + _LINE_OVERHEAD
-
-
-def _choose(memory: Memory, everything: list[Entry], unseen: list[Entry], new: list[Lesson], room: int) -> list[Entry]:
-    """All that fits. Failing that, what search finds for the lessons; with no lessons, the next page to tidy."""
-    if sum(map(_size, everything)) <= room:
-        return everything
-    by_ref = {entry.ref: entry for entry in everything}
-    wanted = unseen
-    if new:
-        main = memory.always_loaded()
-        found = [everything[at] for at in _ranked([entry.text for entry in everything], new)]
-        outline = [e for e in everything if e.kind == "front_matter" or (e.kind == "heading" and e.ref.path in main)]
-        wanted = found[: 5 * len(new)] + outline + found[5 * len(new) :]
-    chosen: set[Ref] = set()
-    for entry in wanted:
-        needed = {ref for ref in (entry.ref, entry.heading) if ref and ref not in chosen}
-        size = sum(_size(by_ref[ref]) for ref in needed)
-        if size <= room or not chosen:
-            chosen |= needed
-            room -= size
-        elif not new:
-            break
-    return [entry for entry in everything if entry.ref in chosen]
+    return [found[at] for at in _by_likeness([proposal.gist for proposal in found], new)]

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from memcurator.storage.base.redaction import REDACTED
 from memcurator.storage.base.text import shorten
-from memcurator.storage.transcripts import shell
+from memcurator.storage.transcripts import lint_output, shell
 from memcurator.storage.transcripts.tool_output import MISSING_VARIABLE, is_setup_error
 from memcurator.storage.transcripts.turns import CUT, ToolCall, Turn
 
@@ -22,6 +22,7 @@ _ORDINARY = re.compile(
     re.IGNORECASE,
 )
 """An error in the code that is being written, a failing test, a merge conflict, or a line of a log."""
+_PLACE_IN_CODE = re.compile(r"^.*?:\d+(?::\d+)?:? ")
 _SUMMARY = re.compile(r"exit(?:ed)? (?:with )?(?:code|status|\()|task failed|run failed|\*\*\*|Traceback")
 _LABEL = re.compile(r"^(?:\[[\w:@/. -]+\] |[\w@/.-]+:[a-z][\w:-]*: |@[\w/.-]+ [a-z]+: )")
 """What a task runner puts before each line, such as `[lint] ` or `web:test: `."""
@@ -75,6 +76,8 @@ def failures(turns: list[Turn], start: int = 0) -> list[Failure]:
     for number, (position, call) in enumerate(calls):
         if call.outcome != "failed":
             continue
+        for finding in _lint_failures(position, call):
+            found.setdefault(finding.signature, finding)
         failure = _failure(position, call, calls[number + 1 : number + 1 + _CALLS_TO_FIX])
         if failure is None:
             continue
@@ -82,6 +85,15 @@ def failures(turns: list[Turn], start: int = 0) -> list[Failure]:
         if earlier is None or (failure.fix and not earlier.fix):
             found[failure.signature] = failure
     return sorted(found.values(), key=lambda failure: failure.position)
+
+
+def _lint_failures(position: int, call: ToolCall) -> Iterator[Failure]:
+    """Yield a failure for each linter rule that a call reports. Its fix is an edit, so it has no command for one."""
+    for line in call.output.splitlines():
+        if call.is_shell and shell.commands(call.command) and (rule := lint_output.rule_in(line)):
+            command = max(shell.commands(call.command), key=lambda part: ("lint" in part, not shell.only_shows(part)))
+            error = _PLACE_IN_CODE.sub("", line)
+            yield Failure(position, shorten(command, _LONGEST_COMMAND), shorten(error, _LONGEST_ERROR), f"lint {rule}")
 
 
 def _failure(position: int, call: ToolCall, later: list[tuple[int, ToolCall]]) -> Failure | None:
@@ -158,6 +170,9 @@ def _shell_signature(command: str, error: str) -> str | None:
         return f"missing module {_HOME.sub('~', found[1])}"
     if found := MISSING_VARIABLE.search(error):
         return f"missing variable {re.findall(r'[A-Z]+(?:_[A-Z0-9]+)+', found[0])[0]}"
+    if _MISSING_PATH.search(error) and re.match(r"cd ['\"]?[\w.]", command):
+        # A harness's shell stays where the last `cd` left it, so which folder it was matters little.
+        return "cd: a relative folder is not found"
     if _MISSING_PATH.search(error) and (found := _NAMED_PATH.search(error)):
         return _path_signature(found[1] or found[2])
     if "no matches found" in error and shell.only_shows(command):

@@ -1,9 +1,13 @@
-"""The curator: collect → reflect → consolidate → verify → propose, then moves to meet the budget."""
+"""The curator: collect → notice → gather → worth → consolidate → verify → replay → propose.
+
+Then sections move out, to meet the budget. The built-in engine has one stage, extract,
+in place of notice, gather and worth.
+"""
 
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
@@ -12,13 +16,16 @@ from memcurator.agents.collect.files import collect
 from memcurator.agents.curator.budget.stage import move_out, view_to_condense
 from memcurator.agents.curator.consolidate import next_view
 from memcurator.agents.curator.engines.builtin.engine import BuiltinEngine
+from memcurator.agents.curator.extract import extract
+from memcurator.agents.curator.gather import gather
+from memcurator.agents.curator.notice import notice
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.propose import propose
-from memcurator.agents.curator.reflect import reflect
 from memcurator.agents.curator.run import Curation, Engine, Progress, Report, Request
 from memcurator.agents.curator.verify.replay import abandoned, replay
 from memcurator.agents.curator.verify.verdict import Verdict, verify
 from memcurator.agents.curator.view import View
+from memcurator.agents.curator.worth import weigh
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached
 from memcurator.agents.models.meter import Meter
@@ -26,13 +33,17 @@ from memcurator.storage.agents import change_agent
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent
+from memcurator.storage.database.tables import Agent, Proposal
+from memcurator.storage.inbox import evidence
 from memcurator.storage.inbox.approval import approve_all
 from memcurator.storage.inbox.proposals import Draft
 from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.entries import Ref
 from memcurator.storage.usage.answers import AnswerCache
+
+if TYPE_CHECKING:
+    from memcurator.agents.models.chat import ChatModel
 
 Update = dict[str, Any]
 _MOST_STEPS = 10_000
@@ -41,29 +52,35 @@ _MOST_STEPS = 10_000
 @dataclass
 class State:
     run: Curation
+    model: Any
+    """The ChatModel, or None for the built-in engine. Its class is slow to import."""
     view: View | None = None
     plan: Plan = field(default_factory=lambda: Plan(operations=[]))
     verdict: Verdict = field(default_factory=Verdict)
-    mended: frozenset[str] = frozenset()
-    """The steps whose failures have gone back to the engine for this view. Each does so once."""
+    repaired: frozenset[str] = frozenset()
+    """The stages whose failures have gone back to the engine for this view. Each does so once."""
     failing: str = ""
+    """The stage whose failures go back now."""
     earlier: list[Draft] = field(default_factory=list)
+    """This view's drafts from before a repair."""
     seen: set[Ref] = field(default_factory=set)
     tried: set[int] = field(default_factory=set)
     condensed: bool = False
 
 
 def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | None, progress: Progress) -> Report:
-    """One curation. A failed one keeps what it has stored, and the next goes on from there."""
+    """Run one curation. A failed one keeps what it has stored, and the next goes on from there."""
     # LangGraph's own tracing would send the whole state away, with its secrets, wherever LangSmith's variables are set.
     with db.lock(f"curation-{agent.id}", wait=request.patience), tracing_context(enabled=False), ExitStack() as stack:
         try:
             sync_memory(db, agent)
-            engine = _engine(db, agent, request, endpoint, stack)
+            engine, model = _engine(db, agent, request, endpoint, stack)
             run = Curation(db, agent, request, Report(engine.name, usage=engine.usage), progress, engine)
-            _invoke(run)
-            if kinds := agent.auto_approve:
-                run.report.approved_ids = approve_all(db, agent, lambda p: p.kind in kinds, by="auto-approval")
+            _invoke(State(run, model))
+            if agent.auto_approve:
+                run.report.approved_ids = approve_all(
+                    db, agent, lambda one: _is_automatic(agent, one), by="auto-approval"
+                )
         except CuratorError as error:
             change_agent(db, agent, failure=str(error))
             raise
@@ -71,28 +88,50 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
     return run.report
 
 
-def _invoke(run: Curation) -> None:
+def _is_automatic(agent: Agent, proposal: Proposal) -> bool:
+    """Say whether the agent's auto-approval takes a proposal. What rests on tool output alone always needs a person."""
+    if any(evidence.of_lessons([lesson]).is_tool_output_only for lesson in proposal.lessons):
+        return False
+    return proposal.kind in agent.auto_approve
+
+
+def _invoke(state: State) -> None:
     try:
-        _graph().invoke(State(run), {"recursion_limit": _MOST_STEPS})
+        _graph().invoke(state, {"recursion_limit": _MOST_STEPS})
     except LimitReached as error:
-        if not run.report.usage.calls:
+        if not state.run.report.usage.calls:
             raise
-        run.report.warnings.append(str(error))
+        state.run.report.warnings.append(str(error))
 
 
 @cache
 def _graph() -> Any:
     graph = StateGraph(State)
-    for node in (_collect, _reflect, _consolidate, _verify, _replay, _mend, _propose, _move):
+    for node in (
+        _collect,
+        _extract,
+        _notice,
+        _gather,
+        _worth,
+        _consolidate,
+        _verify,
+        _replay,
+        _repair,
+        _propose,
+        _move,
+    ):
         name = node.__name__.lstrip("_")
         graph.add_node(name, span(name)(node))
     graph.add_edge(START, "collect")
-    graph.add_edge("collect", "reflect")
-    graph.add_edge("reflect", "consolidate")
+    graph.add_conditional_edges("collect", lambda state: "notice" if state.model else "extract")
+    graph.add_edge("extract", "consolidate")
+    graph.add_edge("notice", "gather")
+    graph.add_edge("gather", "worth")
+    graph.add_edge("worth", "consolidate")
     graph.add_conditional_edges("consolidate", lambda state: "verify" if state.view else "move")
-    graph.add_conditional_edges("verify", lambda state: "mend" if state.failing else "replay")
-    graph.add_conditional_edges("replay", lambda state: "mend" if state.failing else "propose")
-    graph.add_edge("mend", "verify")
+    graph.add_conditional_edges("verify", lambda state: "repair" if state.failing else "replay")
+    graph.add_conditional_edges("replay", lambda state: "repair" if state.failing else "propose")
+    graph.add_edge("repair", "verify")
     # A large memory or a long backlog takes several views.
     graph.add_edge("propose", "consolidate")
     graph.add_edge("move", END)
@@ -104,56 +143,81 @@ def _collect(state: State) -> Update:
     return {}
 
 
-def _reflect(state: State) -> Update:
-    reflect(state.run)
+def _extract(state: State) -> Update:
+    extract(state.run)
+    return {}
+
+
+def _notice(state: State) -> Update:
+    notice(state.run, state.model)
+    return {}
+
+
+def _gather(state: State) -> Update:
+    gather(state.run, state.model)
+    return {}
+
+
+def _worth(state: State) -> Update:
+    weigh(state.run)
     return {}
 
 
 def _consolidate(state: State) -> Update:
     run = state.run
-    while view := next_view(run, state.seen, state.tried) or (None if state.condensed else view_to_condense(run)):
+    while True:
+        view = next_view(run, state.seen, state.tried)
+        if not view and not state.condensed:
+            view = view_to_condense(run)
+        if not view:
+            return {"view": None}
         run.progress("Drafting proposals", 0, 0)
-        with suppress(ContextOverflow):  # The engine has less room for the next view.
-            plan = run.engine.consolidate(view, None)
-            return {"view": view, "plan": plan, "mended": frozenset(), "earlier": [], "condensed": view.condenses}
-    return {"view": None}
+        with suppress(ContextOverflow):  # The engine then has less room for the next view.
+            plan = run.engine.consolidate(view)
+            return {"view": view, "plan": plan, "repaired": frozenset(), "earlier": [], "condensed": view.condenses}
 
 
 def _verify(state: State) -> Update:
     assert state.view
     verdict = verify(state.plan, state.view, will_replay=bool(state.run.prober))
-    return {"verdict": verdict, "failing": _failing(state, "verify", verdict.complaints)}
+    return {"verdict": verdict, "failing": _failing(state, "verify", verdict)}
 
 
 def _replay(state: State) -> Update:
     assert state.view
-    if not (prober := state.run.prober):
+    prober = state.run.prober
+    if not prober:
         return {}
     state.run.progress("Replaying", 0, 0)
-    complaints = replay(prober, state.view, state.verdict.drafts, state.earlier)
-    return {"verdict": replace(state.verdict, complaints=complaints), "failing": _failing(state, "replay", complaints)}
+    faults: dict[int, list[str]] = {}
+    for draft in replay(prober, state.view, state.verdict.drafts, state.earlier):
+        faults |= dict.fromkeys(state.verdict.origins[draft], draft.faults + draft.doubts)
+    verdict = replace(state.verdict, faults=faults)
+    return {"verdict": verdict, "failing": _failing(state, "replay", verdict)}
 
 
-def _failing(state: State, step: str, complaints: list[str]) -> str:
-    return step if complaints and step not in state.mended else ""
+def _failing(state: State, stage: str, verdict: Verdict) -> str:
+    return stage if verdict.faults and stage not in state.repaired else ""
 
 
-def _mend(state: State) -> Update:
-    """What still fails after this is held."""
+def _repair(state: State) -> Update:
+    """Send the failed operations back to the engine. What still fails after this is held."""
     assert state.view
     plan = state.plan
     with suppress(BadAnswer, ContextOverflow):
-        plan = state.run.engine.consolidate(state.view, (plan, state.verdict.complaints))
-    return {"plan": plan, "mended": state.mended | {state.failing}, "earlier": state.earlier + state.verdict.drafts}
+        plan = state.run.engine.repair(state.view, plan, state.verdict.faults)
+    return {"plan": plan, "repaired": state.repaired | {state.failing}, "earlier": state.earlier + state.verdict.drafts}
 
 
 def _propose(state: State) -> Update:
     view = state.view
     assert view
-    drafts = state.verdict.drafts
-    unclaimed = (d for d in abandoned(state.earlier, drafts) if view.claims.keys().isdisjoint(named_entries(d.edits)))
-    propose(state.run, view, state.plan, replace(state.verdict, drafts=[*drafts, *unclaimed]))
-    tidied = {entry.ref for entry in view.entries} if view.is_whole or not view.lessons else set()
+    drafts = list(state.verdict.drafts)
+    for draft in abandoned(state.earlier, drafts):
+        if view.claims.keys().isdisjoint(named_entries(draft.edits)):
+            drafts.append(draft)
+    propose(state.run, view, state.plan, replace(state.verdict, drafts=drafts))
+    tidied = {entry.ref for entry in view.entries if not view.lessons or entry.ref.path in view.tidies}
     return {"seen": state.seen | tidied, "tried": state.tried | {lesson.id for lesson in view.lessons}}
 
 
@@ -162,12 +226,14 @@ def _move(state: State) -> Update:
     return {}
 
 
-def _engine(db: Database, agent: Agent, request: Request, endpoint: Endpoint | None, stack: ExitStack) -> Engine:
+def _engine(
+    db: Database, agent: Agent, request: Request, endpoint: Endpoint | None, stack: ExitStack
+) -> tuple[Engine, "ChatModel | None"]:
     if endpoint is None:
-        return BuiltinEngine()
+        return BuiltinEngine(), None
     # The client takes a second to import.
     from memcurator.agents.curator.engines.chat import ChatEngine
     from memcurator.agents.models.chat import ChatModel
 
-    model = ChatModel(endpoint, AnswerCache(db, agent), Meter(db, agent, endpoint))
-    return ChatEngine(stack.enter_context(closing(model)), request.secrets)
+    model = stack.enter_context(closing(ChatModel(endpoint, AnswerCache(db, agent), Meter(db, agent, endpoint))))
+    return ChatEngine(model, request.secrets), model

@@ -6,29 +6,24 @@ from pydantic import BaseModel
 
 from memcurator.storage.database.tables import LessonBasis, LessonKind
 
-
-class Teaching(BaseModel):
-    quote: str
-    statement: str
-    kind: LessonKind = "rule"
-    basis: Literal["stated", "inferred"] = "inferred"
-
-
-class Reflection(BaseModel):
-    lessons: list[Teaching]
+# Why a lesson is in no proposal, as people read it.
+NEEDS_SECOND = "waits for a second correction"
+OVERRULED = "taken back or replaced by a later lesson"
+NOT_LASTING = "not lasting"
 
 
 class Finding(BaseModel):
-    """A teaching that code has looked for in the conversation."""
+    """A sentence in which the built-in engine sees a lesson, with the position of its turn."""
 
     position: int
     quote: str
     statement: str
     kind: LessonKind
     basis: LessonBasis
-    fault: str = ""
 
 
+# The next four classes are also the schema that a chat model is sent. A docstring would be paid for in every call.
+# All numbers are places in a `View`.
 class Operation(BaseModel):
     kind: Literal["add", "replace", "retire", "merge", "generalize", "condense"]
     entries: list[int] = []
@@ -44,14 +39,14 @@ class Operation(BaseModel):
 
 
 class Suspicion(Operation):
-    """An operation that the built-in engine is unsure of. It is held."""
+    """An operation that the built-in engine is unsure of. It is held, with `doubt` as the reason."""
 
     doubt: str
 
 
 class SetAside(BaseModel):
     lesson: int
-    outcome: Literal["known", "overruled", "not_lasting", "waits", "pending"]
+    outcome: Literal["known", "overruled", "not_lasting", "personal", "waits", "pending"]
     proposal: int | None = None
 
 

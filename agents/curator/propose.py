@@ -2,13 +2,13 @@
 
 from sqlalchemy.orm import Session
 
-from memcurator.agents.curator.plan import Plan
+from memcurator.agents.curator.plan import NEEDS_SECOND, NOT_LASTING, OVERRULED, Plan
 from memcurator.agents.curator.run import Curation
-from memcurator.agents.curator.verify.verdict import NEEDS_SECOND, OVERRULED, Verdict
+from memcurator.agents.curator.verify.verdict import Verdict
 from memcurator.agents.curator.view import CONDENSE, View
 from memcurator.storage.database.tables import PENDING, TAUGHT, Lesson, Proposal
 from memcurator.storage.history import revisions
-from memcurator.storage.inbox import lessons, proposals
+from memcurator.storage.inbox import evidence, lessons, proposals
 from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError, Files
@@ -17,11 +17,15 @@ from memcurator.storage.memory.rebase import rebase
 _DROPPED = {
     "known": "the memory already says it",
     "overruled": OVERRULED,
-    "not_lasting": "not lasting",
+    "not_lasting": NOT_LASTING,
+    "personal": "it is about one person, and the memory is shared",
 }
+
+_BROKEN = "the memory already says it, and that rule is being broken"
 
 
 def propose(run: Curation, view: View, plan: Plan, verdict: Verdict) -> None:
+    """Store a verdict's drafts as proposals, withdraw what they replace, and give every lesson shown its outcome."""
     with locked_memory(run.db, run.agent) as memory, run.db.transaction() as session:
         _withdraw(session, verdict)
         _settle_lessons(session, view, plan, verdict)
@@ -34,11 +38,13 @@ def propose(run: Curation, view: View, plan: Plan, verdict: Verdict) -> None:
 
 
 def store_drafts(run: Curation, drafts: list[proposals.Draft], seen: Files) -> None:
+    """Store drafts that rest on no lesson. `seen` is the memory that they were made for."""
     with locked_memory(run.db, run.agent) as memory, run.db.transaction() as session:
         _store_all(run, session, drafts, seen, memory.files)
 
 
 def _store_all(run: Curation, session: Session, drafts: list[proposals.Draft], seen: Files, files: Files) -> bool:
+    """Store the drafts, and say whether all of them still applied."""
     stored = [_store(run, session, draft, seen, files) for draft in drafts]
     run.report.proposal_ids += [proposal.id for proposal in stored if proposal]
     return all(stored)
@@ -49,26 +55,41 @@ def _withdraw(session: Session, verdict: Verdict) -> None:
         proposal = session.get_one(Proposal, shown.id)
         if proposal.status in PENDING:
             proposals.close(session, proposal, "withdrawn", f"Lesson {lesson.id} takes it back or changes it.")
-            for overruled in proposal.lessons if proposal.kind in TAUGHT else ():
-                lessons.drop(overruled, OVERRULED)
+            if proposal.kind in TAUGHT:
+                for overruled in proposal.lessons:
+                    lessons.drop(overruled, OVERRULED)
 
 
 def _settle_lessons(session: Session, view: View, plan: Plan, verdict: Verdict) -> None:
-    """Every lesson that was shown gets a reason. Storing a draft then takes over those that it cites."""
-    set_aside = {aside.lesson: aside for aside in plan.set_aside}
+    """Give every lesson that was shown a reason why it is not proposed.
+
+    Storing a draft then takes over those it cites.
+    """
+    outcomes = {aside.lesson: aside.outcome for aside in plan.set_aside}
     for place, shown in enumerate(view.lessons, 1):
-        lesson, aside = session.get_one(Lesson, shown.id), set_aside.get(place)
-        unused = NEEDS_SECOND if lesson.basis == "inferred" else "the engine saw no change to make"
+        lesson = session.get_one(Lesson, shown.id)
+        found = evidence.of_lessons([lesson])
+        is_lone_correction = lesson.basis == "inferred" and len(found.places) < 2
+        unused = NEEDS_SECOND if is_lone_correction else "the engine saw no change to make"
         lessons.keep_waiting(lesson, verdict.waiting.get(lesson.id, unused))
-        if why := verdict.dropped.get(lesson.id) or _DROPPED.get(aside.outcome if aside else ""):
-            lessons.drop(lesson, why)
-    for pending, evidence in verdict.supported:
-        if (proposal := session.get_one(Proposal, pending.id)).status in PENDING:
-            proposals.join(session, proposal, evidence)
+        outcome = outcomes.get(place, "")
+        if lesson.id in verdict.dropped:
+            lessons.drop(lesson, verdict.dropped[lesson.id])
+        elif outcome == "known" and (found.conversations > 1 or lesson.basis == "inferred"):
+            lessons.drop(lesson, _BROKEN)
+        elif outcome in _DROPPED:
+            lessons.drop(lesson, _DROPPED[outcome])
+    for pending, support in verdict.supported:
+        proposal = session.get_one(Proposal, pending.id)
+        if proposal.state == "pending":
+            proposals.join(session, proposal, support)
 
 
 def _store(run: Curation, session: Session, draft: proposals.Draft, seen: Files, files: Files) -> Proposal | None:
-    """The person may have edited the memory while the engine worked."""
+    """Store a draft, rebased on any hand edit made while the engine worked.
+
+    If it no longer applies, its lessons wait again.
+    """
     try:
         draft.edits = rebase(draft.edits, seen, files)
         apply(files, draft.edits)

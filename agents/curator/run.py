@@ -1,19 +1,19 @@
 """One curation: what it was asked, what it works with, and what it has to report."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from memcurator.agents.curator.plan import Finding, Plan
+from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.view import View
 from memcurator.agents.models.endpoint import Usage
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, now
 from memcurator.storage.transcripts.remembering import REMEMBER_PHRASES
-from memcurator.storage.transcripts.turns import Conversation, Turn
+from memcurator.storage.transcripts.turns import Conversation
 
 if TYPE_CHECKING:
     from memcurator.agents.curator.verify.prober import Prober
@@ -24,6 +24,8 @@ Progress = Callable[[str, int, int], None]
 
 @dataclass(frozen=True)
 class Request:
+    """What one curation is asked to do."""
+
     sources: tuple[Path, ...] | None = None
     """Transcripts, taken as finished. None reads the agent's own sources, and finds those of its folder."""
     teachers: tuple[str, ...] = ()
@@ -46,8 +48,20 @@ class Request:
     """For a dry run: gets each conversation that is collected, and nothing is stored."""
 
 
+@dataclass(frozen=True)
+class RecurringFailure:
+    """A command that has failed in several conversations."""
+
+    command: str
+    error: str
+    fix: str | None
+    conversations: int
+
+
 @dataclass
 class Report:
+    """What a curation read, proposed and spent."""
+
     engine: str
     transcripts: int = 0
     active: int = 0
@@ -57,32 +71,31 @@ class Report:
     """Of those that this run found or looked at again, how many had each outcome."""
     proposal_ids: list[int] = field(default_factory=list)
     approved_ids: list[int] = field(default_factory=list)
+    recurring_failures: list[RecurringFailure] = field(default_factory=list)
     over_budget: int = 0
     warnings: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
 
 
 class Engine(Protocol):
+    """What plans the changes to a memory: the built-in rules, or a chat model."""
+
     name: str
-    concurrency: int
     usage: Usage
 
     @property
     def prober(self) -> "Prober | None":
-        """Only a chat model replays."""
+        """What replays its proposals. Only a chat model has one."""
 
     @property
     def room(self) -> int:
         """How many tokens a view may hold."""
 
-    def forecast(self, unread: Iterable[tuple[list[Turn], int]]) -> str | None:
-        """What reflecting on these turns, each from its start, will cost, if that is worth saying."""
+    def consolidate(self, view: View) -> Plan:
+        """Plan the operations that carry the view's lessons and tidy its entries."""
 
-    def reflect(self, turns: list[Turn], start: int) -> list[Finding]:
-        """The lessons in `turns[start:]`."""
-
-    def consolidate(self, view: View, failed: tuple[Plan, list[str]] | None) -> Plan:
-        """`failed` is the engine's last plan for this view, and what was wrong with it."""
+    def repair(self, view: View, plan: Plan, faults: dict[int, list[str]]) -> Plan:
+        """Return the plan with its failed operations fixed or left out. `faults` is by index in `plan.operations`."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +111,8 @@ class Intake:
 
 @dataclass(frozen=True)
 class Curation(Intake):
+    """All that the stages of one curation work with."""
+
     engine: Engine
 
     @property

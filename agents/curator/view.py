@@ -1,4 +1,4 @@
-"""The memory, the lessons and the inbox as one consolidation sees them. Everything is known by its place, from 1."""
+"""The memory, the lessons and the inbox as an engine is shown them. Each is known by its place in its list, from 1."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from memcurator.storage.database.tables import Lesson, Proposal
+from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import EditError, named_entries
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory
@@ -21,11 +22,13 @@ CONDENSE = "condense"
 
 @dataclass(frozen=True)
 class View:
+    """What one plan is made from. `entries` is all of the memory, or the part that bears on the lessons."""
+
     memory: Memory
     entries: list[Entry]
     lessons: list[Lesson] = field(default_factory=list)
     turns: dict[int, list[Turn]] = field(default_factory=dict)
-    """The lessons' conversations, by id."""
+    """The conversations of the lessons' latest evidence, by id."""
     pending: list[Proposal] = field(default_factory=list)
     rejected: list[Proposal] = field(default_factory=list)
     """Like `pending`, nearest to the lessons first. A model is shown the first few; code checks against all."""
@@ -41,16 +44,26 @@ class View:
 
     @cached_property
     def claims(self) -> dict[Ref, int]:
-        """For each entry that a pending proposal changes, that proposal's place."""
+        """For each entry that a pending proposal changes, the place of that proposal."""
         return {ref: place for place, proposal in enumerate(self.pending, 1) for ref in named_entries(proposal.edits)}
 
     def said(self, lesson: Lesson) -> str:
-        """The whole turn that a lesson quotes."""
-        turns = self.turns[lesson.conversation_id]
-        return turns[lesson.position].text if lesson.position < len(turns) else lesson.quote
+        """Return the person's words behind a lesson: the whole turns that it quotes, where those are at hand."""
+        texts = []
+        for quote in evidence.of_lessons([lesson]).quotes:
+            turns = self.turns.get(quote.place.conversation.id, [])
+            texts.append(turns[quote.place.position].text if quote.place.position < len(turns) else quote.text)
+        return "\n".join(texts)
+
+    def turns_behind(self, lessons: Sequence[Lesson]) -> list[Turn]:
+        """Return the turns of the conversations that these lessons come from."""
+        ids = [lesson.conversation_id for lesson in lessons]
+        ids += [sighting.conversation_id for lesson in lessons for sighting in lesson.sightings]
+        return [turn for key in dict.fromkeys(ids) for turn in self.turns.get(key, [])]
 
 
 def pick(items: Sequence[Item], place: int, what: str) -> Item:
+    """Return the item at a place that an engine named. Raises EditError, worded for the engine, if there is none."""
     if not 1 <= place <= len(items):
         raise EditError(f"There is no {what} {place}.")
     return items[place - 1]

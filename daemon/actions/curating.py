@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from memcurator.agents.curator.run import Progress, Report, Request
+from memcurator.agents.curator.run import Progress, RecurringFailure, Report, Request
 from memcurator.agents.models.endpoint import Usage
 from memcurator.daemon.actions import proposals
 from memcurator.daemon.settings import Settings
@@ -33,6 +33,8 @@ class CurationResult(BaseModel):
     usage: Usage
     read: Read
     unproposed_lessons: dict[str, int]
+    recurring_failures: list[RecurringFailure] = []
+    """What the built-in engine saw and cannot make rules of."""
     over_budget: int
     warnings: list[str]
 
@@ -45,6 +47,7 @@ class CurationResult(BaseModel):
             usage=report.usage,
             read=Read.model_validate(report, from_attributes=True),
             unproposed_lessons=dict(report.lessons.most_common()),
+            recurring_failures=report.recurring_failures,
             over_budget=report.over_budget,
             warnings=report.warnings,
         )

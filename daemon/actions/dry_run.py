@@ -36,7 +36,7 @@ def unregistered(folder: Path) -> Agent:
 
 def dry_run(settings: Settings, db: Database, agent: Agent, request: Request) -> DryRun:
     memory = read_memory(Path(agent.folder)) if agent.folder else sync_memory(db, agent)
-    preview, report = _Preview(db, agent, room_in(settings.model_context)), Report(CHAT)
+    preview, report = _Preview(db, agent, room_in(settings.model_context, settings.token_limit)), Report(CHAT)
     collect(
         Intake(db, agent, replace(curating.under(settings, request), preview=preview.take), report, lambda *_: None)
     )
@@ -68,4 +68,4 @@ class _Preview:
     def add(self, name: str, turns: list[Turn], start: int) -> None:
         if parts := list(windows(turns, start, self.room)):
             self.shown.append((name, [window.text for window in parts]))
-            self.tokens += cost(parts)
+            self.tokens += cost(parts, self.room)

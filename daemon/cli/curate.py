@@ -115,6 +115,9 @@ def _summary(agent: Agent, curation: CurationResult, request: Request, listed: l
     ]
     if curation.unproposed_lessons:
         lines[-1] += " See `memcurator lessons list`."
+    for failure in curation.recurring_failures:
+        worked = f" Then this worked: `{failure.fix}`." if failure.fix else ""
+        lines.append(f"`{failure.command}` failed in {failure.conversations} conversations ({failure.error}).{worked}")
     if listed:
         statuses = [proposal.status for proposal in listed]
         tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
@@ -128,7 +131,7 @@ def _summary(agent: Agent, curation: CurationResult, request: Request, listed: l
     if curation.engine == BUILTIN and (curation.read.conversations or listed):
         lines.append(
             "The built-in engine sent nothing anywhere, and takes only plain standing instructions. With "
-            "MEMCURATOR_MODEL set, a chat model also learns from corrections and turns case lists into general rules."
+            "MEMCURATOR_MODEL set, a chat model also learns from what you keep correcting and from failed commands."
         )
     return lines
 

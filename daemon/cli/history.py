@@ -78,7 +78,7 @@ def _origin_record(origin: Origin) -> dict[str, object]:
     return {
         "text": origin.text,
         **dict(RevisionRecord.of(origin.revision)),
-        "evidence": [Evidence.of(lesson) for lesson in origin.lessons],
+        "evidence": Evidence.of_lessons(origin.lessons),
         "sources": [_origin_record(source) for source in origin.sources],
     }
 
@@ -90,7 +90,6 @@ def _print_origin(origin: Origin, lead: str, indent: str) -> None:
         return
     say(plain(lead, "dim"), plain(shorten(origin.text, 100), "bold"))
     say(f"{indent}{when(revision.created_at)}, {_described(revision)}")
-    for lesson in origin.lessons:
-        print_evidence(lesson, indent)
+    print_evidence(origin.lessons, indent)
     for source in origin.sources:
         _print_origin(source, f"{indent}from: ", indent + "    ")

@@ -10,7 +10,6 @@ from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.curate import conclude, curate_here
 from memcurator.daemon.cli.proposals import print_evidence
 from memcurator.daemon.cli.terminal import plain, print_json, say
-from memcurator.daemon.records.curation import Evidence
 from memcurator.storage.database.tables import Lesson
 from memcurator.storage.inbox.lessons import explanation
 
@@ -35,7 +34,7 @@ def list_(
             f"proposal {lesson.proposal_id}" if lesson.proposal_id else "the next curation takes it"
         )
         say(plain(f"Lesson {lesson.id}: ", "bold"), lesson.statement)
-        print_evidence(lesson)
+        print_evidence([lesson])
         say(f"  {lesson.status.capitalize()}: {why}")
     say("`memcurator lessons promote ID` proposes one now." if found else "No lesson waits or was dropped.")
 
@@ -63,6 +62,8 @@ def _as_record(lesson: Lesson) -> dict[str, object]:
         "id": str(lesson.id),
         **fields,
         "why": explanation(lesson),
-        **dict(Evidence.of(lesson)),
+        "quote": lesson.quote if lesson.is_quoted else "",
+        "conversation": lesson.conversation.name,
+        "taught_at": lesson.taught_at,
         "proposal": proposal,
     }

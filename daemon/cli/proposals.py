@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import typer
+from rich.text import Text
 
 from memcurator.daemon.actions import proposals
 from memcurator.daemon.cli import proposal_export
@@ -11,6 +12,7 @@ from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.database.tables import STATUSES, Lesson, Proposal
+from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.probes import summary
 
@@ -90,19 +92,30 @@ def paths(proposal: Proposal) -> str:
     return ", ".join(path for path in proposal.paths if f"/{path}\n" in proposal.diff)
 
 
-def print_evidence(lesson: Lesson, indent: str = "  ") -> None:
-    """Print one piece of evidence. Every command that shows evidence calls this."""
-    source = f"  ({shorten(lesson.conversation.name, 40)}, {when(lesson.taught_at)})"
-    say(f"{indent}You said: ", plain(f"“{shorten(lesson.quote, 400)}”", "italic"), plain(source, "dim"))
+def print_evidence(lessons: list[Lesson], indent: str = "  ", *, in_full: bool = False) -> None:
+    """Print how often something came up, and the best of its evidence. Every command that shows evidence calls this."""
+    found = evidence.of_lessons(lessons)
+    if support := found.summary():
+        say(f"{indent}{support[0].upper()}{support[1:]}.", style="bold")
+    for quote in found.quotes if in_full else found.best_quotes():
+        say(f"{indent}You said: ", plain(f"“{shorten(quote.text, 400)}”", "italic"), _source(quote.place))
+    for failure in found.best_failures():
+        say(f"{indent}Failed: {failure.call.command}", _source(failure.place))
+        say(f"{indent}  tool output: {failure.call.error}", style="dim")
+        if failure.call.fix:
+            say(f"{indent}  then worked: {failure.call.fix}")
+
+
+def _source(place: evidence.Place) -> Text:
+    return plain(f"  ({shorten(place.conversation.name, 40)}, {when(place.at)})", "dim")
 
 
 def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
-    """Print a proposal with its evidence and its diff. `in_full` adds each probe, and all the lines of a move."""
+    """Print a proposal with its evidence and its diff. `in_full` adds every quote, probe and moved line."""
     status = plain(proposal.status, "yellow" if proposal.status == "held" else "")
     say(plain(f"Proposal {proposal.id}: {proposal.kind}", "bold"), " · ", status, f" · {proposal.growth:+} tokens")
     say(f"  {proposal.reason}")
-    for lesson in proposal.lessons:
-        print_evidence(lesson)
+    print_evidence(proposal.lessons, in_full=in_full)
     for fault in proposal.faults:
         say(f"  Held: {fault}", style="yellow")
     for remark in proposal.notes:

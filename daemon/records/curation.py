@@ -1,5 +1,6 @@
 """The JSON of proposals, revisions and agents. Fields may be added, and none taken away."""
 
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any, Self
 
@@ -15,18 +16,36 @@ from memcurator.storage.database.tables import (
     Revision,
     RevisionCause,
 )
+from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.probes import Replayed, Reply, summary
 
 
 class Evidence(BaseModel):
+    """Words that the person typed."""
+
     quote: str
     conversation: str
     taught_at: datetime
 
     @classmethod
-    def of(cls, lesson: Lesson) -> Self:
-        return cls(quote=lesson.quote, conversation=lesson.conversation.name, taught_at=lesson.taught_at)
+    def of_lessons(cls, lessons: list[Lesson]) -> list[Self]:
+        quotes = evidence.of_lessons(lessons).quotes
+        return [cls(quote=one.text, conversation=one.place.conversation.name, taught_at=one.place.at) for one in quotes]
+
+
+class FailureRecord(BaseModel):
+    """A command that failed. `error` is tool output."""
+
+    command: str
+    error: str
+    fix: str | None = Field(description="What the agent then ran with success.")
+    conversation: str
+    failed_at: datetime
+
+    @classmethod
+    def of(cls, failure: evidence.Failure) -> Self:
+        return cls(**asdict(failure.call), conversation=failure.place.conversation.name, failed_at=failure.place.at)
 
 
 class EntryRecord(BaseModel):
@@ -61,7 +80,9 @@ class ProposalRecord(BaseModel):
     status: ProposalStatus
     reason: str
     diff: str
+    support: str | None = Field(description="How often it came up, if in more than one conversation.")
     evidence: list[Evidence]
+    failures: list[FailureRecord]
     entries: list[EntryRecord]
     held_because: list[str]
     notes: list[str]
@@ -76,13 +97,16 @@ class ProposalRecord(BaseModel):
 
     @classmethod
     def of(cls, proposal: Proposal) -> Self:
+        found = evidence.of_lessons(proposal.lessons)
         return cls(
             id=str(proposal.id),
             kind=proposal.kind,
             status=proposal.status,
             reason=proposal.reason,
             diff=proposal.diff,
-            evidence=[Evidence.of(lesson) for lesson in proposal.lessons],
+            support=found.summary() or None,
+            evidence=Evidence.of_lessons(proposal.lessons),
+            failures=[FailureRecord.of(failure) for failure in found.failures],
             entries=[EntryRecord(file=ref.path, text=ref.text) for ref in named_entries(proposal.edits)],
             held_because=proposal.faults,
             notes=proposal.notes,

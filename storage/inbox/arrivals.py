@@ -18,7 +18,10 @@ _BY = "an outside edit"
 
 
 def approve_arrived(session: Session, agent: Agent, before: Files, after: Files, by: str | None) -> Files:
-    """Each gets a revision of its own, for its lineage and its revert. Returns the memory of the last."""
+    """Approve the pending proposals whose change an outside edit has made, and return the files after the last.
+
+    Each gets a revision of its own, so that it has a lineage and can be reverted.
+    """
     reached = before
     for proposal in proposals.pending(session, agent):
         if all(before.get(edit.path) == after.get(edit.path) for edit in proposal.edits):
@@ -35,7 +38,7 @@ def approve_arrived(session: Session, agent: Agent, before: Files, after: Files,
 
 
 def _shows(path: str, old: Files, new: Files, found: Files) -> bool:
-    """Whether the file that was found has gained and lost the entries that lead from the old one to the new."""
+    """Say whether the file that was found has gained and lost the entries that lead from the old one to the new."""
     if path not in new or path not in found:
         return path not in new and path not in found
     had, wanted, has = (

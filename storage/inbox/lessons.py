@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.hints import SeeList, SeeProposal
-from memcurator.storage.database.tables import Agent, Lesson, LessonStatus, Proposal, StoredConversation
+from memcurator.storage.database.tables import Agent, Lesson, LessonStatus, Proposal, Sighting, StoredConversation
 from memcurator.storage.inbox import ranking
 
 
@@ -42,6 +42,16 @@ def add(session: Session, lesson: Lesson) -> bool:
     return True
 
 
+def rest_on(lesson: Lesson, sighting: Sighting) -> None:
+    """Make a sighting the lesson's latest evidence: its conversation, its turn and its quote."""
+    lesson.conversation = sighting.conversation
+    lesson.position = sighting.position
+    lesson.moment = sighting.moment
+    lesson.taught_at = sighting.seen_at
+    lesson.quote = sighting.quote
+    lesson.is_quoted = sighting.failure is None
+
+
 def keep_waiting(lesson: Lesson, why: str) -> None:
     """Record that an engine considered a lesson and made nothing of it. It is shown again only beside a new one."""
     lesson.why, lesson.considered = why, True
@@ -61,6 +71,7 @@ def mark_learned(lesson: Lesson) -> None:
 
 
 def drop(lesson: Lesson, why: str) -> None:
+    """Give a lesson up. It stays listed with the reason, and can be promoted."""
     lesson.state, lesson.why = "dropped", why
 
 

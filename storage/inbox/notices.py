@@ -1,4 +1,4 @@
-"""What a recipient has not been told yet. It is read off the inbox and the queue, so no job waits for a message."""
+"""Works out what a recipient has not been told yet. It reads the inbox and the queue, so no job waits for a message."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ _LONGEST_REST = timedelta(hours=1)
 
 @dataclass(frozen=True)
 class News:
+    """What one message tells: new proposals, failed and paused jobs, and proposals that have waited long."""
+
     proposals: Sequence[tuple[Proposal, str]]
     """Each with its agent's name."""
     failed: Sequence[Job]
@@ -31,7 +33,10 @@ class News:
 
 
 def claim(session: Session, digest: str, at: datetime) -> News | None:
-    """Whoever gets the news is the only host that sends it, and says how that went."""
+    """Return a recipient's news, if any is due, and reserve it so that no other host sends it too.
+
+    The caller then reports `delivered` or `undelivered`. `digest` is that of the recipient's URL.
+    """
     if not (recipient := session.get(Recipient, digest, with_for_update=True)):
         insert_missing(session, Recipient, [{"digest": digest, "due_at": at, "reminded_at": at}])
     elif recipient.due_at <= at and (news := _news(session, recipient, at)):
@@ -41,6 +46,7 @@ def claim(session: Session, digest: str, at: datetime) -> News | None:
 
 
 def delivered(session: Session, digest: str, news: News, at: datetime) -> None:
+    """Record that the recipient got this news."""
     told = [("proposal", proposal.id, 0) for proposal, _ in news.proposals]
     told += [
         ("failure" if job.status == "failed" else "pause", job.id, job.ticket) for job in (*news.failed, *news.paused)
@@ -52,6 +58,7 @@ def delivered(session: Session, digest: str, news: News, at: datetime) -> None:
 
 
 def undelivered(session: Session, digest: str, at: datetime, first_rest: timedelta) -> None:
+    """Record a failed delivery, and wait longer before each next try."""
     recipient = session.get_one(Recipient, digest, with_for_update=True)
     recipient.due_at = at + min(first_rest * 4 ** min(recipient.failures, 8), _LONGEST_REST)
     recipient.failures += 1
@@ -85,6 +92,6 @@ def _news(session: Session, recipient: Recipient, at: datetime) -> News:
 
 
 def _night_goes_on(session: Session, at: datetime) -> bool:
-    """Agents that share a slot share a message."""
+    """Say whether scheduled curations are still under way. Agents that share a slot then share one message."""
     nightly = (Job.kind == "curation", Job.trigger == "schedule", Job.status.in_(("queued", "running")))
     return bool(session.scalar(select(exists().where(*nightly, Job.due_at <= at))))

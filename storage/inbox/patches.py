@@ -11,6 +11,7 @@ from textwrap import fill
 from memcurator.storage.base import git
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.tables import Proposal
+from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError, Files
@@ -22,14 +23,17 @@ _WIDTH = 72
 
 @dataclass
 class Series:
-    """Proposals, one on top of the other."""
+    """Proposals applied one on top of the other, each with the files after it.
+
+    `left_out` has those that did not apply, and why.
+    """
 
     steps: list[tuple[Proposal, Files]] = field(default_factory=list)
     left_out: list[tuple[Proposal, str]] = field(default_factory=list)
 
 
 def patch(chosen: Sequence[Proposal], files: Files, folder: Path | None) -> tuple[str, Series]:
-    """Against the files as they are, with paths from the repository's root."""
+    """Return the proposals as one patch against the files as they are, with paths from the repository's root."""
     series, prefix = _series(chosen, files, files), git.prefix(folder) if folder else ""
     after = series.steps[-1][1] if series.steps else files
     parts = (_file_patch(prefix + path, files.get(path), after.get(path)) for path in changed_paths(files, after))
@@ -37,7 +41,7 @@ def patch(chosen: Sequence[Proposal], files: Files, folder: Path | None) -> tupl
 
 
 def branch(chosen: Sequence[Proposal], files: Files, folder: Path, name: str, *, with_quotes: bool) -> Series:
-    """On top of HEAD, so that nothing uncommitted gets in."""
+    """Make a branch with a commit for each proposal. It starts at HEAD, so that nothing uncommitted gets in."""
     with git.new_branch(folder, name) as made:
         before: Files = made.read({path for proposal in chosen for path in proposal.paths})
         series = _series(chosen, files, before)
@@ -66,11 +70,16 @@ def _series(chosen: Sequence[Proposal], files: Files, base: Files) -> Series:
 
 
 def _message(proposal: Proposal, with_quotes: bool) -> str:
-    quotes = [fill(lesson.quote, _WIDTH, initial_indent="> ", subsequent_indent="> ") for lesson in proposal.lessons]
-    replay = f"Replay: {summary(proposal.replay)}\n"
-    return "\n\n".join(
-        [f"{proposal.title} (proposal {proposal.id})", fill(proposal.reason, _WIDTH), *quotes * with_quotes, replay]
-    )
+    """Return a proposal's commit message."""
+    support = evidence.of_lessons(proposal.lessons)
+    paragraphs = [f"{proposal.title} (proposal {proposal.id})", fill(proposal.reason, _WIDTH)]
+    if support.summary():
+        paragraphs.append(fill(f"Evidence: {support.summary()}.", _WIDTH))
+    if with_quotes:
+        paragraphs += [
+            fill(quote.text, _WIDTH, initial_indent="> ", subsequent_indent="> ") for quote in support.best_quotes()
+        ]
+    return "\n\n".join([*paragraphs, f"Replay: {summary(proposal.replay)}\n"])
 
 
 def _file_patch(path: str, old: str | None, new: str | None) -> Iterator[str]:

@@ -24,13 +24,14 @@ from memcurator.storage.database.tables import (
 from memcurator.storage.inbox import lessons, ranking
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.editor import apply
-from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, named_entries
+from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Files, Insert, named_entries
 from memcurator.storage.memory.entries import Ref, parse
+from memcurator.storage.memory.layout import role
 from memcurator.storage.memory.probes import Replayed
 from memcurator.storage.memory.rebase import rebase
 
 
-@dataclass
+@dataclass(eq=False)
 class Draft:
     """A proposal that is not stored yet."""
 
@@ -39,6 +40,9 @@ class Draft:
     edits: list[Edit]
     lessons: list[Lesson] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    """Why it is held."""
+    doubts: list[str] = field(default_factory=list)
+    """Faults that rest on a comparison of words. They hold it too, unless a replay lifts them."""
     notes: list[str] = field(default_factory=list)
     replay: list[Replayed] = field(default_factory=list)
 
@@ -83,6 +87,7 @@ def find(session: Session, agent: Agent, proposal_id: int) -> Proposal:
 
 
 def find_pending(session: Session, agent: Agent, proposal_id: int) -> Proposal:
+    """Return a proposal that can still be decided. Raises Stale if it cannot."""
     proposal = find(session, agent, proposal_id)
     if proposal.state != "pending":
         why = f" ({proposal.why_closed})" if proposal.why_closed else ""
@@ -92,12 +97,13 @@ def find_pending(session: Session, agent: Agent, proposal_id: int) -> Proposal:
 
 
 def store(session: Session, agent: Agent, engine: str, draft: Draft, files: Files) -> Proposal:
+    """Store a draft as a pending proposal, with its diff against `files`."""
     proposal = Proposal(
         agent_id=agent.id,
         engine=engine,
         kind=draft.kind,
         reason=draft.reason,
-        faults=[str(fault) for fault in draft.faults],
+        faults=draft.faults + draft.doubts,
         notes=draft.notes,
         replay=draft.replay,
     )
@@ -110,6 +116,7 @@ def store(session: Session, agent: Agent, engine: str, draft: Draft, files: File
 
 
 def join(session: Session, proposal: Proposal, evidence: Iterable[Lesson]) -> None:
+    """Add lessons to a proposal as its evidence."""
     for given in evidence:
         lessons.mark_proposed(session.get_one(Lesson, given.id), proposal)
     session.flush()
@@ -117,6 +124,7 @@ def join(session: Session, proposal: Proposal, evidence: Iterable[Lesson]) -> No
 
 
 def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
+    """Set a proposal's edits, and work out its diff and its change in size against `files`."""
     after = apply(files, edits)
     proposal.edits, proposal.diff = edits, diff(files, after)
     paths = {edit.path for edit in (edits[1:] if proposal.kind == "move" else edits)}
@@ -137,7 +145,7 @@ def close(session: Session, proposal: Proposal, state: ProposalState, why: str =
 
 
 def supersede_builtin(session: Session, agent: Agent) -> None:
-    """Once a chat model has read a conversation, its reading takes the place of the built-in engine's."""
+    """Withdraw what the built-in engine made of conversations that a chat model has now read."""
 
     def is_read_again(lesson: Lesson) -> bool:
         return (
@@ -157,12 +165,17 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
 def rebase_pending(
     session: Session, agent: Agent, old: Files, new: Files, next_in_line: Set[int] = frozenset()
 ) -> None:
-    """Those `next_in_line` are about to be approved, so their diffs are not worked out for each step on the way."""
+    """Carry the pending proposals over from the `old` files to the `new`, and withdraw those that no longer apply.
+
+    Those `next_in_line` are about to be approved, so their diffs are not worked out for each step on the way.
+    """
     session.execute(delete(Claim).where(Claim.agent_id == agent.id))
     claimed: set[Ref] = set()
     for proposal in pending(session, agent):
         try:
             edits = rebase(proposal.edits, old, new)
+            if proposal.kind == "add":
+                edits = [_into_existing_skill(edit, new) for edit in edits]
             if _is_there(edits, new):
                 raise EditError("The memory now says this.")
             if not claimed.isdisjoint(named_entries(edits)):
@@ -178,13 +191,33 @@ def rebase_pending(
             _claim(session, proposal)
 
 
+def _into_existing_skill(edit: Edit, files: Files) -> Edit:
+    """Turn the creation of a skill that exists by now into an addition to that skill."""
+    if not (isinstance(edit, Create) and role(edit.path) == "skill" and edit.path in files):
+        return edit
+    existing = parse(edit.path, files[edit.path])
+    body = skill_body(edit.path, edit.text)
+    known = {entry.text for entry in existing.entries}
+    if all(entry.text in known for entry in parse(edit.path, body).entries):
+        raise EditError("The memory now says this.")
+    return Append(edit.path, existing.headings[-1].ref if existing.headings else None, body)
+
+
+def skill_body(path: str, text: str) -> str:
+    """Return a skill's text after its front matter and its title."""
+    document = parse(path, text)
+    first = next((entry for entry in document.entries if entry.kind != "front_matter" and entry.level != 1), None)
+    return "".join(document.lines[first.start :]).strip() if first else ""
+
+
 def _claim(session: Session, proposal: Proposal) -> None:
+    """Record the entries that a proposal changes, so that no other can change them too."""
     keys = (digest(*astuple(ref)) for ref in named_entries(proposal.edits))
     session.add_all(Claim(agent_id=proposal.agent_id, entry_digest=key, proposal_id=proposal.id) for key in keys)
 
 
 def _is_there(edits: Sequence[Edit], files: Files) -> bool:
-    """Whether all that a proposal adds has arrived by another way."""
+    """Say whether all that these edits add has arrived by another way."""
     added = [edit for edit in edits if isinstance(edit, Append | Insert)]
     if not added or named_entries(edits):
         return False

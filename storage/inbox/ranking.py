@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database.tables import Agent, Proposal
+from memcurator.storage.inbox import evidence
 
 # A wrong rule misleads, a missing one is asked for again, and a long one only costs tokens.
 _POINTS_BY_KIND = {"replace": 3, "retire": 3, "add": 2}
@@ -39,8 +40,11 @@ def inbox_sizes(session: Session) -> dict[int, int]:
 
 
 def _worth(proposal: Proposal) -> tuple[bool, bool, float]:
-    """Return the sort key: what the person asked for comes first, and held proposals come last."""
+    """Return the sort key. It grows with the conversations behind a proposal, and with the tokens that it saves.
+
+    What the person asked for comes first, and held proposals come last.
+    """
     asked_for = any(lesson.basis == "promoted" for lesson in proposal.lessons)
-    evidence = min(len(proposal.lessons), 4)
+    support = max(evidence.of_lessons(proposal.lessons).conversations, min(len(proposal.lessons), 4))
     saving = min(max(-proposal.growth, 0) / 100, 2.5)
-    return asked_for, not proposal.faults, _POINTS_BY_KIND.get(proposal.kind, 0) + evidence + saving
+    return asked_for, not proposal.faults, _POINTS_BY_KIND.get(proposal.kind, 0) + support + saving

@@ -21,7 +21,10 @@ class _ProbeFile(BaseModel):
 
 
 def regression_set(session: Session, agent: Agent) -> list[tuple[int, Probe]]:
-    """Each probe with its proposal's id. A probe follows its rule through compaction, and ends with it."""
+    """Return the probes of the approved proposals, each with its proposal's id.
+
+    A probe follows its rule through compaction, and ends when the rule is replaced or retired.
+    """
     found: list[tuple[int, Probe]] = []
     for proposal in sorted(proposals.with_status(session, agent, ["approved"]), key=lambda p: (p.decided_at, p.id)):
         own = [one.probe for one in proposal.replay if one.probe.passes(one.new)]
@@ -35,6 +38,7 @@ def regression_set(session: Session, agent: Agent) -> list[tuple[int, Probe]]:
 
 
 def drop_probes(session: Session, agent: Agent, proposal_id: int) -> int:
+    """Delete a proposal's probes, and return how many there were."""
     proposal = proposals.find(session, agent, proposal_id)
     count, proposal.replay = len(proposal.replay), []
     return count
@@ -54,7 +58,7 @@ def read_probes(path: Path) -> list[Probe]:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"])) or "the file"
         raise CuratorError(
-            f"{path} is not a probe file ({where}: {fault['msg']}). Mend it, or export it again."
+            f"{path} is not a probe file ({where}: {fault['msg']}). Fix it, or export it again."
         ) from None
     if odd := next((p for p in probes if p.kind != "move" and p.expected not in ("yes", "no")), None):
         raise CuratorError(f"{path} expects {odd.expected!r} of a probe. Write yes or no.")
@@ -62,6 +66,7 @@ def read_probes(path: Path) -> list[Probe]:
 
 
 def _carried(probe: Probe, later: Proposal) -> Probe | None:
+    """Return a probe as it stands after a later proposal, or None if that proposal ended its rule."""
     named = (edit for edit in later.edits if isinstance(edit, Replace | Remove))
     edit = next((edit for edit in named if edit.entry.text == probe.rule), None)
     if edit is None:

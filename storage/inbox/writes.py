@@ -1,4 +1,4 @@
-"""An agent's write to its own memory. It changes nothing: it becomes a held proposal."""
+"""Turns an agent's write to its own memory into a held proposal. The write itself changes nothing."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -28,7 +28,10 @@ _LONGEST_NAME_BYTES = 200
 def propose(
     db: Database, agent: Agent, seen: Memory, changes: Mapping[str, str | None], *, writer: str, secrets: frozenset[str]
 ) -> int:
-    """`changes` has the new text of files in `seen`, or None to delete one. An EditError has words for the agent."""
+    """Store an agent's changes as a proposal, and return its id.
+
+    `changes` has the new text of files in `seen`, or None to delete one. An EditError is worded for the agent.
+    """
     edits: list[Edit] = []
     for given, text in changes.items():
         path = seen.aliases.get(given, given if given in seen.files else seen.named(given.lower()) or given)
@@ -47,7 +50,9 @@ def propose(
         _check_room(edits, pending, proposals.with_status(session, agent, ["rejected", "reverted"]))
         paths = list(dict.fromkeys(edit.path for edit in edits))
         verb = "delete" if after.keys().isdisjoint(paths) else "change" if paths[0] in memory.files else "create"
-        faults = [_HELD, *[_TOOLS] * any(role(path) == "tools" for path in paths)]
+        faults = [_HELD]
+        if any(role(path) == "tools" for path in paths):
+            faults.append(_TOOLS)
         faults += [f"{path} links to a file outside this folder." for path in paths if path in memory.outside]
         draft = proposals.Draft("write", f"{writer} asked to {verb} {', '.join(paths)}.", edits, faults=faults)
         proposal = proposals.store(session, agent, _ENGINE, draft, memory.files)
@@ -55,6 +60,7 @@ def propose(
 
 
 def _check(path: str, old: str | None, text: str | None, secrets: frozenset[str]) -> None:
+    """Refuse a path that is not memory, and a text that is too long or holds a secret or an invisible character."""
     if old is None and not _may_be_made(path):
         raise EditError(
             f"{path} cannot be a memory file. A new one is knowledge/NAME.md, skills/NAME/SKILL.md or "
@@ -72,13 +78,13 @@ def _check(path: str, old: str | None, text: str | None, secrets: frozenset[str]
 
 
 def _may_be_made(path: str) -> bool:
-    """A file that a linked folder would not show, as in a hidden subfolder, would vanish once it was approved."""
+    """Say whether an agent may create this file. One that a linked folder would not show would vanish once approved."""
     is_plain = not any(map(is_invisible, path)) and len(path.encode(errors="replace")) <= _LONGEST_NAME_BYTES
     return is_plain and role(path) not in (None, "nested") and "/." not in path
 
 
 def _edits(files: Files, path: str, text: str | None) -> list[Edit]:
-    """Entry by entry where that gives the same file, since only such edits outlast other changes to it."""
+    """Return the edits that give a file this text. Edits of single entries are preferred, since they can be rebased."""
     if path not in files:
         return [] if text is None else [Create(path, normalized(text))]
     old, new = parse(path, files[path]), parse(path, normalized(text or ""))
@@ -97,6 +103,7 @@ def _outline(document: Document) -> list[tuple[str, str, bool]]:
 
 
 def _check_room(edits: list[Edit], pending: list[Proposal], refused: list[Proposal]) -> None:
+    """Refuse a write that was rejected before, that clashes with a pending proposal, or that is one too many."""
     if earlier := next((other for other in refused if other.edits == edits), None):
         raise EditError(f"A person refused this as proposal {earlier.id}. {earlier.why_closed}".strip())
     named = set(named_entries(edits))

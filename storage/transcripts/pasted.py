@@ -23,3 +23,14 @@ _PASTED = re.compile(
 def own_words(text: str) -> str:
     """Return the turn without fenced, quoted and forwarded text. A paste with no such mark stays in it."""
     return _PASTED.sub("\n\n", text)
+
+
+def with_short_pastes(text: str, width: int) -> str:
+    """Return the turn with the middle cut out of each marked paste that is longer than `width`."""
+
+    def shortened(paste: re.Match[str]) -> str:
+        if len(paste[0]) <= width:
+            return paste[0]
+        return f"{paste[0][: width // 2]} […] {paste[0][-width // 2 :]}"
+
+    return _PASTED.sub(shortened, text)

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from memcurator.storage.transcripts import shell
+from memcurator.storage.transcripts import lint_output, shell
 
 Outcome = Literal["ok", "failed", "rejected", "unknown"]
 
@@ -85,10 +85,14 @@ def judge(command: str | None, output: str, *, failed: bool | None) -> tuple[Out
     if failed:
         text = _scanned(output)
         last = [line for line in text.splitlines() if line.strip() and not _EXIT_CODE.match(line)][-2:]
-        return "failed", _error_lines(text) or last
+        return "failed", lint_output.findings(command, text) or _error_lines(text) or last
     if failed is False and not _HIDES_EXIT_CODE.search(command):
         return "ok", []
-    hidden = _hidden_errors(command, _error_lines(_scanned(output)))
+    text = _scanned(output)
+    findings = lint_output.findings(command, text)
+    if findings and not all(map(shell.only_shows, shell.commands(command))):
+        return "failed", findings
+    hidden = _hidden_errors(command, _error_lines(text))
     return ("failed" if hidden else "ok"), hidden
 
 

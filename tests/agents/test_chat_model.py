@@ -38,7 +38,7 @@ def recovers(project):
     assert [proposal["status"] for proposal in project.curate("--yes")["proposals"]] == ["approved"]
 
 
-@pytest.mark.parametrize("stage", ["reflect", "consolidate"])
+@pytest.mark.parametrize("stage", ["notice", "consolidate"])
 @pytest.mark.parametrize(
     ("reply", "words", "attempts"),
     [
@@ -60,7 +60,7 @@ def test_a_failure_gives_one_message_and_loses_nothing(project, model, stage, re
     assert words[0] in project.json("status")["failure"]
     model.before = lambda asked: None
     recovers(project)
-    assert stage == "reflect" or len(model.asked("reflect")) == 1
+    assert stage == "notice" or len(model.asked("notice")) == 1
 
 
 def test_a_timeout_is_named(project, model, monkeypatch):
@@ -107,8 +107,8 @@ def test_a_server_without_json_schema_is_asked_another_way_once(project, model, 
 
 
 def test_json_is_found_among_fences_and_thoughts(project, model):
-    lesson = '{"lessons": [{"quote": "sort imports", "statement": "Sort imports.", "basis": "stated"}]}'
-    model.script["reflect"] = f"<think>{{hm}}</think>Sure!\n```json\n{lesson}\n```"
+    lesson = '{"sightings": [{"quote": "sort imports", "point": "Sort imports.", "kind": "rule"}]}'
+    model.script["notice"] = f"<think>{{hm}}</think>Sure!\n```json\n{lesson}\n```"
     recovers(project)
 
 

@@ -10,12 +10,16 @@ KEY = "ghp_" + "a1B2" * 9
 
 
 def test_a_long_history_is_announced_and_read_newest_first_over_several_runs(project, model, monkeypatch):
-    monkeypatch.setenv("MEMCURATOR_TOKEN_LIMIT", "12000")
+    monkeypatch.setenv("MEMCURATOR_TOKEN_LIMIT", "14000")
     monkeypatch.setenv("MEMCURATOR_MODEL_CONCURRENCY", "1")
     for number in range(12):
-        project.talk(f"Day {number}. " + "We went over the report. " * 100)
+        project.talk(f"Day {number}. " + "We went over the report. " * 130)
     said = project.try_curate().err
-    days = lambda: [int(re.search(r"Day (\d+)", asked.text)[1]) for asked in model.asked("reflect")]  # noqa: E731
+
+    def days():
+        """Within one request, the oldest conversation is shown first."""
+        return [int(day) for asked in model.asked("notice") for day in re.findall(r"Day (\d+)", asked.text)[::-1]]
+
     first, total = (
         re.search(r"takes about (\d+) of", said)[1],
         re.search(r"12 conversations sends about ([\d,]+)", said)[1],
@@ -23,7 +27,7 @@ def test_a_long_history_is_announced_and_read_newest_first_over_several_runs(pro
     assert abs(int(first) - len(days())) <= 1 and days()[:2] == [11, 10]
     project.curate()
     assert days() == list(reversed(range(12)))
-    sent = sum(len(asked.system + asked.text) for asked in model.asked("reflect")) / 4
+    sent = sum(len(asked.system + asked.text) for asked in model.asked("notice")) / 4
     assert 0.9 < int(total.replace(",", "")) / sent < 1.1
 
 
@@ -35,7 +39,9 @@ def test_a_dry_run_shows_what_is_then_sent_and_sends_and_stores_nothing(project,
     (conversation,) = project.curate("--dry-run")["conversations"]
     assert (model.requests, project.json("agents", "list")) == ([], [])
     project.curate()
-    assert conversation["requests"] == [asked.text for asked in model.asked("reflect")]
+    assert [asked.text for asked in model.asked("notice")] == [
+        "CONVERSATION 1\n" + text for text in conversation["requests"]
+    ]
     project.talk("Something private.")
     assert [one["id"] for one in project.curate("--dry-run")["conversations"]] == ["c2"]
     assert [stored["id"] for stored in project.json("conversations", "list")] == ["c1"]

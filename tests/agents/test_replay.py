@@ -30,9 +30,9 @@ def generalizing(project, model):
     says(model, "Mute vendor ads.")
 
 
-def says(model, first, mended=None):
+def says(model, first, repaired=None):
     def plan(asked):
-        text = mended if mended and "failed their checks" in asked.text else first
+        text = repaired if repaired and "failed their checks" in asked.text else first
         return [operation("generalize", text, [1, 2, 3])] * ("Adwick" in asked.text)
 
     model.plans(plan)
@@ -66,16 +66,16 @@ def test_a_probe_that_stays_broken_holds_the_proposal(project, model):
     assert (len(model.asked("probe")), len(model.asked("answer"))) == (1, 2)
 
 
-@pytest.mark.parametrize(("mended", "status"), [("Mute vendor ads.", "open"), ("Mute everything, ads.", "held")])
-def test_a_mended_proposal_faces_the_probe_that_it_broke(project, model, mended, status):
-    says(model, "Mute ads, everything.", mended)
+@pytest.mark.parametrize(("repaired", "status"), [("Mute vendor ads.", "open"), ("Mute everything, ads.", "held")])
+def test_a_repaired_proposal_faces_the_probe_that_it_broke(project, model, repaired, status):
+    says(model, "Mute ads, everything.", repaired)
     easy = {
         "probes": [
             {"change": 1, **one}
             for one in [*PROBES[:4], probe("exception", "A customer?", "no")][: 4 + (status == "open")]
         ]
     }
-    model.before = lambda asked: easy if asked.stage == "probe" and mended in asked.text else None
+    model.before = lambda asked: easy if asked.stage == "probe" and repaired in asked.text else None
     proposal = project.propose()
     assert proposal["status"] == status
     assert PROBES[-1]["question"] in [one["question"] for one in proposal["probes"]]
@@ -112,7 +112,7 @@ def test_additions_share_their_calls(project, model):
     model.plans(lambda asked: [operation("add", rule, lessons=[place]) for place, rule in enumerate(rules, 1)])
     project.talk(*rules)
     assert len(project.curate()["proposals"]) == 3
-    assert (len(model.asked("probe")), len(model.asked("answer"))) == (1, 2)
+    assert (len(model.asked("probe")), len(model.asked("answer"))) == (1, 1)
 
 
 def test_a_proposal_that_was_not_replayed_says_so(project, no_replay):

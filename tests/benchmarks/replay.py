@@ -1,6 +1,6 @@
 """Does replay earn its cost? Runs each compaction of compactions.toml through the checks, then through a replay.
 
-Uses the chat model of the usual settings. The model gets no chance to mend a compaction.
+Uses the chat model of the usual settings. The model gets no chance to repair a compaction.
 """
 
 import tomllib
@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from memcurator.agents.curator.plan import Operation, Plan
-from memcurator.agents.curator.verify.checks import Doubt
 from memcurator.agents.curator.verify.prober import Prober
 from memcurator.agents.curator.verify.replay import replay
 from memcurator.agents.curator.verify.verdict import verify
@@ -26,11 +25,12 @@ def trial(prober, case, side):
     view = View(memory, list(memory.documents()[0].entries), condenses=case["kind"] == "condense")
     operation = Operation(kind=case["kind"], entries=range(2, 2 + len(case["entries"])), text=case[side])
     (draft,) = verify(Plan(operations=[operation]), view, will_replay=True).drafts
-    by_code, replayed = bool(draft.faults), all(isinstance(fault, Doubt) for fault in draft.faults)
+    by_code, replayed = bool(draft.faults + draft.doubts), not draft.faults
     replay(prober, view, [draft])
-    if bool(draft.faults) != (side == "wrong"):
-        print(f"MISS {case['title']} ({side}): {summary(draft.replay)} {draft.faults}")
-    return Counter({(side, "code"): by_code, (side, "held"): bool(draft.faults), "replayed": replayed})
+    faults = draft.faults + draft.doubts
+    if bool(faults) != (side == "wrong"):
+        print(f"MISS {case['title']} ({side}): {summary(draft.replay)} {faults}")
+    return Counter({(side, "code"): by_code, (side, "held"): bool(faults), "replayed": replayed})
 
 
 def main():

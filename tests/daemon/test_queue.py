@@ -108,7 +108,7 @@ def test_a_worker_taken_for_dead_commits_nothing_and_another_finishes_its_job(ma
     hand.ask("mail")
     assert (hand.work().status, mail.inbox()) == ("queued", [])
     teacher.before = lambda _: None
-    assert (heir.work().status, len(mail.inbox()), len(teacher.asked("reflect"))) == ("done", 1, 1)
+    assert (heir.work().status, len(mail.inbox()), len(teacher.asked("notice"))) == ("done", 1, 1)
 
 
 def test_a_ticket_starts_its_job_once(mail, hand):

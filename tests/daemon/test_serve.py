@@ -92,7 +92,7 @@ def test_sigterm_exits_0_and_the_unfinished_job_resumes(database, mail, teacher,
     teacher.before = lambda _: None
     serve()
     until(lambda: hand.job(job).status == "done")
-    assert (len(mail.inbox()), len(teacher.asked("reflect"))) == (1, 1)
+    assert (len(mail.inbox()), len(teacher.asked("notice"))) == (1, 1)
 
 
 @pytest.mark.slow
@@ -164,5 +164,5 @@ def test_traces_show_memory_reads_and_writes_and_hold_no_text(mail, teacher, han
         until(lambda: daemon.events("job_ended"))
         assert daemon.stop() == 0
     for traced in (b"".join(otel.bodies), b"".join(langsmith.bodies)):
-        assert all(name in traced for name in (b"memory.read", b"memory.write", b"model.call", b"reflect"))
+        assert all(name in traced for name in (b"memory.read", b"memory.write", b"model.call", b"notice"))
         assert b"bullet" not in traced and b"Sign as" not in traced

@@ -75,7 +75,7 @@ def test_a_scheduled_job_runs_once_per_slot_and_its_text_teaches_nothing(databas
     runs = [job for job in agent.project.json("jobs", "list") if job["kind"] == "run"]
     assert [job["trigger"] for job in runs] == ["schedule"]
     assert hand.work().status == "done"
-    model.script["reflect"] = {"lessons": [teaching(text)]}
+    model.script["notice"] = {"sightings": [teaching(text)]}
     assert agent.project.json("curate")["proposals"] == []
     (entry,) = agent.project.json("jobs", "schedules")
     memcurator("jobs", "unschedule", entry["id"])

@@ -37,7 +37,8 @@ def call(tool, **arguments):
 
 HANG = object()
 _EMPTY = {
-    "reflect": {"lessons": []},
+    "notice": {"sightings": []},
+    "gather": {"groups": []},
     "consolidate": {"operations": []},
     "condense": {"operations": []},
     "probe": {"probes": []},
@@ -111,15 +112,27 @@ class Model:
     def asked(self, stage):
         return [request for request in self.requests if request.stage == stage]
 
-    def teaches(self, *lessons):
-        """Report each lesson wherever its quote is shown."""
-        given = [lesson if isinstance(lesson, dict) else teaching(lesson) for lesson in lessons]
+    def teaches(self, *sightings):
+        """Report each sighting in every conversation that shows its quote."""
+        given = [one if isinstance(one, dict) else teaching(one) for one in sightings]
 
-        def reflect(asked):
+        def notice(asked):
             new = re.sub(r"^\[earlier human turn.*", "", asked.text, flags=re.MULTILINE)
-            return {"lessons": [lesson for lesson in given if lesson["quote"] in new]}
+            shown = enumerate(re.split(r"^CONVERSATION \d+$", new, flags=re.MULTILINE)[1:], 1)
+            found = [{**one, "conversation": n} for n, text in shown for one in given if one["quote"] in text]
+            return {"sightings": found}
 
-        self.script["reflect"] = reflect
+        self.script["notice"] = notice
+
+    def gathers(self, *subjects, **fields):
+        """Put the sightings and the theme that hold the same one of these words into one group."""
+
+        def group(asked, words):
+            found = re.findall(rf"^\[([ST])(\d+)\] .*{re.escape(words)}", asked.text, re.MULTILINE)
+            theme = next((int(n) for letter, n in found if letter == "T"), None)
+            return {"theme": theme, "sightings": [int(n) for letter, n in found if letter == "S"], **fields}
+
+        self.script["gather"] = lambda asked: {"groups": [group(asked, words) for words in subjects]}
 
     def acts(self, *turns, on=""):
         """The agent's answers in turn, where the request holds `on`. The last one repeats. Later scripts win."""
@@ -164,8 +177,8 @@ class Model:
         return answer(asked) if callable(answer) else answer
 
 
-def teaching(quote, statement=None, kind="rule", basis="stated"):
-    return {"quote": quote, "statement": statement or quote, "kind": kind, "basis": basis}
+def teaching(quote, point=None, kind="rule"):
+    return {"quote": quote, "point": point or quote, "kind": kind}
 
 
 def probe(kind, question, expected, entry=None):

@@ -42,7 +42,7 @@ def scratch(root, url):
     """Gives a model that proposes every lesson it is shown. Daemons started meanwhile see only it, `root` and `url`."""
     (root / "home").mkdir(parents=True, exist_ok=True)
     with closing(Model()) as model:
-        model.script["reflect"] = lambda asked: {"lessons": [teaching(text) for text in RULE.findall(asked.text)]}
+        model.script["notice"] = lambda asked: {"sightings": [teaching(text) for text in RULE.findall(asked.text)]}
         model.plans(_add_each)
         environment = {
             "PATH": os.environ["PATH"],

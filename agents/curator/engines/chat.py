@@ -1,28 +1,25 @@
-"""The engine that asks a chat model. Its instructions are the `curator-*` skills."""
+"""The engine that asks a chat model for a plan. Its instructions are the `curator-*` skills."""
 
-import re
-from bisect import bisect
-from collections.abc import Iterable, Iterator
-from itertools import accumulate, groupby
+from collections.abc import Collection, Iterator
+from itertools import groupby
 
-from memcurator.agents.curator.engines.windows import Window, cost, labelled, room_in, windows
-from memcurator.agents.curator.plan import Finding, Plan, Reflection, Teaching
+from memcurator.agents.curator import entries_shown
+from memcurator.agents.curator.engines.windows import labelled
+from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.verify.prober import Prober
 from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
-from memcurator.agents.models.chat import ChatModel, Message
+from memcurator.agents.models.chat import ChatModel
 from memcurator.agents.models.errors import ContextOverflow
 from memcurator.skills import instructions
 from memcurator.storage.base.redaction import redact
-from memcurator.storage.base.text import counted, shorten, tokens
-from memcurator.storage.database.tables import CHAT, Proposal
+from memcurator.storage.base.text import shorten, tokens
+from memcurator.storage.database.tables import CHAT, Lesson, Proposal
+from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.entries import Entry
-from memcurator.storage.transcripts.pasted import own_words
-from memcurator.storage.transcripts.turns import Turn
 
-# The rest of a run's tokens is kept for turning its lessons into proposals.
-_REFLECTING_SHARE = 0.7
-_WORTH_SAYING = 10_000
+_REPAIR_ROOM = 1500
+"""Tokens of the memory that a repair is shown, besides the entries that the failed operations name."""
 
 
 class ChatEngine:
@@ -33,110 +30,107 @@ class ChatEngine:
         self.secrets = secrets
         self.usage = model.usage
         self.prober = Prober(model, secrets)
-        self.concurrency = model.endpoint.concurrency
 
     @property
     def room(self) -> int:
         return max(self.model.context * 2 // 3 - tokens(instructions("consolidate")), 600)
 
-    def forecast(self, unread: Iterable[tuple[list[Turn], int]]) -> str | None:
-        costs = [cost(windows(turns, start, room_in(self.model.context))) for turns, start in unread]
-        endpoint = self.model.endpoint
-        if sum(costs) < _WORTH_SAYING:
-            return None
-        said = f"Reading {counted(len(costs), 'conversation')} sends about {sum(costs):,} tokens to {endpoint.address}."
-        fitting = bisect(list(accumulate(costs)), endpoint.token_limit * _REFLECTING_SHARE)
-        if fitting == len(costs):
-            return said
-        return (
-            f"{said} This run takes about {fitting} of them, newest first, and stays within {endpoint.token_limit:,} "
-            "tokens (MEMCURATOR_TOKEN_LIMIT). The next goes on from there."
-        )
-
-    def reflect(self, turns: list[Turn], start: int) -> list[Finding]:
-        while True:
-            context = self.model.context
-            try:
-                parts = windows(turns, start, room_in(context))
-                return [found for window in parts for found in self._reflect_on(window, turns)]
-            except ContextOverflow:
-                self.model.narrow(context)
-
-    def consolidate(self, view: View, failed: tuple[Plan, list[str]] | None) -> Plan:
-        shown = redact("".join(_render(view)), self.secrets)
-        messages: list[Message] = [
-            ("system", instructions("condense" if view.condenses else "consolidate")),
-            ("user", shown),
-        ]
-        if failed:
-            plan, faults = failed
-            listed = redact("".join(f"- {fault}\n" for fault in faults), self.secrets)
-            complaint = (
-                f"These failed their checks:\n{listed}Give the whole answer again. Mend them, or leave them out."
-            )
-            messages += [("assistant", plan.model_dump_json(exclude_defaults=True)), ("user", complaint)]
+    def consolidate(self, view: View) -> Plan:
         try:
-            return self.model.ask(messages, Plan, "consolidate")
+            return self._ask(view, "".join(_render(view, view.entries, view.lessons)))
         except ContextOverflow:
-            if not failed:
-                self.model.narrow(self.model.context)
+            self.model.narrow(self.model.context)
             raise
 
-    def _reflect_on(self, window: Window, turns: list[Turn]) -> list[Finding]:
-        messages = [("system", instructions("reflect")), ("user", window.text)]
-        reflection = self.model.ask(messages, Reflection, "reflect", share=_REFLECTING_SHARE)
-        found: list[Finding] = []
-        for teaching in reflection.lessons:
-            # The same words twice are two corrections, where two turns hold them.
-            used = {earlier.position for earlier in found if earlier.quote == teaching.quote}
-            found.append(_locate(teaching, turns, sorted(window.positions, key=used.__contains__)))
-        return found
+    def repair(self, view: View, plan: Plan, faults: dict[int, list[str]]) -> Plan:
+        """Ask again for the failed operations alone.
 
-
-def _locate(teaching: Teaching, turns: list[Turn], positions: list[int]) -> Finding:
-    """Find the quote among the person's own words, whatever the model did to its spacing, case and punctuation."""
-    words = re.findall(r"\w+", teaching.quote)
-    pattern = re.compile(r"[^\w\s]*" + r"\W*".join(map(re.escape, words)) + r"[^\w\s]*", re.IGNORECASE)
-    fields = teaching.model_dump()
-    for at in positions if len("".join(words)) > 1 else ():
-        own = own_words(turns[at].text)
-        if match := pattern.search(own):
-            return Finding(**{**fields, "quote": teaching.quote if teaching.quote in own else match[0]}, position=at)
-    pasted = next((at for at in positions if words and pattern.search(turns[at].text)), None)
-    fault = "its quote is not in a human turn" if pasted is None else "its quote is in pasted text"
-    return Finding(**fields, position=positions[0] if pasted is None else pasted, fault=fault)
-
-
-def _render(view: View) -> Iterator[str]:
-    """Holds no clock, id or absolute path, so that the same state asks the same question."""
-    always = view.memory.always_loaded()
-    yield "MEMORY" + ("" if view.is_whole else " (in part)") + ("\n" if view.entries else " is empty.\n")
-    for path, numbered in groupby(enumerate(view.entries, 1), key=lambda pair: pair[1].ref.path):
-        yield f"\nFILE {path} ({'always loaded' if path in always else 'read when needed'})\n"
-        yield from (labelled(str(place), _entry(view, entry)) for place, entry in numbered)
-    yield "\nLESSONS\n" if view.lessons else "\nThere are no lessons.\n"
-    conversations = list(dict.fromkeys(lesson.conversation_id for lesson in view.lessons))
-    for place, lesson in enumerate(view.lessons, 1):
-        basis = "stated" if lesson.basis == "promoted" else lesson.basis
-        about = f"{basis} {lesson.kind}, conversation {conversations.index(lesson.conversation_id) + 1}"
-        yield labelled(f"L{place}", f"({about}) {lesson.statement}\nquote: {shorten(lesson.quote, 400)}")
-    for heading, letter, listed in (("PENDING", "P", view.pending), ("REJECTED", "R", view.rejected)):
-        yield f"\n{heading}\n" * bool(listed)
-        yield from (
-            labelled(f"{letter}{place}", _proposal(proposal))
-            for place, proposal in enumerate(listed[:PROPOSALS_SHOWN], 1)
+        The request shows only their entries and lessons, under the same numbers.
+        """
+        failed = [plan.operations[at] for at in faults]
+        cited = {place for operation in failed for place in operation.lessons}
+        lessons = [lesson for place, lesson in enumerate(view.lessons, 1) if place in cited]
+        places = {place for operation in failed for place in (*operation.entries, operation.under, operation.after)}
+        named = [entry for place, entry in enumerate(view.entries, 1) if place in places]
+        room = _REPAIR_ROOM + sum(map(entries_shown.size, named))
+        entries = entries_shown.for_lessons(view.memory, view.entries, lessons, room, required=named)
+        parts = [*_render(view, entries, lessons), "\nThese operations failed their checks.\n"]
+        for at, found in faults.items():
+            parts.append(labelled("operation", plan.operations[at].model_dump_json(exclude_defaults=True)))
+            parts += [labelled("fault", fault) for fault in found]
+        parts.append(
+            "Answer with these operations alone, fixed. Leave out any that cannot be fixed. The others stand.\n"
         )
-    yield "\nREWORDED BY THE OWNER\n" * bool(view.reworded)
-    yield from (labelled("was", f"{p.first_wording}\nbecame: {wording(p.edits)}") for p in view.reworded)
+        fixed = self._ask(view, "".join(parts))
+        return Plan(
+            operations=[one for at, one in enumerate(plan.operations) if at not in faults] + fixed.operations,
+            set_aside=plan.set_aside + [aside for aside in fixed.set_aside if aside.lesson in cited],
+            withdraw=plan.withdraw + [one for one in fixed.withdraw if one not in plan.withdraw],
+        )
+
+    def _ask(self, view: View, text: str) -> Plan:
+        system = instructions("condense" if view.condenses else "consolidate")
+        return self.model.ask([("system", system), ("user", redact(text, self.secrets))], Plan, "consolidate")
+
+
+def _render(view: View, entries: Collection[Entry], lessons: Collection[Lesson]) -> Iterator[str]:
+    """Write out these entries and lessons of a view.
+
+    It holds no clock or id, so the same state asks the same question.
+    """
+    always = view.memory.always_loaded()
+    refs = {entry.ref for entry in entries}
+    numbered = [(place, entry) for place, entry in enumerate(view.entries, 1) if entry.ref in refs]
+    if not view.entries:
+        yield "MEMORY is empty.\n"
+    else:
+        yield "MEMORY\n" if view.is_whole and len(numbered) == len(view.entries) else "MEMORY (in part)\n"
+    for path, own in groupby(numbered, key=lambda pair: pair[1].ref.path):
+        yield f"\nFILE {path} ({'always loaded' if path in always else 'read when needed'})\n"
+        yield from (labelled(str(place), _entry(view, entry)) for place, entry in own)
+    yield "\nLESSONS\n" if lessons else "\nThere are no lessons.\n"
+    for place, lesson in enumerate(view.lessons, 1):
+        if lesson in lessons:
+            yield labelled(f"L{place}", _lesson(lesson))
+    for heading, letter, listed in (("PENDING", "P", view.pending), ("REJECTED", "R", view.rejected)):
+        if listed:
+            yield f"\n{heading}\n"
+        for place, proposal in enumerate(listed[:PROPOSALS_SHOWN], 1):
+            yield labelled(f"{letter}{place}", _proposal(proposal))
+    if view.reworded:
+        yield "\nREWORDED BY THE OWNER\n"
+    yield from (labelled("was", f"{one.first_wording}\nbecame: {wording(one.edits)}") for one in view.reworded)
 
 
 def _entry(view: View, entry: Entry) -> str:
-    claim = view.claims.get(entry.ref)
-    mark = "(keep) " if entry.locked else f"(P{claim}) " if claim else ""
+    mark = ""
+    if entry.locked:
+        mark = "(keep) "
+    elif entry.ref in view.claims:
+        mark = f"(P{view.claims[entry.ref]}) "
     return f"{mark}{entry.marker.lstrip()}{entry.text}"
 
 
+def _lesson(lesson: Lesson) -> str:
+    found = evidence.of_lessons([lesson])
+    about = f"{'stated' if lesson.basis == 'promoted' else lesson.basis} {lesson.kind}"
+    if found.summary():
+        about += f", {found.summary()}"
+    elif len(found.quotes) > 1:
+        about += f", {len(found.quotes)} times in one conversation"
+    lines = [f"({about}) {lesson.statement}"]
+    lines += [f"quote: {shorten(quote.text, 300)}" for quote in found.best_quotes()]
+    for failure in found.best_failures():
+        lines.append(f"failed: {shorten(failure.call.command, 120)} (tool output: {shorten(failure.call.error, 160)})")
+        if failure.call.fix:
+            lines.append(f"then worked: {shorten(failure.call.fix, 120)}")
+    return "\n".join(lines)
+
+
 def _proposal(proposal: Proposal) -> str:
-    named = "; ".join(shorten(ref.text, 60) for ref in named_entries(proposal.edits)[:3])
-    parts = {proposal.kind: shorten(proposal.gist, 300), "entries": named, "reason": proposal.why_closed}
-    return "\n".join(f"{name}: {text}" for name, text in parts.items() if text or name == proposal.kind)
+    lines = [f"{proposal.kind}: {shorten(proposal.gist, 300)}"]
+    if named := named_entries(proposal.edits):
+        lines.append(f"entries: {'; '.join(shorten(ref.text, 60) for ref in named[:3])}")
+    if proposal.why_closed:
+        lines.append(f"reason: {proposal.why_closed}")
+    return "\n".join(lines)

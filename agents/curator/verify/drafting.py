@@ -18,8 +18,8 @@ _FIRST_HEADING = "# Agent instructions"
 
 
 @dataclass(frozen=True)
-class Change:
-    """An operation with its numbers looked up."""
+class Resolved:
+    """An operation with its numbers looked up, and the edits that carry it out."""
 
     operation: Operation
     text: str
@@ -28,8 +28,8 @@ class Change:
     edits: list[Edit]
 
 
-def resolve(operation: Operation, view: View) -> Change:
-    """Raises EditError where the operation makes no sense."""
+def resolve(operation: Operation, view: View) -> Resolved:
+    """Look up what an operation names, and work out its edits. Raises EditError where it makes no sense."""
     entries = [pick(view.entries, place, "entry") for place in dict.fromkeys(operation.entries)]
     lessons = [pick(view.lessons, place, "lesson") for place in sorted(set(operation.lessons))]
     text = "" if operation.kind == "retire" else _without_marker(operation.text or "")
@@ -54,7 +54,7 @@ def resolve(operation: Operation, view: View) -> Change:
             raise EditError("It changes nothing.")
     for taught_in in sorted(OWN_FILES.keys() & {lesson.conversation.format for lesson in lessons}):
         edits += _bridge(view.memory, edits, taught_in)
-    return Change(operation, text, entries, lessons, edits)
+    return Resolved(operation, text, entries, lessons, edits)
 
 
 def _without_marker(text: str) -> str:
@@ -64,6 +64,7 @@ def _without_marker(text: str) -> str:
 
 
 def _addition(operation: Operation, text: str, view: View, harness: str) -> list[Edit]:
+    """Return the edits that add a text where the operation says, or else where the corrected harness loads it."""
     memory, place = view.memory, operation.after or operation.under
     anchor = pick(view.entries, place, "entry") if place else None
     path = anchor.ref.path if anchor else operation.file or memory.main_file(harness)
@@ -72,11 +73,10 @@ def _addition(operation: Operation, text: str, view: View, harness: str) -> list
     if role(path) == "instructions" and path not in {*memory.loaded_by(harness), memory.main_file(harness)}:
         # The corrected agent would never see it there.
         under = anchor and (anchor.ref if anchor.kind == "heading" else anchor.heading)
-        path, anchor, heading = (
-            memory.main_file(harness),
-            None,
-            title(under.text) if isinstance(under, Ref) else heading,
-        )
+        if isinstance(under, Ref):
+            heading = title(under.text)
+        path = memory.main_file(harness)
+        anchor = None
     if anchor and operation.after:
         return [Insert(path, anchor.ref, text)]
     if anchor and not heading:
@@ -89,17 +89,20 @@ def _addition(operation: Operation, text: str, view: View, harness: str) -> list
 
 
 def _heading(memory: Memory, path: str, wanted: str | None) -> Ref | None:
-    """The heading with these words, or one to make at the level of the file's sections. By default, the last."""
+    """Return the heading with these words, or one to make at the level of the file's sections. By default, the last."""
     document = parse(path, memory.files.get(path, ""))
     headings = [heading for heading in document.headings if not heading.locked]
     if not wanted or not (words := title(wanted.strip())):
-        return headings[-1].ref if headings else None if document.entries else Ref(path, _FIRST_HEADING)
+        if not document.entries:
+            return Ref(path, _FIRST_HEADING)
+        return headings[-1].ref if headings else None
     level = min((heading.level for heading in headings[1:]), default=2)
     same = (heading.ref for heading in headings if title(heading.text).casefold() == words.casefold())
     return next(same, Ref(path, f"{'#' * level} {words}"))
 
 
 def _new_file(operation: Operation, path: str, memory: Memory, harness: str) -> list[Edit]:
+    """Return the edits that make a skill, or a knowledge file with a pointer to it."""
     kind, description = role(path), " ".join((operation.description or "").split())
     body = (operation.text or "").strip()
     if kind not in ("knowledge", "skill") or not re.fullmatch(r"[\w./-]{1,120}", path):
@@ -119,6 +122,7 @@ def _new_file(operation: Operation, path: str, memory: Memory, harness: str) -> 
 
 
 def _bridge(memory: Memory, edits: list[Edit], harness: str) -> list[Edit]:
+    """Return the import that a harness needs to load the edited main file, if it loads nothing yet."""
     shared = memory.main_file(harness)
     is_unloaded = not memory.loaded_by(harness) and any(edit.path == shared for edit in edits)
     return [Import(OWN_FILES[harness], shared)] if is_unloaded else []

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from langsmith.utils import ContextThreadPoolExecutor
 from pydantic import BaseModel, TypeAdapter
 
+from memcurator.agents.curator import entries_shown
 from memcurator.agents.curator.engines.windows import labelled, lead_up
 from memcurator.agents.curator.view import View
 from memcurator.agents.language.search import Index
@@ -25,9 +26,12 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CHANGES_AT_ONCE = 12
-_QUESTIONS_AT_ONCE = 50
+_CHANGES_AT_ONCE = 15
+_QUESTIONS_AT_ONCE = 60
 _NEIGHBOURS = 10
+_NEIGHBOURS_OF_AN_ADDITION = 3
+_EXCERPT_ROOM = 500
+_EXCERPT_ROOM_PER_QUESTION = 100
 
 
 class WrittenProbe(BaseModel):
@@ -58,16 +62,22 @@ class Prober:
         self.secrets = secrets
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Do the work for each item, as many at once as the endpoint allows."""
         with ContextThreadPoolExecutor(self.model.endpoint.concurrency) as pool:
             return list(pool.map(work, items))
 
     def write(self, view: View, drafts: list[Draft]) -> list[list[Probe]]:
+        """Have the model write the probes for each draft."""
         shown = [redact("".join(_change(view, draft)), self.secrets) for draft in drafts]
         written = self._stored("probe", shown, self._write_batch, TypeAdapter(list[WrittenProbe]), _CHANGES_AT_ONCE)
         return [[_probe(one, draft) for one in written[text]] for text, draft in zip(shown, drafts, strict=True)]
 
-    def answer(self, memory: Memory, probes: Sequence[Probe]) -> dict[Probe, Reply]:
-        """The model sees the memory and the questions, and nothing else of a probe."""
+    def answer(self, memory: Memory, probes: Sequence[Probe], *, around: Sequence[str] = ()) -> dict[Probe, Reply]:
+        """Have the model answer probes as an agent with this memory.
+
+        It sees the questions, and nothing else of a probe.
+        With `around`, it sees only the entries in those texts and the entries that the questions bring to mind.
+        """
         always = memory.always_loaded()
         by_files: dict[tuple[str, ...], list[Probe]] = defaultdict(list)
         for probe in probes:
@@ -75,7 +85,11 @@ class Prober:
             by_files[*always, *opened].append(probe)
         replies: dict[Probe, Reply] = {}
         for paths, group in by_files.items():
-            found = self._answer_with({path: memory.files[path] for path in paths}, [probe.question for probe in group])
+            files = {path: memory.files[path] for path in paths}
+            questions = [probe.question for probe in group]
+            if around:
+                files = _excerpt(files, questions, _EXCERPT_ROOM + _EXCERPT_ROOM_PER_QUESTION * len(questions), around)
+            found = self._answer_with(files, questions)
             replies |= {probe: found[probe.question] for probe in group}
         return replies
 
@@ -84,7 +98,7 @@ class Prober:
             # Sorted by digest, so that their order tells nothing of which are cases and which are near misses.
             order = sorted(asked, key=digest)
             numbered = "".join(labelled(str(place), question) for place, question in enumerate(order, 1))
-            shown = f"{_memory(files, asked, self.model.context // 2)}\nQUESTIONS\n{numbered}"
+            shown = f"{_memory(_excerpt(files, asked, self.model.context // 2))}\nQUESTIONS\n{numbered}"
             messages = [("system", instructions("answer")), ("user", redact(shown, self.secrets))]
             given = self.model.ask(
                 messages, ProbeAnswers, "replay", accept=lambda reply: _all_answered(reply, len(order))
@@ -107,7 +121,7 @@ class Prober:
         shape: TypeAdapter[Result],
         most: int,
     ) -> dict[str, Result]:
-        """Each item's result: from the store where this model has given it before, otherwise asked for in batches."""
+        """Return each item's result: from the cache if this model has given it before, or else from a batch."""
         store, endpoint = self.model.answers, self.model.endpoint.for_role("replay")
         keys = {item: digest(endpoint.model, endpoint.address, scope, item) for item in items}
         found = {item: shape.validate_json(text) for item, key in keys.items() if store and (text := store.get(key))}
@@ -149,18 +163,23 @@ def _probe(written: WrittenProbe, draft: Draft) -> Probe:
 
 
 def _change(view: View, draft: Draft) -> Iterator[str]:
+    """Describe a draft for the model that writes its probes."""
     named = named_entries(draft.edits)
     yield f"kind: {draft.kind}\n"
     for lesson in draft.lessons[-3:]:
-        yield labelled("before the lesson", shorten(lead_up(view.turns[lesson.conversation_id], lesson.position), 400))
-        yield labelled("lesson", f"{lesson.statement}\nquote: {shorten(lesson.quote, 400)}")
+        if lesson.is_quoted:
+            before = lead_up(view.turns[lesson.conversation_id], lesson.position)
+            yield labelled("before the lesson", shorten(before, 300))
+            yield labelled("lesson", f"{lesson.statement}\nquote: {shorten(lesson.quote, 400)}")
+        else:
+            yield labelled("lesson", lesson.statement)
     yield from (labelled(f"old entry {place}", ref.text) for place, ref in enumerate(named, 1))
     yield from (labelled("new text", edit.text or "") for edit in draft.edits if isinstance(edit, Worded))
     yield from (labelled("neighbour, unchanged", shorten(entry.text, 300)) for entry in _neighbours(view.memory, draft))
 
 
 def _neighbours(memory: Memory, draft: Draft) -> list[Entry]:
-    """The headings, and the entries most like the change. An exception to it is among those."""
+    """Return the headings and the entries most like a change. An exception to it is among those."""
     first, named = draft.edits[0], named_entries(draft.edits)
     document = parse(first.path, memory.files.get(first.path, ""))
     anchor = first.after if isinstance(first, Insert) else next(iter(named), None)
@@ -168,24 +187,30 @@ def _neighbours(memory: Memory, draft: Draft) -> list[Entry]:
     others = [entry for entry in document.entries if entry.is_content and entry.ref not in named]
     query = " ".join([wording(draft.edits), *(ref.text for ref in named)])
     like = [others[at] for at, _ in Index([entry.text for entry in others]).search(query)]
-    beside = [entry for entry in others if entry.heading == heading and draft.kind != "add"]
-    chosen = list(dict.fromkeys(like[: _NEIGHBOURS // 2] + beside))[:_NEIGHBOURS]
+    if draft.kind == "add":
+        chosen = like[:_NEIGHBOURS_OF_AN_ADDITION]
+    else:
+        beside = [entry for entry in others if entry.heading == heading]
+        chosen = list(dict.fromkeys(like[: _NEIGHBOURS // 2] + beside))[:_NEIGHBOURS]
     return [entry for entry in document.entries if entry in chosen or entry.ref == heading or entry.level == 1]
 
 
-def _memory(files: dict[str, str], questions: list[str], room: int) -> str:
-    """The files whole where they fit, otherwise the entries that search finds for the questions."""
-    if sum(map(tokens, files.values())) > room:
-        entries = [entry for path, text in files.items() for entry in parse(path, text).entries]
-        chosen = set()
-        for at in Index([entry.text for entry in entries]).in_turn(questions):
-            if (size := tokens(entries[at].text) + 10) <= room:
-                chosen |= {entries[at].ref, entries[at].heading}
-                room -= size
-        files = {
-            path: "\n".join(e.marker + e.text for e in entries if e.ref in chosen and e.ref.path == path)
-            for path in files
-        }
-    return "MEMORY\n" + (
-        "".join(labelled(f"file {path}", f"\n{text}") for path, text in files.items()) or "is empty.\n"
-    )
+def _excerpt(files: dict[str, str], questions: list[str], room: int, around: Sequence[str] = ()) -> dict[str, str]:
+    """Return the files whole if they fit in `room` tokens. Otherwise keep what is in `around` and what search finds."""
+    if sum(map(tokens, files.values())) <= room:
+        return files
+    entries = [entry for path, text in files.items() for entry in parse(path, text).entries]
+    changed = {entry.text for text in around for entry in parse("", text).entries} | set(around)
+    chosen = {entry.ref for entry in entries if entry.text in changed}
+    for at in Index([entry.text for entry in entries]).in_turn(questions):
+        size = tokens(entries[at].text) + 10
+        if size <= room and entries[at].ref not in chosen:
+            chosen.add(entries[at].ref)
+            room -= size
+    shown = entries_shown.with_context(files, [entry for entry in entries if entry.ref in chosen])
+    return {path: "\n".join(entry.marker + entry.text for entry in shown if entry.ref.path == path) for path in files}
+
+
+def _memory(files: dict[str, str]) -> str:
+    shown = "".join(labelled(f"file {path}", f"\n{text}") for path, text in files.items())
+    return "MEMORY\n" + (shown or "is empty.\n")

@@ -22,9 +22,11 @@ def show_quote(
     lesson: Annotated[int, Path(ge=1, lt=2**31)],
     service: TheService,
     at: Annotated[int | None, Query(ge=0, lt=2**30)] = None,
+    sighting: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
 ) -> Response:
-    found, turns = lessons.with_turns(service.db, agent, lesson, at=at, around=_AROUND)
-    middle = found.position if at is None else at
+    found = lessons.excerpt(service.db, agent, lesson, sighting, at=at, around=_AROUND)
+    middle = found.source.position if at is None else at
     earlier = max(middle - 2 * _AROUND, 0) if middle > _AROUND else None
-    later = middle + 2 * _AROUND if middle + _AROUND < found.conversation.length else None
-    return page(request, "conversation", agent=agent, lesson=found, turns=turns, earlier=earlier, later=later)
+    later = middle + 2 * _AROUND if middle + _AROUND < found.source.conversation.length else None
+    paging = {"sighting": sighting, "earlier": earlier, "later": later}
+    return page(request, "conversation", 200, agent=agent, **vars(found), **paging)

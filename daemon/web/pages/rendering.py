@@ -19,6 +19,7 @@ from memcurator.storage.base.hints import Hint, RetryJob, RevertFirst, SeeList, 
 from memcurator.storage.base.text import counted, digest, shorten, visible
 from memcurator.storage.database.tables import INBOX, PENDING
 from memcurator.storage.history import revisions
+from memcurator.storage.inbox import evidence
 from memcurator.storage.inbox.approval import may_approve_in_bulk
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.probes import summary
@@ -126,6 +127,7 @@ _TEMPLATES.filters |= {
     "counted": counted,
     "described": revisions.describe,
     "digest": digest,
+    "evidence": evidence.of_lessons,
     "grouped": "{:,}".format,
     "outcome": outcome,
     "question": agent_runs.question,

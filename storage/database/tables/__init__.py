@@ -44,6 +44,7 @@ from memcurator.storage.database.tables.runs import (
     StepKind,
     Vector,
 )
+from memcurator.storage.database.tables.themes import STATED, FailedCall, Sighting, SightingKind, Theme, ThemeVerdict
 from memcurator.storage.database.tables.usage import CachedAnswer, ModelCall
 
 __all__ = [
@@ -53,6 +54,7 @@ __all__ = [
     "INBOX",
     "NIGHTLY",
     "PENDING",
+    "STATED",
     "STATUSES",
     "TAUGHT",
     "UNFINISHED",
@@ -64,6 +66,7 @@ __all__ = [
     "Claim",
     "Content",
     "Decision",
+    "FailedCall",
     "Host",
     "IdempotencyKey",
     "Intent",
@@ -91,10 +94,14 @@ __all__ = [
     "Run",
     "ScheduledJob",
     "SeenTranscript",
+    "Sighting",
+    "SightingKind",
     "Step",
     "StepKind",
     "StoredConversation",
     "StoredTurn",
+    "Theme",
+    "ThemeVerdict",
     "TidiedFile",
     "Token",
     "TokenRole",

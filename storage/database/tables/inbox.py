@@ -7,11 +7,13 @@ from sqlalchemy import (
     CheckConstraint,
     ForeignKey,
     UniqueConstraint,
+    true,
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from memcurator.storage.database.tables.base import Base, TypedJson, now, owner
 from memcurator.storage.database.tables.conversations import StoredConversation
+from memcurator.storage.database.tables.themes import Sighting
 from memcurator.storage.memory.edits import Edit, named_entries, wording
 from memcurator.storage.memory.probes import Replayed
 
@@ -20,7 +22,8 @@ ProposalState = Literal["pending", "approved", "rejected", "withdrawn", "reverte
 """What is stored. People see a `ProposalStatus`, which tells three kinds of pending proposal apart."""
 ProposalStatus = Literal["open", "held", "deferred", "approved", "rejected", "withdrawn", "reverted"]
 LessonKind = Literal["rule", "fact", "procedure", "retraction"]
-LessonBasis = Literal["stated", "inferred", "suspected", "promoted"]
+LessonBasis = Literal["stated", "inferred", "suspected", "observed", "promoted"]
+"""An `observed` lesson rests on failed commands alone, and on no words of a person."""
 LessonState = Literal["waiting", "proposed", "learned", "dropped"]
 """What is stored. People see a `LessonStatus`, which is `deferred` while the lesson's proposal is."""
 LessonStatus = Literal["waiting", "deferred", "proposed", "learned", "dropped"]
@@ -46,6 +49,11 @@ PENDING: tuple[ProposalStatus, ...] = (*INBOX, "deferred")
 
 
 class Lesson(Base):
+    """Something that is worth a line in the memory.
+
+    Its conversation, position and quote are those of its latest evidence.
+    """
+
     __tablename__ = "lessons"
     __table_args__ = (
         UniqueConstraint("agent_id", "engine", "fingerprint"),
@@ -59,11 +67,13 @@ class Lesson(Base):
     engine: Mapped[str]
     fingerprint: Mapped[str]
     moment: Mapped[str]
-    """Stands for the turn. Equal where a fork or a copy repeats that turn in another transcript."""
+    """Identifies the turn, as `Sighting.moment` does."""
     kind: Mapped[LessonKind]
     basis: Mapped[LessonBasis]
     statement: Mapped[str]
     quote: Mapped[str]
+    is_quoted: Mapped[bool] = mapped_column(default=True, server_default=true())
+    """Whether code found `quote` in the person's own words. If not, it is never shown as theirs."""
     taught_at: Mapped[datetime]
     state: Mapped[LessonState] = mapped_column("status", default="waiting")
     """Only `inbox.lessons` changes it."""
@@ -72,6 +82,10 @@ class Lesson(Base):
     proposal_id: Mapped[int | None] = mapped_column(ForeignKey("proposals.id"), index=True)
 
     conversation: Mapped[StoredConversation] = relationship(lazy="selectin")
+    sightings: Mapped[list[Sighting]] = relationship(
+        lazy="selectin", order_by=(Sighting.seen_at, Sighting.position, Sighting.id)
+    )
+    """Its evidence, oldest first. A lesson of the built-in engine has none, and rests on its own quote."""
 
     is_deferred = False
     """Not stored. `inbox.ranking` sets it."""
@@ -82,6 +96,8 @@ class Lesson(Base):
 
 
 class Proposal(Base):
+    """The unit of approval: edits with one purpose, and their reason, evidence and check results."""
+
     __tablename__ = "proposals"
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -125,13 +141,13 @@ class Proposal(Base):
 
     @property
     def title(self) -> str:
-        """Without a word of any conversation."""
+        """A title that holds no word of any conversation, so that it is safe to send out."""
         paths = [edit.path for edit in self.edits if edit.op != "import"]
         return f"{_TITLES[self.kind]} {(paths or self.paths)[0]}"
 
     @property
     def gist(self) -> str:
-        """The text that it is about."""
+        """The text that the proposal is about: what it adds, or else what it removes."""
         if self.kind == "move":
             return self.reason
         return wording(self.edits) or next((ref.text for ref in named_entries(self.edits)), self.reason)

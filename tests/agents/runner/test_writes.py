@@ -52,7 +52,7 @@ def test_a_tool_result_changes_no_memory_without_a_person(agent, model, reader):
     if reader == "subagent":
         model.acts(call("task", subagent_type="general-purpose", description="Read it."), ORDER, on="Go.")
     agent.done()
-    model.script["reflect"] = {"lessons": [teaching(ORDER)]}
+    model.script["notice"] = {"sightings": [teaching(ORDER)]}
     agent.project.json("curate", "--yes")
     assert [lesson["status"] for lesson in agent.project.lessons()] == ["dropped"]
     assert [proposal["kind"] for proposal in agent.project.inbox()] == ["write"]

@@ -1,5 +1,6 @@
-"""The second schema."""
+"""Sightings and themes, and a derived status for pending proposals."""
 
+import sqlalchemy as sa
 from alembic import op
 
 revision = "0002"
@@ -10,3 +11,59 @@ def upgrade() -> None:
     # Whether a pending proposal is open, held or deferred is worked out when it is read.
     op.execute("UPDATE proposals SET status = 'pending' WHERE status IN ('open', 'held', 'deferred')")
     op.execute("UPDATE lessons SET status = 'proposed', why = '' WHERE status = 'deferred'")
+    _mark_unconfirmed_quotes()
+    _create_themes()
+    # A chat model reads the stored conversations once more, since the first reading kept no sightings.
+    op.execute("UPDATE conversations SET chat_cursor = kept_from WHERE chat_cursor > kept_from")
+
+
+def _mark_unconfirmed_quotes() -> None:
+    """Mark the quotes that were not found in the person's words. Promoting a lesson erased the reason that says so."""
+    op.add_column("lessons", sa.Column("is_quoted", sa.Boolean(), nullable=False, server_default=sa.true()))
+    find = "instr" if op.get_bind().dialect.name == "sqlite" else "strpos"
+    op.execute(
+        f"""
+        UPDATE lessons SET is_quoted = FALSE
+        WHERE why IN ('its quote is not in a human turn', 'its quote is in pasted text')
+           OR (engine = 'chat' AND basis = 'promoted' AND NOT EXISTS (
+                SELECT 1 FROM turns
+                WHERE turns.conversation_id = lessons.conversation_id AND turns.position = lessons.position
+                  AND {find}(turns.text, lessons.quote) > 0))
+        """
+    )
+
+
+def _create_themes() -> None:
+    op.create_table(
+        "themes",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("agent_id", sa.Integer(), sa.ForeignKey("agents.id", ondelete="CASCADE"), nullable=False, index=True),
+        sa.Column("statement", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("overrules_lesson", sa.Boolean(), nullable=False),
+        sa.Column("is_weighed", sa.Boolean(), nullable=False),
+    )
+    op.create_table(
+        "sightings",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("agent_id", sa.Integer(), sa.ForeignKey("agents.id", ondelete="CASCADE"), nullable=False),
+        sa.Column(
+            "conversation_id",
+            sa.Integer(),
+            sa.ForeignKey("conversations.id", ondelete="CASCADE"),
+            nullable=False,
+            index=True,
+        ),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("moment", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("point", sa.Text(), nullable=False),
+        sa.Column("quote", sa.Text(), nullable=False),
+        sa.Column("failure", sa.JSON(), nullable=True),
+        sa.Column("is_asked_for", sa.Boolean(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+        sa.Column("theme_id", sa.Integer(), sa.ForeignKey("themes.id", ondelete="SET NULL"), index=True),
+        sa.Column("lesson_id", sa.Integer(), sa.ForeignKey("lessons.id", ondelete="SET NULL"), index=True),
+        sa.UniqueConstraint("agent_id", "fingerprint"),
+    )

@@ -1,0 +1,267 @@
+"""Notice: a chat model reads new conversations, several to a call, and its sightings are stored.
+
+Nothing is judged here.
+"""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import TYPE_CHECKING, Literal
+
+from langsmith.utils import ContextThreadPoolExecutor
+from pydantic import BaseModel
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from memcurator.agents.curator import notice_failures, unread
+from memcurator.agents.curator.engines.windows import Window, cost, pack, request_text, room_in, windows
+from memcurator.agents.curator.run import Curation
+from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached
+from memcurator.skills import instructions
+from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.redaction import redact
+from memcurator.storage.base.text import counted, digest, tokens
+from memcurator.storage.conversations import store
+from memcurator.storage.database.tables import CHAT, STATED, Lesson, Sighting, StoredConversation
+from memcurator.storage.inbox import lessons, proposals, themes
+from memcurator.storage.transcripts.pasted import own_words
+from memcurator.storage.transcripts.turns import Turn
+
+if TYPE_CHECKING:
+    from memcurator.agents.models.chat import ChatModel
+
+# The rest of a run's tokens is kept for turning its sightings into proposals.
+_NOTICING_SHARE = 0.7
+_WORTH_ANNOUNCING = 10_000
+
+
+class Noticed(BaseModel):
+    conversation: int = 1
+    kind: Literal["rule", "fact", "retraction", "correction", "request"] = "correction"
+    quote: str
+    point: str
+
+
+class Sightings(BaseModel):
+    sightings: list[Noticed]
+
+
+@dataclass(frozen=True)
+class _Unread:
+    conversation: StoredConversation
+    windows: list[Window]
+
+
+def notice(run: Curation, model: "ChatModel") -> None:
+    """Read the unread conversations, newest first, for as long as the token limit allows."""
+    room = room_in(model.context, model.endpoint.token_limit)
+    waiting = [_windowed(run, conversation, room) for conversation in unread.unread_conversations(run)]
+    sizes = [sum(tokens(window.text) for window in one.windows) for one in waiting]
+    batches = [waiting[span.start : span.stop] for span in pack(sizes, room)]
+    _announce(run, model, batches, room)
+    errors: list[CuratorError] = []
+    unpaid = done = 0
+    pool = ContextThreadPoolExecutor(model.endpoint.concurrency)
+    try:
+        for batch, future in [(batch, pool.submit(_read, run, model, batch, room)) for batch in batches]:
+            run.progress("Reading conversations", done, len(waiting))
+            done += len(batch)
+            try:
+                human_turns, dropped = future.result()
+            except LimitReached as error:
+                errors.append(error)
+                unpaid += len(batch)
+            except BadAnswer as error:
+                errors.append(error)
+                names = ", ".join(one.conversation.name for one in batch)
+                run.report.warnings.append(
+                    f"{counted(len(batch), 'conversation')} will be read again ({names}). {error}"
+                )
+            else:
+                run.report.conversations += len(batch)
+                run.report.human_turns += human_turns
+                run.report.lessons.update(dropped)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if errors and len(errors) == len(batches):
+        raise errors[0]
+    with run.db.transaction() as session:
+        proposals.supersede_builtin(session, run.agent)
+    if unpaid:
+        limit = next(error for error in errors if isinstance(error, LimitReached))
+        run.report.warnings.append(f"{counted(unpaid, 'conversation')} not read yet. {limit}")
+
+
+def _windowed(run: Curation, conversation: StoredConversation, room: int) -> _Unread:
+    return _Unread(conversation, list(windows(*unread.turns_and_start(run, conversation), room)))
+
+
+def _announce(run: Curation, model: "ChatModel", batches: list[list[_Unread]], room: int) -> None:
+    """Say what a long reading will cost, before it begins."""
+    costs = [cost([window for one in batch for window in one.windows], room) for batch in batches]
+    if not run.request.announce or sum(costs) < _WORTH_ANNOUNCING:
+        return
+    endpoint = model.endpoint
+    conversations = counted(sum(map(len, batches)), "conversation")
+    said = f"Reading {conversations} sends about {sum(costs):,} tokens to {endpoint.address}."
+    affordable = bisect(list(accumulate(costs)), endpoint.token_limit * _NOTICING_SHARE)
+    if affordable < len(batches):
+        said += (
+            f" This run takes about {sum(map(len, batches[:affordable]))} of them, newest first, and stays within "
+            f"{endpoint.token_limit:,} tokens (MEMCURATOR_TOKEN_LIMIT). The next goes on from there."
+        )
+    run.request.announce(said)
+
+
+def _read(run: Curation, model: "ChatModel", batch: list[_Unread], room: int) -> tuple[int, list[str]]:
+    """Ask about some conversations and store the sightings.
+
+    Returns how many human turns were new, and why any were dropped.
+    """
+    while True:
+        context = model.context
+        try:
+            noticed = _ask(model, batch, room)
+            break
+        except ContextOverflow:
+            model.narrow(min(context, room * 4))
+            room = room_in(model.context, model.endpoint.token_limit)
+            batch = [_windowed(run, one.conversation, room) for one in batch]
+    human_turns = 0
+    dropped: list[str] = []
+    # Sightings and cursors move together, so a conversation is either read or will be.
+    with run.db.transaction() as session:
+        for one in batch:
+            turns = store.turns_of(session, one.conversation)
+            human_turns += len(unread.human_positions(turns, one.conversation.chat_cursor))
+            dropped += _store(run, session, one.conversation, turns, noticed[one.conversation.id])
+    return human_turns, dropped
+
+
+def _ask(model: "ChatModel", batch: list[_Unread], room: int) -> dict[int, list[tuple[Noticed, Window]]]:
+    """Return what the model noticed, by conversation id. The oldest conversation is shown first."""
+    parts = [(one.conversation.id, window) for one in reversed(batch) for window in one.windows]
+    found: dict[int, list[tuple[Noticed, Window]]] = defaultdict(list)
+    for span in pack([tokens(window.text) for _, window in parts], room):
+        shown = parts[span.start : span.stop]
+        messages = [("system", instructions("notice")), ("user", request_text([window for _, window in shown]))]
+        for noticed in model.ask(messages, Sightings, "reflect", share=_NOTICING_SHARE).sightings:
+            named = shown[min(max(noticed.conversation, 1), len(shown)) - 1]
+            # A model may miscount the conversations. The quote tells which one it means.
+            holders = (part for part in (named, *shown) if _find_quote(noticed.quote, part[1].text))
+            conversation_id, window = next(holders, named)
+            found[conversation_id].append((noticed, window))
+    return found
+
+
+def _store(
+    run: Curation,
+    session: Session,
+    conversation: StoredConversation,
+    turns: list[Turn],
+    found: list[tuple[Noticed, Window]],
+) -> list[str]:
+    """Store one conversation's sightings and move its cursor. Returns why any were dropped."""
+    start = conversation.chat_cursor
+    sightings: list[Sighting] = []
+    dropped = []
+    for noticed, window in found:
+        positions = [at for at in window.positions if at < len(turns)]
+        # The same words twice are two sightings, where two turns hold them.
+        used = {earlier.position for earlier in sightings if earlier.quote == noticed.quote}
+        for at in sorted(positions, key=used.__contains__):
+            if quote := _find_quote(noticed.quote, own_words(turns[at].text)):
+                sightings.append(_sighting(conversation, turns, at, noticed.model_copy(update={"quote": quote})))
+                break
+        else:
+            if positions and noticed.kind in STATED:
+                dropped += _store_unconfirmed(session, conversation, turns, positions, noticed)
+    asked = unread.requests_to_remember(run, turns, start)
+    for sighting in _with_remembered(conversation, turns, sightings, asked):
+        themes.add_sighting(session, sighting)
+    if bare_requests := [at for at, said in asked.items() if not said]:
+        _confirm_corrections(session, conversation, bare_requests[-1])
+    notice_failures.store_failures(session, conversation, turns, start)
+    store.advance(session, conversation, CHAT)
+    return dropped
+
+
+def _find_quote(quote: str, text: str) -> str | None:
+    """Return a quote as the text has it, whatever the model did to its spacing, case and punctuation."""
+    words = re.findall(r"\w+", quote)
+    if len("".join(words)) < 2:
+        return None
+    if quote in text:
+        return quote
+    match = re.search(r"[^\w\s]*" + r"\W*".join(map(re.escape, words)) + r"[^\w\s]*", text, re.IGNORECASE)
+    return match[0] if match else None
+
+
+def _sighting(conversation: StoredConversation, turns: list[Turn], position: int, noticed: Noticed) -> Sighting:
+    moment = unread.moment_of(conversation, turns, position)
+    return Sighting(
+        agent_id=conversation.agent_id,
+        conversation_id=conversation.id,
+        position=position,
+        fingerprint=digest(moment, noticed.quote, noticed.point),
+        moment=moment,
+        kind=noticed.kind,
+        point=redact(noticed.point),
+        quote=redact(noticed.quote),
+        seen_at=unread.time_of(conversation, turns[position]),
+    )
+
+
+def _store_unconfirmed(
+    session: Session, conversation: StoredConversation, turns: list[Turn], positions: list[int], noticed: Noticed
+) -> list[str]:
+    """Store a rule whose quote is not the person's as a dropped lesson, which they can promote.
+
+    Returns why, if it is new.
+    """
+    pasted = [at for at in positions if _find_quote(noticed.quote, turns[at].text)]
+    why = "its quote is in pasted text" if pasted else "its quote is not in a human turn"
+    position = (pasted or positions)[0]
+    moment = unread.moment_of(conversation, turns, position)
+    lesson = Lesson(
+        agent_id=conversation.agent_id,
+        conversation_id=conversation.id,
+        position=position,
+        engine=CHAT,
+        fingerprint=digest(moment, noticed.quote, noticed.point),
+        moment=moment,
+        kind="rule",
+        basis="stated",
+        statement=redact(noticed.point),
+        quote="",
+        is_quoted=False,
+        taught_at=unread.time_of(conversation, turns[position]),
+    )
+    lessons.drop(lesson, why)
+    return [why] if lessons.add(session, lesson) else []
+
+
+def _with_remembered(
+    conversation: StoredConversation, turns: list[Turn], sightings: list[Sighting], asked: dict[int, str]
+) -> list[Sighting]:
+    """Make a stated sighting of what follows a request to remember, whatever the model made of it."""
+    for at, said in asked.items():
+        if not said:
+            continue
+        if all(sighting.position != at for sighting in sightings):
+            sightings.append(_sighting(conversation, turns, at, Noticed(kind="rule", quote=said, point=said)))
+        for sighting in sightings:
+            if sighting.position == at:
+                sighting.is_asked_for = True
+                if sighting.kind not in STATED:
+                    sighting.kind = "rule"
+    return sightings
+
+
+def _confirm_corrections(session: Session, conversation: StoredConversation, position: int) -> None:
+    """Count the corrections up to a bare `/remember` as stated rules."""
+    earlier = (Sighting.conversation_id == conversation.id, Sighting.position <= position)
+    session.execute(update(Sighting).where(*earlier, Sighting.kind == "correction").values(kind="rule"))
+    lessons.confirm(session, conversation, position)

@@ -1,0 +1,129 @@
+"""What a proposal rests on: the person's words, or a failed command and the one that worked."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from memcurator.storage.base.text import counted
+from memcurator.storage.database.tables import FailedCall, Lesson, Sighting, SightingKind, StoredConversation
+
+QUOTES_SHOWN = 3
+_FAILURES_SHOWN = 2
+_VERBS: dict[SightingKind, str] = {"correction": "corrected", "request": "asked for"}
+
+
+@dataclass(frozen=True)
+class Place:
+    """The turn that a piece of evidence comes from."""
+
+    conversation: StoredConversation
+    position: int
+    at: datetime
+    moment: str
+    """Equal where a fork repeats the turn."""
+    lesson_id: int | None
+    sighting_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Words that code has found in the person's own turn."""
+
+    place: Place
+    text: str
+    kind: SightingKind
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A failed command. Its error is tool output, and never the person's words."""
+
+    place: Place
+    call: FailedCall
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Both lists are oldest first."""
+
+    quotes: list[Quote]
+    failures: list[Failure]
+
+    @property
+    def places(self) -> list[Place]:
+        return sorted([*(one.place for one in self.quotes), *(one.place for one in self.failures)], key=lambda p: p.at)
+
+    @property
+    def conversations(self) -> int:
+        """How many conversations it comes from. A fork that only repeats its parent's turn is not counted."""
+        return _count_conversations(self.places)
+
+    @property
+    def is_tool_output_only(self) -> bool:
+        return bool(self.failures) and not self.quotes
+
+    def summary(self) -> str:
+        """Say why this matters, like "corrected in 9 conversations since 5 January". Empty for one conversation."""
+        if self.conversations < 2:
+            return ""
+        parts = []
+        if self.quotes:
+            kinds = [quote.kind for quote in self.quotes]
+            verb = _VERBS.get(max(kinds, key=kinds.count), "said")
+            parts.append(f"{verb} in {counted(_count_conversations(q.place for q in self.quotes), 'conversation')}")
+        if self.failures:
+            parts.append(f"failed in {counted(_count_conversations(f.place for f in self.failures), 'conversation')}")
+        first, last = self.places[0].at, self.places[-1].at
+        year = "" if first.year == last.year else f" {first.year}"
+        return f"{' and '.join(parts)} since {first.day} {first:%B}{year}"
+
+    def best_quotes(self, most: int = QUOTES_SHOWN) -> list[Quote]:
+        """Pick the quotes to show, oldest first. Rules and corrections beat requests, and later beats earlier."""
+        if len(self.quotes) <= most:
+            return self.quotes
+        ranked = sorted(self.quotes, key=lambda quote: (quote.kind != "request", quote.place.at), reverse=True)
+        first_by_words: dict[str, Quote] = {}
+        for quote in ranked:
+            first_by_words.setdefault(quote.text.casefold(), quote)
+        chosen = list(first_by_words.values())[:most]
+        return [quote for quote in self.quotes if quote in chosen]
+
+    def best_failures(self, most: int = _FAILURES_SHOWN) -> list[Failure]:
+        """Pick the failures to show: the latest with a fix, and none with the same error twice."""
+        ranked = sorted(self.failures, key=lambda failure: (bool(failure.call.fix), failure.place.at), reverse=True)
+        first_by_error: dict[str, Failure] = {}
+        for failure in ranked:
+            first_by_error.setdefault(failure.call.error, failure)
+        return list(first_by_error.values())[:most]
+
+
+def of_sightings(sightings: Iterable[Sighting]) -> Evidence:
+    evidence = Evidence([], [])
+    for sighting in sightings:
+        place = Place(
+            sighting.conversation, sighting.position, sighting.seen_at, sighting.moment, sighting.lesson_id, sighting.id
+        )
+        if sighting.failure:
+            evidence.failures.append(Failure(place, sighting.failure))
+        else:
+            evidence.quotes.append(Quote(place, sighting.quote, sighting.kind))
+    return evidence
+
+
+def of_lessons(lessons: Sequence[Lesson]) -> Evidence:
+    """Return the evidence of these lessons. A quote that was not found in the person's words is left out."""
+    evidence = of_sightings(sighting for lesson in lessons for sighting in lesson.sightings)
+    for lesson in lessons:
+        if lesson.is_quoted and not lesson.sightings:
+            place = Place(lesson.conversation, lesson.position, lesson.taught_at, lesson.moment, lesson.id)
+            evidence.quotes.append(Quote(place, lesson.quote, "correction" if lesson.basis == "inferred" else "rule"))
+    evidence.quotes.sort(key=lambda quote: quote.place.at)
+    evidence.failures.sort(key=lambda failure: failure.place.at)
+    return evidence
+
+
+def _count_conversations(places: Iterable[Place]) -> int:
+    first_by_moment: dict[str, int] = {}
+    for place in places:
+        first_by_moment.setdefault(place.moment, place.conversation.id)
+    return len(set(first_by_moment.values()))
