@@ -27,6 +27,7 @@ class StorageSettings(BaseSettings):
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("memcurator"))
     database_url: SecretStr | None = None
     idle_minutes: float = Field(30, ge=0, le=10**6)
+    learn_from_programs: bool = False
     remember_phrases: Annotated[list[str], NoDecode] = list(REMEMBER_PHRASES)
 
     @field_validator("remember_phrases", mode="before")

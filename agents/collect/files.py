@@ -63,7 +63,9 @@ def collect(run: Intake) -> None:
     batch = intake.Batch(run)
     changed = _changed(run, files, stamps)
     if project:
-        changed = _placed(batch, _Source(project=project), changed, files, stamps)
+        changed = _placed(
+            batch, _Source(project=project, programs_teach=run.request.learn_from_programs), changed, files, stamps
+        )
     errors: list[TranscriptError] = []
     active: list[tuple[Path, _Source]] = []
     for done, (path, source) in enumerate(changed):
@@ -91,7 +93,7 @@ def collect(run: Intake) -> None:
 
 def collect_ended(run: Intake, path: Path) -> bool:
     """Store a transcript whose harness says that it has ended. Returns True if it newly asks to remember."""
-    asks = _read(batch := intake.Batch(run), path, _Source())
+    asks = _read(batch := intake.Batch(run), path, _Source(programs_teach=run.request.learn_from_programs))
     batch.store()
     return asks
 
@@ -99,9 +101,15 @@ def collect_ended(run: Intake, path: Path) -> bool:
 def _files(run: Intake, named: list[str], project: Project | None) -> dict[str, _Source]:
     files: dict[str, _Source] = {}
     if project:
-        files |= dict.fromkeys(project.candidates(), _Source(project=project))
-        files |= dict.fromkeys(project.gemini_sessions(), _Source())
-    source = _Source(intake.teachers(run), is_finished=run.request.sources is not None)
+        files |= dict.fromkeys(
+            project.candidates(), _Source(project=project, programs_teach=run.request.learn_from_programs)
+        )
+        files |= dict.fromkeys(project.gemini_sessions(), _Source(programs_teach=run.request.learn_from_programs))
+    source = _Source(
+        intake.teachers(run),
+        is_finished=run.request.sources is not None,
+        programs_teach=run.request.learn_from_programs,
+    )
     for path in named:
         try:
             files |= dict.fromkeys(transcript_files(Path(path)), source)

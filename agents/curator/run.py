@@ -38,6 +38,8 @@ class Request:
     latest_is_finished: bool = False
     skips_backlog: bool = False
     """A request to remember should neither wait nor pay for a year of transcripts."""
+    learn_from_programs: bool = False
+    """Whether the prompts of `claude -p`, `codex exec` and the SDKs teach."""
     remember_phrases: tuple[str, ...] = REMEMBER_PHRASES
     patience: float = 0
     """How many seconds to wait for another curation of the same agent."""

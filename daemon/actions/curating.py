@@ -70,6 +70,7 @@ def under(settings: Settings, request: Request) -> Request:
         idle=settings.idle,
         secrets=settings.secrets,
         replay=settings.replay,
+        learn_from_programs=settings.learn_from_programs,
         remember_phrases=tuple(settings.remember_phrases),
     )
 

@@ -92,7 +92,7 @@ def record(session: Session, job: Job, step: Step, seconds: float, secrets: Iter
     run.output_tokens += step.output_tokens or 0
     run.seconds = max(run.seconds, seconds)
     if step.subagent is None and step.kind == "tool":
-        threads.add_turns(session, job, [("tool", tool_call(step.name, step.given)), ("tool", said)], secrets)
+        threads.add_call(session, job, step, secrets)
     elif step.subagent is None and said.strip() and not step.failed:
         run.reply = without(said.strip(), secrets)
         threads.add_turns(session, job, [("assistant", said)], secrets)

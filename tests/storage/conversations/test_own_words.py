@@ -131,3 +131,10 @@ def test_a_programs_prompts_teach_only_when_asked_to(said, tmp_path, records):
 )
 def test_a_person_who_types_through_an_app_still_teaches(said, records):
     assert "Use uv." in said(*records) and BOT not in said(*records)
+
+
+def test_the_setting_lets_programs_teach_from_transcripts_that_were_seen_before(project, monkeypatch):
+    write_lines(project.transcripts / "t.jsonl", [claude("Always sort imports.", entrypoint="sdk-cli")])
+    assert project.curate()["proposals"] == []
+    monkeypatch.setenv("MEMCURATOR_LEARN_FROM_PROGRAMS", "true")
+    assert len(project.curate()["proposals"]) == 1
