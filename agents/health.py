@@ -41,7 +41,7 @@ def examine(folder: str | None, memory: Memory, budget: int | None) -> list[Prob
     ]
     if budget and (size := loaded_tokens(memory)) > budget:
         found.append(Problem("size", None, None, f"{size:,} tokens are always loaded, over the budget of {budget:,}"))
-    found += [Problem("size", None, None, str(limit)) for limit in harness_limits(memory) if limit.is_passed]
+    found += [Problem("size", None, None, str(limit)) for limit in harness_limits(memory) if limit.is_exceeded]
     documents = memory.documents()
     for document in documents:
         found += [*_repeats(document), *_broken_imports(folder, memory, document)]

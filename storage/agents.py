@@ -65,7 +65,7 @@ def host_agent(db: Database, name: str, files: Files, *, by: str) -> Agent:
         return agent
 
 
-def is_at_hand(agent: Agent) -> bool:
+def is_readable_here(agent: Agent) -> bool:
     """Return whether this host can read the agent's memory: it is hosted, or its folder is here."""
     return agent.folder is None or Path(agent.folder).is_dir()
 

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from memcurator.agents.collect import checkpointers, intake, lost_folders
 from memcurator.agents.collect.threads import collect_threads
-from memcurator.agents.curator.run import Intake
+from memcurator.agents.curator.run import CollectContext
 from memcurator.storage.base.text import digest
 from memcurator.storage.conversations import store
-from memcurator.storage.transcripts.discovery import Project, claude_sessions, deepagents_home
+from memcurator.storage.memory.harnesses import DEEP_AGENTS_CLI
+from memcurator.storage.transcripts.discovery import Project, claude_sessions
 from memcurator.storage.transcripts.lost_folders import is_lost
 from memcurator.storage.transcripts.reading import Transcript, TranscriptError, reader_version, transcript_files
 from memcurator.storage.transcripts.turns import READER_VERSION
@@ -50,12 +51,12 @@ class _Source:
         return digest(sorted(self.teachers))[:16] if self.teachers else ""
 
 
-def collect(run: Intake) -> None:
+def collect(run: CollectContext) -> None:
     """Store the new turns of the request's transcripts, or of the agent's sources and folder."""
     named = run.agent.sources if run.request.sources is None else list(map(str, run.request.sources))
     project = Project(Path(run.agent.folder)) if run.agent.folder and run.request.sources is None else None
     databases: dict[str, Project | None] = dict.fromkeys(filter(checkpointers.is_checkpointer, named))
-    if project and (threads := deepagents_home() / ".state" / "sessions.db").is_file():
+    if project and (threads := DEEP_AGENTS_CLI.transcript_paths()[0]).is_file():
         databases.setdefault(str(threads.resolve()), project)
     files = _files(run, [source for source in named if source not in databases], project)
     with run.db.transaction() as session:
@@ -91,14 +92,14 @@ def collect(run: Intake) -> None:
     run.report.active += len(active)
 
 
-def collect_ended(run: Intake, path: Path) -> bool:
+def collect_ended(run: CollectContext, path: Path) -> bool:
     """Store a transcript whose harness says that it has ended. Returns True if it newly asks to remember."""
     asks = _read(batch := intake.Batch(run), path, _Source(programs_teach=run.request.learn_from_programs))
     batch.store()
     return asks
 
 
-def _files(run: Intake, named: list[str], project: Project | None) -> dict[str, _Source]:
+def _files(run: CollectContext, named: list[str], project: Project | None) -> dict[str, _Source]:
     files: dict[str, _Source] = {}
     if project:
         files |= dict.fromkeys(
@@ -120,7 +121,7 @@ def _files(run: Intake, named: list[str], project: Project | None) -> dict[str, 
     return files
 
 
-def _changed(run: Intake, files: dict[str, _Source], stamps: dict[str, str]) -> list[tuple[Path, _Source]]:
+def _changed(run: CollectContext, files: dict[str, _Source], stamps: dict[str, str]) -> list[tuple[Path, _Source]]:
     """Return the files whose stamp is not the stored one."""
     changed = []
     for path, source in files.items():
@@ -219,7 +220,7 @@ def _visit(batch: intake.Batch, path: Path, source: _Source) -> bool:
     return False
 
 
-def _is_active(run: Intake, path: Path, source: _Source) -> bool:
+def _is_active(run: CollectContext, path: Path, source: _Source) -> bool:
     """Say whether a conversation may still go on. A file that was just copied here may hold one that ended long ago."""
     idle_since = run.request.clock() - run.request.idle
     if _modified(path) <= idle_since:

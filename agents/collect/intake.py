@@ -3,7 +3,7 @@
 from datetime import datetime
 from pathlib import Path
 
-from memcurator.agents.curator.run import Intake
+from memcurator.agents.curator.run import CollectContext
 from memcurator.storage.conversations import store
 from memcurator.storage.transcripts.remembering import asked_to_remember
 from memcurator.storage.transcripts.turns import Conversation
@@ -13,14 +13,14 @@ _MOST_ROWS = 5000
 _ROWS_FOR_A_CONVERSATION = 50
 
 
-def teachers(run: Intake) -> tuple[str, ...]:
+def teachers(run: CollectContext) -> tuple[str, ...]:
     return run.request.teachers or tuple(run.agent.teachers)
 
 
 class Batch:
     """Stores many conversations in one transaction. A file is never marked as seen before its turns are stored."""
 
-    def __init__(self, run: Intake) -> None:
+    def __init__(self, run: CollectContext) -> None:
         self.run = run
         self._kept: list[tuple[Conversation, str, datetime]] = []
         self._seen: dict[str, str] = {}
@@ -56,7 +56,7 @@ class Batch:
             self.store()
 
 
-def newly_asks_to_remember(run: Intake, conversation: Conversation) -> bool:
+def newly_asks_to_remember(run: CollectContext, conversation: Conversation) -> bool:
     """Say whether a turn that is not stored yet asks to remember something."""
     phrases = run.request.remember_phrases
     human = ((at, turn.text) for at, turn in enumerate(conversation.turns) if turn.role == "human")

@@ -101,7 +101,7 @@ class Engine(Protocol):
 
 
 @dataclass(frozen=True)
-class Intake:
+class CollectContext:
     """All that collecting needs."""
 
     db: Database
@@ -112,7 +112,7 @@ class Intake:
 
 
 @dataclass(frozen=True)
-class Curation(Intake):
+class Curation(CollectContext):
     """All that the stages of one curation work with."""
 
     engine: Engine

@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar
 
 import openai
@@ -201,6 +202,7 @@ def _answer_text(reply: AIMessage) -> str:
     return str(reply.text)
 
 
+@cache
 def _options(method: str, shape: type[BaseModel]) -> dict[str, Any]:
     """Return the request options that ask for an answer of this shape, by one of `_METHODS`."""
     function = convert_to_openai_tool(shape, strict=True)["function"]

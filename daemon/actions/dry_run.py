@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from memcurator.agents.collect.files import collect
-from memcurator.agents.curator.engines.windows import cost, room_in, windows
-from memcurator.agents.curator.run import Intake, Report, Request
+from memcurator.agents.curator.engines.windows import Window, cost, room_in, windows
+from memcurator.agents.curator.run import CollectContext, Report, Request
 from memcurator.daemon.actions import curating
 from memcurator.daemon.settings import Settings
+from memcurator.storage.agents import add_agent
 from memcurator.storage.base.text import tokens
 from memcurator.storage.conversations import store
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import CHAT, Agent
-from memcurator.storage.inbox.sync import sync_memory
-from memcurator.storage.memory.folder import read_memory
+from memcurator.storage.history.snapshot import snapshot
 from memcurator.storage.transcripts.turns import Conversation, Turn
 
 
@@ -29,23 +30,32 @@ class DryRun:
     warnings: list[str]
 
 
-def unregistered(folder: Path) -> Agent:
-    """Return a stand-in for the agent that a real run would add. A stored one would get a nightly schedule."""
-    return Agent(id=0, name=folder.name, folder=str(folder.resolve()), sources=[], teachers=[], models={})
+def dry_run_unregistered(settings: Settings, folder: Path, request: Request) -> DryRun:
+    """Work it out for a folder that has no agent.
+
+    One is added to a scratch database, since a real one gets a schedule.
+    """
+    with TemporaryDirectory() as scratch, Database.in_file(Path(scratch, "dry-run.db")) as db:
+        return dry_run(settings, db, add_agent(db, folder), request)
 
 
 def dry_run(settings: Settings, db: Database, agent: Agent, request: Request) -> DryRun:
-    memory = read_memory(Path(agent.folder)) if agent.folder else sync_memory(db, agent)
+    """Collect without storing, and return the texts that the notice stage would send."""
+    memory = snapshot(db, agent)
     preview, report = _Preview(db, agent, room_in(settings.model_context, settings.token_limit)), Report(CHAT)
     collect(
-        Intake(db, agent, replace(curating.under(settings, request), preview=preview.take), report, lambda *_: None)
+        CollectContext(
+            db, agent, replace(curating.under(settings, request), preview=preview.take), report, lambda *_: None
+        )
     )
     with db.transaction() as session:
         for stored in (one for one in store.unread(session, agent, CHAT) if one.id not in preview.known):
             preview.add(stored.name, store.turns_of(session, stored), stored.chat_cursor)
     files = {document.path: tokens(document.text) for document in memory.documents()}
     endpoint = settings.endpoint(agent)
-    return DryRun(endpoint.address if endpoint else None, preview.shown, preview.tokens, files, report.warnings)
+    return DryRun(
+        endpoint.address if endpoint else None, preview.shown, cost(preview.parts, preview.room), files, report.warnings
+    )
 
 
 @dataclass
@@ -55,17 +65,18 @@ class _Preview:
     room: int
     shown: list[tuple[str, list[str]]] = field(default_factory=list)
     known: set[int] = field(default_factory=set)
-    tokens: int = 0
+    parts: list[Window] = field(default_factory=list)
 
     def take(self, conversation: Conversation) -> None:
         with self.db.transaction() as session:
             stored = store.stored_as(session, self.agent, conversation)
             start = min(stored.chat_cursor, store.shared_turns(session, stored, conversation.turns)) if stored else 0
-        self.known.update([stored.id] if stored else [])
+        if stored:
+            self.known.add(stored.id)
         if not (stored and stored.forgotten):
             self.add(conversation.id, conversation.turns, start)
 
     def add(self, name: str, turns: list[Turn], start: int) -> None:
         if parts := list(windows(turns, start, self.room)):
             self.shown.append((name, [window.text for window in parts]))
-            self.tokens += cost(parts, self.room)
+            self.parts += parts

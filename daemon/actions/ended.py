@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from memcurator.agents.collect.files import collect_ended
-from memcurator.agents.curator.run import Intake, Report, Request
+from memcurator.agents.curator.run import CollectContext, Report, Request
 from memcurator.daemon.actions.curating import under
 from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import agent_around
@@ -40,7 +40,7 @@ def take_in(settings: Settings, db: Database, *, settle: float = 0) -> list[Agen
             with suppress(ValueError, OSError, TranscriptError):
                 note = Note.model_validate_json(file.read_bytes())
                 if agent := _agent_of(db, note.cwd):
-                    intake = Intake(db, agent, under(settings, Request()), Report(""), lambda *_: None)
+                    intake = CollectContext(db, agent, under(settings, Request()), Report(""), lambda *_: None)
                     asked += [agent for path in _transcripts(agent, note) if collect_ended(intake, path)]
             if file.stat().st_mtime == written:
                 file.unlink()

@@ -10,7 +10,7 @@ import structlog
 
 from memcurator.daemon.service.worker import Worker
 from memcurator.daemon.settings import Settings
-from memcurator.storage.agents import is_at_hand
+from memcurator.storage.agents import is_readable_here
 from memcurator.storage.base.errors import Busy, CuratorError
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Job, Step
@@ -51,7 +51,7 @@ def follow(
             last_failure = job.failure
             on_retry(job.failure)
         if not is_served and not (worker and worker.is_alive()):
-            if not is_at_hand(job.agent):
+            if not is_readable_here(job.agent):
                 raise CuratorError(
                     f"Job {job.id} stays queued, since the folder {job.agent.folder} is not on this host."
                 )
@@ -69,6 +69,6 @@ def _work(settings: Settings, db: Database, job: Job) -> None:
         structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL))
     with suppress(Busy), db.lock(f"runs-{job.agent_id}", wait=1):
         with db.transaction() as session:
-            ticket = None if hosts.running(session) else dispatch.seize(session, job)
+            ticket = None if hosts.running(session) else dispatch.claim_head_of_lane(session, job)
         if ticket:
             Worker(settings, db, _HOST).work(ticket)

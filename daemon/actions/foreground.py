@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from memcurator.agents.collect.files import collect
-from memcurator.agents.curator.run import Intake, Progress, Report, Request
+from memcurator.agents.curator.run import CollectContext, Progress, Report, Request
 from memcurator.daemon.actions import curating, ended, jobs, remembering
 from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.settings import Settings
@@ -37,7 +37,7 @@ def curate_in_daemon(
     Without `to_the_end` the wait is limited, so the job may be unfinished. None means that no daemon can do it.
     """
     # Only this process knows which conversation is meant, and the daemon may not see its transcript.
-    collect(Intake(db, agent, curating.under(settings, request), Report(""), progress))
+    collect(CollectContext(db, agent, curating.under(settings, request), Report(""), progress))
     job = remembering.queue(db, agent, by=by)
     deadline = time.monotonic() + _WAIT_FOR_DAEMON_S
     failures = job.failures

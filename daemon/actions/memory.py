@@ -5,7 +5,7 @@ from pathlib import Path
 from memcurator.agents import recall
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access import tool_approval
-from memcurator.storage.agents import is_at_hand
+from memcurator.storage.agents import is_readable_here
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import shorten
 from memcurator.storage.database.connection import Database
@@ -24,7 +24,7 @@ def sync(db: Database, agent: Agent) -> Memory:
 
 def sync_if_here(db: Database, agent: Agent) -> None:
     """Sync the memory if this host has its folder. Other hosts still show what the database holds."""
-    if is_at_hand(agent):
+    if is_readable_here(agent):
         sync_memory(db, agent)
 
 

@@ -9,7 +9,7 @@ import typer
 from memcurator.agents.curator.run import Request
 from memcurator.daemon.actions import agents, curating, foreground
 from memcurator.daemon.actions.curating import Approving, CurationResult
-from memcurator.daemon.actions.dry_run import dry_run, unregistered
+from memcurator.daemon.actions.dry_run import dry_run, dry_run_unregistered
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, person, settings_of
 from memcurator.daemon.cli.dry_run import print_dry_run
 from memcurator.daemon.cli.proposals import print_proposal
@@ -50,8 +50,10 @@ def curate(
         settings.check_apart_from(folder or Path.cwd())
     with settings.database() as db:
         if is_dry:
-            agent = agents.find(db, agent_name, folder) or unregistered(folder or Path.cwd())
-            print_dry_run(dry_run(settings, db, agent, request), as_json)
+            if known := agents.find(db, agent_name, folder):
+                print_dry_run(dry_run(settings, db, known, request), as_json)
+            else:
+                print_dry_run(dry_run_unregistered(settings, folder or Path.cwd(), request), as_json)
             return
         agent = agents.find_or_link(db, agent_name, folder)
         if model:

@@ -19,7 +19,8 @@ def print_dry_run(found: DryRun, as_json: bool) -> None:
     say(f"About {found.tokens:,} tokens from {counted(len(found.conversations), 'conversation')} {where}.")
     files = ", ".join(f"{path} ({size:,} tokens)" for path, size in found.memory.items())
     say(
-        "The lessons found, the proposals so far and the memory would follow, redacted, once for each stage"
+        "What it notices, commands that failed in several conversations, the proposals so far and the memory would "
+        "follow, redacted, once for each stage"
         f": {files or 'it has no file yet'}."
     )
     say("Nothing was sent or stored.")

@@ -139,7 +139,7 @@ def _print_memory(memory: Memory, budget: int | None) -> None:
     of_budget = f"of a budget of {budget:,}" if budget else "with no budget"
     say(f"Always loaded: {loaded:,} tokens, {of_budget}.", style="red" if budget and loaded > budget else "")
     for limit in harness_limits(memory):
-        say(f"  {limit}", style="red" if limit.is_passed else "")
+        say(f"  {limit}", style="red" if limit.is_exceeded else "")
     files = _file_records(memory)
     if files:
         rows = ((file["path"], file["tokens"], "always" if file["always_loaded"] else "when needed") for file in files)

@@ -71,7 +71,7 @@ class Queue:
                     offers.append(job)
                 else:
                     why = f"No running daemon has the folder {job.agent.folder}. Restore it, or serve where it is."
-                    dispatch.pass_on(session, job, self.worker.host, why)
+                    dispatch.decline(session, job, self.worker.host, why)
         for job in offers:
             DBOS.enqueue_workflow_with_options(
                 {

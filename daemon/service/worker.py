@@ -17,7 +17,7 @@ from memcurator.daemon.service import footprint
 from memcurator.daemon.settings import Settings
 from memcurator.daemon.telemetry import metrics
 from memcurator.daemon.telemetry.logs import log
-from memcurator.storage.agents import is_at_hand
+from memcurator.storage.agents import is_readable_here
 from memcurator.storage.base.errors import Busy, CuratorError, TransientError
 from memcurator.storage.base.tracing import TRACERS, Tracer, span
 from memcurator.storage.database.connection import Database
@@ -42,7 +42,7 @@ class Worker:
     is_stopping: bool = False
 
     def can_run(self, job: Job) -> bool:
-        return is_at_hand(job.agent)
+        return is_readable_here(job.agent)
 
     def work(self, ticket: Ticket) -> None:
         """Claim the job of this ticket, run it and record how it ended. Do nothing if the ticket is out of date."""

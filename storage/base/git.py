@@ -35,6 +35,17 @@ def ignored(folder: Path, paths: list[str]) -> set[str]:
     return set(_git(folder, "check-ignore", "-z", "--stdin", given="\0".join(paths)).split("\0"))
 
 
+def subjects(folder: Path, commits: list[str]) -> dict[str, str]:
+    """Return the subject of each of these commits that the repository has, by its full hash. Nothing is fetched."""
+    log = ("-c", "log.showSignature=false", "log", "--no-walk", "--ignore-missing", "--format=%H %s", *commits, "--")
+    try:
+        output = _checked(folder, *log, environment={"GIT_NO_LAZY_FETCH": "1"})
+    except CuratorError:
+        return {}
+    lines = (line.partition(" ") for line in output.decode(errors="replace").splitlines())
+    return {commit: subject for commit, _, subject in lines}
+
+
 class Branch:
     """Builds commits on top of HEAD. It uses an index of its own, so the person's files and index stay as they are."""
 

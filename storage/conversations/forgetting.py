@@ -15,10 +15,11 @@ from memcurator.storage.database.tables import (
     Lesson,
     Proposal,
     ProposalKind,
+    Sighting,
     StoredConversation,
     StoredTurn,
 )
-from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox import proposals, themes
 from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, named_entries
 from memcurator.storage.memory.entries import parse
@@ -37,8 +38,11 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
         conversation = _find(session, agent, name)
         conversation.user = None
         threads.erase(session, conversation)
-        taught = select(Lesson.proposal_id).where(Lesson.conversation_id == conversation.id)
+        is_evidence = Lesson.sightings.any(Sighting.conversation_id == conversation.id)
+        taught = select(Lesson.proposal_id).where((Lesson.conversation_id == conversation.id) | is_evidence)
         touched = list(session.scalars(select(Proposal).where(Proposal.id.in_(taught)).order_by(Proposal.id)))
+        # A lesson that other conversations support moves to one of those, and so stays.
+        themes.remove_sightings(session, themes.in_conversation(session, conversation))
         session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
         session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == conversation.id))
         # Stored answers quote conversations, and their keys do not say which.

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from memcurator.storage.conversations import threads
 from memcurator.storage.database.connection import Database, serialize
 from memcurator.storage.database.tables import CachedAnswer, Job, Lesson, ModelCall, StoredConversation, StoredTurn
+from memcurator.storage.inbox import themes
 
 _CURATIONS_KEPT = timedelta(days=30)
 _CALLS_KEPT = timedelta(days=2)
@@ -44,14 +45,20 @@ def erase_text(db: Database, before: datetime) -> int:
 
 
 def _empty(session: Session, conversation: StoredConversation) -> None:
-    """Erase a conversation's turns, apart from its lessons' quotes.
+    """Erase a conversation's turns and sightings, apart from the evidence of its lessons.
 
     The rows stay, so that positions hold and a transcript that is read again is not stored again.
     """
     session.execute(update(StoredTurn).where(StoredTurn.conversation_id == conversation.id).values(text="", call=None))
+    sightings = themes.in_conversation(session, conversation)
+    themes.remove_sightings(session, [sighting for sighting in sightings if not sighting.lesson_id])
     quotes: dict[int, list[str]] = {}
+    for sighting in sightings:
+        if sighting.lesson_id and sighting.quote:
+            quotes.setdefault(sighting.position, []).append(sighting.quote)
     for lesson in session.scalars(select(Lesson).where(Lesson.conversation_id == conversation.id)):
-        quotes.setdefault(lesson.position, []).append(lesson.quote)
+        if lesson.is_quoted:
+            quotes.setdefault(lesson.position, []).append(lesson.quote)
     for position, said in quotes.items():
         if turn := session.get(StoredTurn, (conversation.id, position)):
             turn.text = "\n".join(dict.fromkeys(said))

@@ -20,7 +20,7 @@ from memcurator.storage.database.tables import (
     StoredTurn,
     now,
 )
-from memcurator.storage.inbox import lessons, proposals
+from memcurator.storage.inbox import lessons, proposals, themes
 from memcurator.storage.transcripts.readers import claude_code, codex, deepagents_cli, gemini_cli
 from memcurator.storage.transcripts.turns import REMEMBER, Conversation, ToolCall, Turn
 
@@ -239,11 +239,21 @@ def _read_again(session: Session, stored: StoredConversation, turns: list[Turn])
 def _move_evidence(
     session: Session, stored: StoredConversation, turns: list[Turn], unchanged: Mapping[int, int], why: str
 ) -> dict[int, list[str]]:
-    """Point each lesson at its turn among `turns`, or drop it if its quote is no longer the person's.
+    """Point each sighting and lesson at its turn among `turns`, or drop it if its quote is no longer the person's.
 
     `unchanged` has the new position of each turn that is still the same. Returns the quotes, by their new positions.
     """
     quotes: dict[int, list[str]] = {}
+    gone = []
+    for sighting in themes.in_conversation(session, stored):
+        position = _new_position(sighting.position, sighting.quote, turns, unchanged)
+        if position is None:
+            gone.append(sighting)
+            continue
+        sighting.position = position
+        if sighting.lesson_id and sighting.quote:
+            quotes.setdefault(position, []).append(sighting.quote)
+    themes.remove_sightings(session, gone)
     for lesson in session.scalars(select(Lesson).where(Lesson.conversation_id == stored.id)).all():
         position = _new_position(lesson.position, lesson.quote, turns, unchanged)
         if position is not None:
@@ -263,6 +273,8 @@ def _new_position(position: int, quote: str, turns: list[Turn], unchanged: Mappi
     """Return where a quoted turn is now. If it changed, that is the nearest human turn that holds the quote, if any."""
     if position in unchanged:
         return unchanged[position]
+    if not quote:
+        return None
     earlier = max((was for was in unchanged if was < position), default=None)
     expected = position if earlier is None else unchanged[earlier] + position - earlier
     holders = [at for at, turn in enumerate(turns) if turn.role == "human" and quote in turn.text]

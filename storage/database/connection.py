@@ -19,7 +19,7 @@ from memcurator.storage.base.errors import Busy, CuratorError, TransientError
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.tables import Base
 
-SCHEMA = "0003"
+SCHEMA = "0002"
 """The newest migration. Comparing it spares most commands the import of Alembic."""
 _PATIENCE_S = 60
 _BUSY = "Another memcurator process is working on this agent. Try again when it has finished."

@@ -19,7 +19,7 @@ def digests_of(files: Files) -> dict[str, str]:
     return {path: digest(text) for path, text in files.items()}
 
 
-def keep_contents(session: Session, files: Files) -> dict[str, str]:
+def store_contents(session: Session, files: Files) -> dict[str, str]:
     """Store each file's text unless it is stored already. Return the digests, by path."""
     digests = digests_of(files)
     known = set(session.scalars(select(Content.digest).where(Content.digest.in_(digests.values()))))
@@ -72,7 +72,7 @@ def append(
     """Store these files as the agent's next revision."""
     previous = latest(session, agent)
     number = previous.number + 1 if previous else 1
-    digests = keep_contents(session, files)
+    digests = store_contents(session, files)
     revision = Revision(agent_id=agent.id, number=number, cause=cause, proposal_id=proposal_id, digests=digests, by=by)
     session.add(revision)
     return revision

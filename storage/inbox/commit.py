@@ -57,7 +57,7 @@ def _change_files(db: Database, agent: Agent, folder: Path, intent: Intent, befo
     if edited := _edited_meanwhile(folder, before, after):
         raise CuratorError(f"{edited} is not as memcurator last read it. Look at it, then try again.")
     with db.transaction() as session:
-        intent.digests = revisions.keep_contents(session, after)
+        intent.digests = revisions.store_contents(session, after)
         session.add(intent)
     try:
         with span("memory.write", proposal=intent.proposal_id):

@@ -21,13 +21,13 @@ class Limit:
     """What the harness does with a file that is over the limit."""
 
     @property
-    def is_passed(self) -> bool:
+    def is_exceeded(self) -> bool:
         """Whether the file is over the limit."""
         return self.size > self.limit
 
     def __str__(self) -> str:
         size = f"{self.path} has {self.size:,} of the {self.limit:,} {self.unit} that {self.harness} allows"
-        return f"{size}; past that {self.beyond}." if self.is_passed else f"{size}."
+        return f"{size}; past that {self.beyond}." if self.is_exceeded else f"{size}."
 
 
 def loads(memory: Memory) -> list[list[str]]:

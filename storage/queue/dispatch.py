@@ -63,7 +63,7 @@ def head_of_lane(session: Session, job: Job) -> Job | None:
     return session.scalar(lane.order_by(Job.status == "queued", Job.id).limit(1))
 
 
-def seize(session: Session, job: Job) -> Ticket | None:
+def claim_head_of_lane(session: Session, job: Job) -> Ticket | None:
     """Take the first job in this job's lane under a new ticket. Return None if it is paused or not due.
 
     Only a process that knows that nobody else works in the lane may call this.
@@ -75,7 +75,7 @@ def seize(session: Session, job: Job) -> Ticket | None:
     return head.id, head.ticket
 
 
-def pass_on(session: Session, job: Job, host: str, why: str) -> None:
+def decline(session: Session, job: Job, host: str, why: str) -> None:
     """Record that this host cannot run the job. Once that is true of every host, fail the job with `why`."""
     if host not in job.passed_by:
         job.passed_by = [*job.passed_by, host]

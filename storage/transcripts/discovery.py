@@ -8,15 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from memcurator.storage.base import git
-from memcurator.storage.memory.harnesses import CLAUDE_CODE, CODEX, DEEP_AGENTS_CLI, GEMINI_CLI
+from memcurator.storage.memory.harnesses import CLAUDE_CODE, CODEX, GEMINI_CLI
 from memcurator.storage.transcripts.reading import transcript_files
 from memcurator.storage.transcripts.turns import mapping
 
 _SLUG_LIMIT = 200
-
-
-def deepagents_home() -> Path:
-    return DEEP_AGENTS_CLI.home()
 
 
 def claude_sessions(folder: Path) -> list[str]:

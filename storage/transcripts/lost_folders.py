@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 from memcurator.storage.base import git
@@ -34,7 +33,7 @@ def committed_to(conversation: Conversation, folder: Path) -> bool:
             made.update(_COMMIT_MADE.findall("\n".join(results)))
     if not made or git.prefix(folder):
         return False
-    known = _subjects(folder, list(made))
+    known = git.subjects(folder, list(made))
     return any(full.startswith(short) and known[full].startswith(made[short]) for full in known for short in made)
 
 
@@ -54,17 +53,3 @@ def files_match(conversation: Conversation, folder: Path) -> bool | None:
 def is_near(cwd: str, folder: Path) -> bool:
     """Say whether a lost folder lay beside the project's, or was named after it."""
     return Path(cwd).parent == folder.parent or any(folder.name in part for part in Path(cwd).parts[-2:])
-
-
-def _subjects(folder: Path, commits: list[str]) -> dict[str, str]:
-    """Return the subject of each of these commits that the repository has, by its full hash. Nothing is fetched."""
-    command = ["git", "-C", str(folder), "-c", "log.showSignature=false", "log", "--no-walk", "--ignore-missing"]
-    environment = {**os.environ, "GIT_NO_LAZY_FETCH": "1"}
-    try:
-        done = subprocess.run(
-            [*command, "--format=%H %s", *commits, "--"], capture_output=True, timeout=60, env=environment
-        )
-    except (OSError, subprocess.SubprocessError):
-        return {}
-    lines = (line.partition(" ") for line in done.stdout.decode(errors="replace").splitlines())
-    return {commit: subject for commit, _, subject in lines}

@@ -16,7 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 from memcurator.agents.collect.files import collect
-from memcurator.agents.curator.run import Intake, Report, Request
+from memcurator.agents.curator.run import CollectContext, Report, Request
 from memcurator.daemon.service import footprint
 from memcurator.storage.agents import add_agent
 from memcurator.storage.database.connection import Database
@@ -77,7 +77,9 @@ def _parse(folder):
 def _store(root, project):
     with Database.in_file(root / "trial.db") as db:
         request = Request(sources=(project.transcripts,))
-        spent = seconds(collect, Intake(db, add_agent(db, project.folder), request, Report(""), lambda *_: None))
+        spent = seconds(
+            collect, CollectContext(db, add_agent(db, project.folder), request, Report(""), lambda *_: None)
+        )
         with db.engine.connect() as connection:
             counts = connection.exec_driver_sql("SELECT count(*), sum(length) FROM conversations").one()
     return (

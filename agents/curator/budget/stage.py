@@ -96,7 +96,7 @@ def move_out(run: Curation) -> None:
     """
     state = _read_state(run)
     if not run.budget:
-        passed = (limit for limit in harness_limits(state.memory) if limit.is_passed)
+        passed = (limit for limit in harness_limits(state.memory) if limit.is_exceeded)
         run.report.warnings += [f"{limit} A --budget moves reference material out." for limit in passed]
         return
     for paths in loads(state.memory):

@@ -152,6 +152,7 @@ def test_a_refused_wording_is_kept_in_its_form(api, text, cause):
 
 
 @pytest.mark.parametrize("odd", ["%00", "99999999999999999999", "-1", "%ff", "%ED%A0%80"])
+@pytest.mark.slow
 def test_odd_addresses_and_fields_are_no_crash(each_api, odd):
     each_api.propose()
     ada = visitor(each_api, each_api.admin.token)
@@ -165,6 +166,7 @@ def test_odd_addresses_and_fields_are_no_crash(each_api, odd):
             assert ada.request(method, address, **body if method == "post" else {}).status_code < 500, address
 
 
+@pytest.mark.slow
 def test_the_inbox_makes_as_many_queries_for_a_thousand_agents_as_for_ten(api):
     ada, counts, asked = visitor(api, api.review.token), [], []
     for numbers in (range(10), range(10, 1000)):

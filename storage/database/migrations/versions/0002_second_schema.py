@@ -1,4 +1,4 @@
-"""Sightings and themes, and a derived status for pending proposals."""
+"""Sightings and themes, tool calls as data, and a derived status for pending proposals."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,8 @@ def upgrade() -> None:
     # Whether a pending proposal is open, held or deferred is worked out when it is read.
     op.execute("UPDATE proposals SET status = 'pending' WHERE status IN ('open', 'held', 'deferred')")
     op.execute("UPDATE lessons SET status = 'proposed', why = '' WHERE status = 'deferred'")
+    op.add_column("turns", sa.Column("call", sa.JSON(), nullable=True))
+    op.add_column("conversations", sa.Column("reader", sa.Text(), nullable=True))
     _mark_unconfirmed_quotes()
     _create_themes()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
