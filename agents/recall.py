@@ -13,7 +13,7 @@ from memcurator.agents.models.endpoint import Embedding
 from memcurator.agents.models.errors import ModelError
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import digest, storable
-from memcurator.storage.conversations import past
+from memcurator.storage.conversations import searchable
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent
 from memcurator.storage.memory.entries import title
@@ -96,7 +96,7 @@ def _of_files(memory: Memory) -> Iterator[_Passage]:
 
 def _of_conversations(db: Database, asker: Asker) -> Iterator[_Passage]:
     with db.transaction() as session:
-        turns = past.turns(session, asker.agent, asker.user, besides=asker.conversation, limit=MOST_TURNS)
+        turns = searchable.turns(session, asker.agent, asker.user, besides=asker.conversation, limit=MOST_TURNS)
     for turn, conversation in turns:
         for piece in _pieces(turn.text):
             yield _Passage(
@@ -126,7 +126,7 @@ def _by_meaning(
 
     keys = [digest(model, passage.hit.text) for passage in passages]
     with db.transaction() as session:
-        known = past.vectors(session, agent, keys)
+        known = searchable.vectors(session, agent, keys)
     missing = list({key: passage for key, passage in zip(keys, passages, strict=True) if key not in known}.items())
     for start in range(0, min(len(missing), _EMBEDDED_IN_A_SEARCH), _EMBEDDED_AT_ONCE):
         batch = missing[start : start + _EMBEDDED_AT_ONCE]
@@ -134,7 +134,7 @@ def _by_meaning(
             zip((key for key, _ in batch), unit_vectors([passage.hit.text for _, passage in batch]), strict=True)
         )
         with db.transaction() as session:
-            past.keep_vectors(session, agent, {key: (passage.conversation, made[key]) for key, passage in batch})
+            searchable.keep_vectors(session, agent, {key: (passage.conversation, made[key]) for key, passage in batch})
         known |= made
     wanted = unit_vectors([query])[0] if known else b""
     similarity = {

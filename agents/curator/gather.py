@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator import notice_failures
-from memcurator.agents.curator.engines.windows import labelled, pack
+from memcurator.agents.curator.engines.excerpts import labelled, pack
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.language.search import Index
 from memcurator.agents.models.errors import ContextOverflow

@@ -16,7 +16,7 @@ from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator import notice_failures, unread
-from memcurator.agents.curator.engines.windows import Window, cost, pack, request_text, room_in, windows
+from memcurator.agents.curator.engines.excerpts import Window, cost, pack, request_text, room_in, windows
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached
 from memcurator.skills import instructions
@@ -55,7 +55,7 @@ class _Unread:
 
 
 def notice(run: Curation, model: "ChatModel") -> None:
-    """Read the unread conversations, newest first, for as long as the token limit allows."""
+    """Find and store the sightings in the unread conversations, newest first, within the token limit."""
     room = room_in(model.context, model.endpoint.token_limit)
     waiting = [_windowed(run, conversation, room) for conversation in unread.unread_conversations(run)]
     sizes = [sum(tokens(window.text) for window in one.windows) for one in waiting]

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from memcurator.agents.collect.files import collect
-from memcurator.agents.curator.engines.windows import Window, cost, room_in, windows
+from memcurator.agents.curator.engines.excerpts import Window, cost, room_in, windows
 from memcurator.agents.curator.run import CollectContext, Report, Request
 from memcurator.daemon.actions import curating
 from memcurator.daemon.settings import Settings

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from memcurator.agents.collect.files import collect
 from memcurator.agents.curator.run import CollectContext, Progress, Report, Request
-from memcurator.daemon.actions import curating, ended, jobs, remembering
+from memcurator.daemon.actions import curating, ended_sessions, jobs, remembering
 from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import Busy, CuratorError
@@ -20,7 +20,7 @@ _WAIT_FOR_DAEMON_S = 100
 def curate_here(settings: Settings, db: Database, agent: Agent, request: Request, progress: Progress) -> CurationResult:
     """Curate in this process. If another curation of the agent is under way, announce that and wait for it."""
     if request.sources is None and not jobs.is_daemon_running(db):
-        ended.take_in(settings, db)
+        ended_sessions.take_in(settings, db)
     try:
         return curating.curate(settings, db, agent, request, progress)
     except Busy:

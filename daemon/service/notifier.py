@@ -11,7 +11,7 @@ from memcurator.daemon.telemetry.logs import log
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, digest, shorten
 from memcurator.storage.database.connection import Database
-from memcurator.storage.inbox import notices
+from memcurator.storage.inbox import notifications
 
 _MOST_LINES = 10
 
@@ -33,15 +33,15 @@ class Notifier:
         """Send each recipient one message with the news that it has not had yet. Links start with `address`."""
         for number, (key, recipient) in enumerate(self._recipients.items(), 1):
             with db.transaction() as session:
-                news = notices.claim(session, key, at)
+                news = notifications.claim(session, key, at)
             if not news:
                 continue
             was_sent = _send(recipient, f"memcurator: {_headline(news)}", "\n".join(_lines(news, address)))
             with db.transaction() as session:
                 if was_sent:
-                    notices.delivered(session, key, news, at)
+                    notifications.delivered(session, key, news, at)
                 else:
-                    notices.undelivered(session, key, at, self._retry_after)
+                    notifications.undelivered(session, key, at, self._retry_after)
             if was_sent:
                 log.info("notified", recipient=number)
             else:
@@ -58,7 +58,7 @@ def _send(recipient: Any, title: str, body: str) -> bool:
     return bool(recipient.notify(title=title, body=body, body_format="text"))
 
 
-def _headline(news: notices.News) -> str:
+def _headline(news: notifications.News) -> str:
     parts = (
         (news.proposals, "new proposal"),
         (news.failed, "failed job"),
@@ -68,7 +68,7 @@ def _headline(news: notices.News) -> str:
     return ", ".join(counted(len(found), noun) for found, noun in parts if found)
 
 
-def _lines(news: notices.News, address: str) -> Iterator[str]:
+def _lines(news: notifications.News, address: str) -> Iterator[str]:
     titles = []
     for proposal, name in news.proposals:
         title = f"{name}: {_harmless(proposal.title)}"

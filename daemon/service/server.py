@@ -14,7 +14,7 @@ import uvicorn
 from apscheduler.schedulers.background import BackgroundScheduler
 from systemd_watchdog.systemd_watchdog import WatchDog
 
-from memcurator.daemon.actions import ended
+from memcurator.daemon.actions import ended_sessions
 from memcurator.daemon.service import footprint, heartbeat, schedule
 from memcurator.daemon.service.notifier import Notifier
 from memcurator.daemon.service.queue import Queue
@@ -163,7 +163,7 @@ class Daemon:
 
     def _collect_ended(self) -> None:
         """Store the conversations that hooks reported as ended. Queue a curation if a person asked to remember."""
-        for agent in ended.take_in(self.settings, self.db, settle=1):
+        for agent in ended_sessions.take_in(self.settings, self.db, settle=1):
             with self.db.transaction() as session:
                 jobs.request_curation(session, agent, "remember")
             self.queue.wake.set()

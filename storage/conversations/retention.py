@@ -38,7 +38,7 @@ def erase_text(db: Database, before: datetime) -> int:
             conversation = session.scalar(select(c).where(c.id == conversation_id, *old))
             if conversation and not threads.is_in_use(session, conversation):
                 _empty(session, conversation)
-                threads.erase(session, conversation)
+                threads.erase_runs(session, conversation)
                 erased += 1
     db.scrub()
     return erased

@@ -86,8 +86,8 @@ def is_in_use(session: Session, conversation: StoredConversation) -> bool:
     return bool(session.scalar(select(unfinished)))
 
 
-def erase(session: Session, conversation: StoredConversation) -> None:
-    """Erase every copy of a conversation's text besides its turns. The cost of its runs stays."""
+def erase_runs(session: Session, conversation: StoredConversation) -> None:
+    """Erase a conversation's text from its runs, checkpoints and vectors. The caller erases its turns."""
     for table in (Checkpoint, CheckpointWrite, Vector):
         session.execute(delete(table).where(table.conversation_id == conversation.id))
     own = select(Run.job_id).where(Run.conversation_id == conversation.id)

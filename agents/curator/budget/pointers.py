@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pydantic import BaseModel
 
 from memcurator.agents.curator.budget.moves import Move
-from memcurator.agents.curator.engines.windows import labelled
+from memcurator.agents.curator.engines.excerpts import labelled
 from memcurator.agents.curator.verify import checks, replay
 from memcurator.agents.curator.verify.prober import Prober
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow

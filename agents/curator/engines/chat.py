@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 
 from memcurator.agents.curator import entries_shown
-from memcurator.agents.curator.engines.windows import labelled
+from memcurator.agents.curator.engines.excerpts import labelled
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.verify.prober import Prober
 from memcurator.agents.curator.view import PROPOSALS_SHOWN, View

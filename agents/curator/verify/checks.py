@@ -122,7 +122,7 @@ _BY_KIND: dict[str, tuple[Callable[[Resolved, View], Iterator[Fault]], ...]] = {
     "add": (lesson_checks.is_new,),
     "replace": (lesson_checks.is_latest, lesson_checks.replacement_follows_lesson),
     "retire": (lesson_checks.is_latest, lesson_checks.retirement_follows_lesson),
-    "merge": (compaction_checks.compacts, compaction_checks.merge_keeps_all),
-    "condense": (compaction_checks.compacts, compaction_checks.condensing_keeps_all),
-    "generalize": (compaction_checks.compacts, compaction_checks.generalization_covers_cases),
+    "merge": (compaction_checks.saves_space_in_place, compaction_checks.merge_keeps_all),
+    "condense": (compaction_checks.saves_space_in_place, compaction_checks.condensing_keeps_all),
+    "generalize": (compaction_checks.saves_space_in_place, compaction_checks.generalization_covers_cases),
 }

@@ -16,8 +16,8 @@ _KEPT_BY_CONDENSING = 0.5
 _KEPT_BY_MERGE = 0.25
 
 
-def compacts(change: Resolved, view: View) -> Iterator[Fault]:
-    """Find a compaction that saves nothing, crosses files, or joins different steps."""
+def saves_space_in_place(change: Resolved, view: View) -> Iterator[Fault]:
+    """Yield a fault if the new text is no shorter, joins entries of two files, or joins two numbered steps."""
     if tokens(change.text) >= sum(tokens(entry.text) for entry in change.entries):
         yield "It is no shorter than the entries that it replaces."
     home = change.entries[0].ref.path

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memcurator.agents.curator.engines.windows import lead_up
+from memcurator.agents.curator.engines.excerpts import lead_up
 from memcurator.agents.curator.verify.drafting import Resolved
 from memcurator.agents.curator.verify.faults import Doubt, Fault, listed, named
 from memcurator.agents.curator.view import View

@@ -8,7 +8,7 @@ from langsmith.utils import ContextThreadPoolExecutor
 from pydantic import BaseModel, TypeAdapter
 
 from memcurator.agents.curator import entries_shown
-from memcurator.agents.curator.engines.windows import labelled, lead_up
+from memcurator.agents.curator.engines.excerpts import labelled, lead_up
 from memcurator.agents.curator.view import View
 from memcurator.agents.language.search import Index
 from memcurator.skills import instructions
@@ -62,7 +62,7 @@ class Prober:
         self.secrets = secrets
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Do the work for each item, as many at once as the endpoint allows."""
+        """Call `work` on each item, as many at once as the endpoint allows, and return the results in order."""
         with ContextThreadPoolExecutor(self.model.endpoint.concurrency) as pool:
             return list(pool.map(work, items))
 

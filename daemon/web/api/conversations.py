@@ -13,7 +13,7 @@ from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.web.api.jobs import job_for
 from memcurator.daemon.web.auth.callers import AgentToAdminister, AgentToReview, AgentToSubmit, Caller, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
-from memcurator.daemon.web.posts import Body, Label, TheKey
+from memcurator.daemon.web.request_bodies import Body, Label, TheKey
 from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage.base.errors import NotFound
 from memcurator.storage.conversations import posted

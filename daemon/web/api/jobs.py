@@ -9,7 +9,7 @@ from memcurator.daemon.actions import jobs, remembering
 from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.web.auth.callers import AgentToReview, AgentToSubmit, Caller, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
-from memcurator.daemon.web.posts import Body, Label, TheKey, Words
+from memcurator.daemon.web.request_bodies import Body, Label, TheKey, Words
 from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage.base.errors import NotFound
 from memcurator.storage.base.hints import SeeList

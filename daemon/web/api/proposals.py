@@ -9,7 +9,7 @@ from memcurator.daemon.actions import memory, proposals
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
-from memcurator.daemon.web.posts import Body, Text, TheKey, Words
+from memcurator.daemon.web.request_bodies import Body, Text, TheKey, Words
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.tables import INBOX, ProposalStatus

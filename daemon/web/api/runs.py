@@ -14,7 +14,7 @@ from memcurator.daemon.records.jobs import JobRecord, StepRecord
 from memcurator.daemon.web.api.jobs import OfUser, changed_job, job_for, visible_job
 from memcurator.daemon.web.auth.callers import AgentToSubmit, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
-from memcurator.daemon.web.posts import Body, Label, Text, TheKey
+from memcurator.daemon.web.request_bodies import Body, Label, Text, TheKey
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.database.tables import Decision, Job
 from memcurator.storage.runs import agent_runs

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from memcurator.daemon.actions import history, proposals
 from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
 from memcurator.daemon.web.pages.rendering import error_values, own_address, page, redirect
-from memcurator.daemon.web.posts import Text
+from memcurator.daemon.web.request_bodies import Text
 from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage.base.errors import CuratorError, Stale
 from memcurator.storage.base.text import normalized

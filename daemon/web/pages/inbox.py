@@ -10,7 +10,7 @@ from memcurator.daemon.actions import history, memory, proposals
 from memcurator.daemon.actions.overview import AgentInbox, overview
 from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
 from memcurator.daemon.web.pages.rendering import page
-from memcurator.daemon.web.posts import Label
+from memcurator.daemon.web.request_bodies import Label
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.database.tables import Agent, Proposal
 

@@ -10,7 +10,7 @@ from memcurator.daemon.actions import jobs, schedules
 from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.pages.rendering import error_values, link, page, redirect
-from memcurator.daemon.web.posts import Text
+from memcurator.daemon.web.request_bodies import Text
 from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.hints import SeeList

@@ -11,7 +11,7 @@ from memcurator.daemon.actions import agents, history, status
 from memcurator.daemon.actions.memory import latest_stored
 from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.pages.rendering import page
-from memcurator.daemon.web.posts import Label
+from memcurator.daemon.web.request_bodies import Label
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.base.errors import NotFound
 from memcurator.storage.base.text import tokens

@@ -23,7 +23,7 @@ from memcurator.storage.database.tables.inbox import (
     ProposalState,
     ProposalStatus,
 )
-from memcurator.storage.database.tables.notices import Notice, NoticeKind, Recipient
+from memcurator.storage.database.tables.notifications import Notice, NoticeKind, Recipient
 from memcurator.storage.database.tables.queue import (
     UNFINISHED,
     Host,
