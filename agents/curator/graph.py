@@ -22,6 +22,7 @@ from memcurator.agents.curator.notice import notice
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.propose import propose
 from memcurator.agents.curator.run import Curation, Engine, Progress, Report, Request
+from memcurator.agents.curator.touch import touch
 from memcurator.agents.curator.verify.replay import abandoned, replay
 from memcurator.agents.curator.verify.verdict import Verdict, verify
 from memcurator.agents.curator.view import View
@@ -140,6 +141,7 @@ def _graph() -> Any:
 
 def _collect(state: State) -> Update:
     collect(state.run)
+    touch(state.run)
     return {}
 
 

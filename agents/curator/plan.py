@@ -48,6 +48,7 @@ class SetAside(BaseModel):
     lesson: int
     outcome: Literal["known", "overruled", "not_lasting", "personal", "waits", "pending"]
     proposal: int | None = None
+    entry: int | None = None
 
 
 class Withdrawal(BaseModel):

@@ -8,6 +8,7 @@ from memcurator.agents.curator.verify.verdict import Verdict
 from memcurator.agents.curator.view import CONDENSE, View
 from memcurator.storage.database.tables import PENDING, TAUGHT, Lesson, Proposal
 from memcurator.storage.history import revisions
+from memcurator.storage.history.lineage import entry_key
 from memcurator.storage.inbox import evidence, lessons, proposals
 from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.editor import apply
@@ -66,8 +67,12 @@ def _settle_lessons(session: Session, view: View, plan: Plan, verdict: Verdict) 
     Storing a draft then takes over those it cites.
     """
     outcomes = {aside.lesson: aside.outcome for aside in plan.set_aside}
+    texts = {place: entry.text for place, entry in enumerate(view.entries, 1) if entry.is_content}
+    known = {aside.lesson: texts.get(aside.entry or 0) for aside in plan.set_aside if aside.outcome == "known"}
     for place, shown in enumerate(view.lessons, 1):
         lesson = session.get_one(Lesson, shown.id)
+        if text := known.get(place):
+            lesson.known_entry = entry_key(text)
         found = evidence.of_lessons([lesson])
         is_lone_correction = lesson.basis == "inferred" and len(found.places) < 2
         unused = NEEDS_SECOND if is_lone_correction else "the engine saw no change to make"

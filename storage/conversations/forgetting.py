@@ -18,6 +18,7 @@ from memcurator.storage.database.tables import (
     Sighting,
     StoredConversation,
     StoredTurn,
+    Touches,
 )
 from memcurator.storage.inbox import proposals, themes
 from memcurator.storage.inbox.sync import locked_memory
@@ -45,6 +46,7 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
         themes.remove_sightings(session, themes.in_conversation(session, conversation))
         session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
         session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == conversation.id))
+        session.execute(delete(Touches).where(Touches.conversation_id == conversation.id))
         # Stored answers quote conversations, and their keys do not say which.
         session.execute(delete(CachedAnswer).where(CachedAnswer.agent_id == agent.id))
         conversation.forgotten = True

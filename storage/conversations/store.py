@@ -168,6 +168,8 @@ def cursor(conversation: StoredConversation, engine: str) -> int:
 def advance(session: Session, conversation: StoredConversation, engine: str) -> None:
     """Record that an engine has read all of a conversation."""
     stored = session.get_one(StoredConversation, conversation.id)
+    if not stored.builtin_cursor:
+        stored.read_at = now()
     stored.builtin_cursor = conversation.length
     if engine == CHAT:
         stored.chat_cursor = conversation.length

@@ -5,11 +5,17 @@ from functools import cache
 
 from sqlalchemy.orm import Session
 
+from memcurator.storage.base.text import digest
 from memcurator.storage.database.tables import Agent, Lesson, Proposal, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.memory.edits import Replace, named_entries
 from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.links import without_targets
+
+
+def entry_key(text: str) -> str:
+    """Return a short key for an entry's text. It is the same in whichever file the entry stands."""
+    return digest(without_targets(text))[:12]
 
 
 @dataclass(frozen=True)

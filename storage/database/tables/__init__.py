@@ -45,6 +45,7 @@ from memcurator.storage.database.tables.runs import (
     Vector,
 )
 from memcurator.storage.database.tables.themes import STATED, FailedCall, Sighting, SightingKind, Theme, ThemeVerdict
+from memcurator.storage.database.tables.touches import Touches
 from memcurator.storage.database.tables.usage import CachedAnswer, ModelCall
 
 __all__ = [
@@ -105,6 +106,7 @@ __all__ = [
     "TidiedFile",
     "Token",
     "TokenRole",
+    "Touches",
     "Trigger",
     "Vector",
     "now",

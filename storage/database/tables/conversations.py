@@ -63,6 +63,8 @@ class StoredConversation(Base):
     """Retention has emptied the turns before this position."""
     reader: Mapped[str | None]
     """The `Conversation.reader` of its turns. None where 0.1.0 read them, or where they came from no transcript."""
+    read_at: Mapped[datetime | None]
+    """When an engine first read it. None where that was 0.1.0, or where none has."""
 
 
 class StoredTurn(Base):

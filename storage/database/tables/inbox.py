@@ -80,6 +80,8 @@ class Lesson(Base):
     why: Mapped[str] = mapped_column(default="")
     considered: Mapped[bool] = mapped_column(default=False)
     proposal_id: Mapped[int | None] = mapped_column(ForeignKey("proposals.id"), index=True)
+    known_entry: Mapped[str | None]
+    """The `lineage.entry_key` of the entry that already said it, where an engine found one."""
 
     conversation: Mapped[StoredConversation] = relationship(lazy="selectin")
     sightings: Mapped[list[Sighting]] = relationship(

@@ -54,7 +54,7 @@ class Settling:
             self._settle(group)
         return self.result
 
-    def _set_aside(self, group: list[int], outcome: Literal["known", "overruled", "waits"]) -> None:
+    def _set_aside(self, group: list[int], outcome: Literal["overruled", "waits"]) -> None:
         self.result.set_aside += [SetAside(lesson=place, outcome=outcome) for place in group]
 
     def _overrule_earlier(self, place: int, groups: list[list[int]]) -> None:
@@ -91,8 +91,8 @@ class Settling:
             self.result.set_aside += [SetAside(lesson=place, outcome="pending", proposal=proposal) for place in group]
         elif lesson.kind == "retraction":
             self._retire(group, lesson)
-        elif any(_says(rule, lesson.statement) for rule in self.rules.values()):
-            self._set_aside(group, "known")
+        elif entry := next((at for at, rule in self.rules.items() if _says(rule, lesson.statement)), None):
+            self.result.set_aside += [SetAside(lesson=place, outcome="known", entry=entry) for place in group]
         elif stated and (changed := self._changed(lesson)):
             place, text = changed
             reason = "You changed this rule."

@@ -15,6 +15,7 @@ def upgrade() -> None:
     op.add_column("conversations", sa.Column("reader", sa.Text(), nullable=True))
     _mark_unconfirmed_quotes()
     _create_themes()
+    _create_records()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
     op.execute("UPDATE conversations SET chat_cursor = kept_from WHERE chat_cursor > kept_from")
 
@@ -32,6 +33,19 @@ def _mark_unconfirmed_quotes() -> None:
                 WHERE turns.conversation_id = lessons.conversation_id AND turns.position = lessons.position
                   AND {find}(turns.text, lessons.quote) > 0))
         """
+    )
+
+
+def _create_records() -> None:
+    op.add_column("lessons", sa.Column("known_entry", sa.Text(), nullable=True))
+    op.add_column("conversations", sa.Column("read_at", sa.DateTime(), nullable=True))
+    op.create_table(
+        "touches",
+        sa.Column(
+            "conversation_id", sa.Integer(), sa.ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True
+        ),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("entries", sa.JSON(), nullable=False),
     )
 
 
