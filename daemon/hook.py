@@ -4,12 +4,10 @@ A harness waits about a second and shows every failure to the person. So this al
 session imports the standard library alone. A lost note costs little: the conversation still finishes by being idle.
 """
 
-import hashlib
 import json
 import os
 import signal
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +15,7 @@ from pathlib import Path
 ENDED = "ended"
 """The verb, and the folder of its notes in the state folder. Only a whole note ends in `.json`."""
 WAITING = "waiting"
+GUARD = "guard"
 _PATIENCE_S = 2.5
 
 Event = dict[str, object]
@@ -24,6 +23,10 @@ Event = dict[str, object]
 
 def _note_the_end(state: Path, event: Event) -> None:
     """Leave a note in the state folder that a conversation has ended."""
+    # Imported here, since they would slow down the guards.
+    import hashlib
+    import tempfile
+
     cwd = Path(_text(event, "cwd") or ".").absolute()
     transcript = _text(event, "transcript_path")
     note = {
@@ -47,8 +50,7 @@ def _note_the_end(state: Path, event: Event) -> None:
 
 def _tell_what_waits(state: Path, event: Event) -> None:
     """Print how many proposals wait, as a `systemMessage` for the person. Plain output would go to the model."""
-    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
-    signal.setitimer(signal.ITIMER_REAL, _PATIENCE_S)
+    _limit_time()
     from memcurator.storage import agents, settings
     from memcurator.storage.base import text
     from memcurator.storage.database import tables
@@ -63,12 +65,31 @@ def _tell_what_waits(state: Path, event: Event) -> None:
                 print(json.dumps({"systemMessage": line}), flush=True)
 
 
+def _check_guards(state: Path, event: Event) -> None:
+    """Print a refusal if a guard fires. After any fault nothing is printed, and the call goes through."""
+    _limit_time()
+    from memcurator.daemon import guard_hook
+
+    if refusal := guard_hook.reply(state, event):
+        print(json.dumps(refusal), flush=True)
+
+
+def _limit_time() -> None:
+    """Exit in silence before the harness gives up on us."""
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.setitimer(signal.ITIMER_REAL, _PATIENCE_S)
+
+
 def _text(event: Event, key: str) -> str | None:
     value = event.get(key)
     return value if isinstance(value, str) and value and "\0" not in value else None
 
 
-_VERBS: dict[str, Callable[[Path, Event], None]] = {ENDED: _note_the_end, WAITING: _tell_what_waits}
+_VERBS: dict[str, Callable[[Path, Event], None]] = {
+    ENDED: _note_the_end,
+    WAITING: _tell_what_waits,
+    GUARD: _check_guards,
+}
 
 
 def main() -> None:

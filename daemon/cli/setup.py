@@ -24,6 +24,7 @@ def _set_up_harness(
     reminder: Annotated[
         bool, typer.Option("--reminder", help="Also say at a session's start if proposals wait.")
     ] = False,
+    guards: Annotated[bool, typer.Option("--guards", help="Also check commands and edits against guards.")] = False,
     yes: Yes = False,
     undo: Undo = False,
 ) -> None:
@@ -31,7 +32,10 @@ def _set_up_harness(
     settings = settings_of(context)
     if not (reminder or yes or undo or settings.notify) and is_interactive():
         reminder = confirm("Have a line at the start of a session say when proposals wait?")
-    changes = plans.undo(harness, settings.home) if undo else plans.install(harness, settings.home, reminder=reminder)
+    if undo:
+        changes = plans.undo(harness, settings.home)
+    else:
+        changes = plans.install(harness, settings.home, reminder=reminder, guards=guards)
     if _offer(changes, yes=yes, undo=undo) and not undo:
         say(harness.after_setup)
         if not shutil.which("memcurator"):

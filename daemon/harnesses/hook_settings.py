@@ -12,14 +12,14 @@ from typing import Any
 
 from memcurator.daemon.harnesses import json_text
 from memcurator.daemon.harnesses.json_text import Place
-from memcurator.daemon.hook import ENDED, WAITING
+from memcurator.daemon.hook import ENDED, GUARD, WAITING
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.memory.harnesses import Harness
+from memcurator.storage.memory.harnesses import HARNESSES, Harness
 from memcurator.storage.transcripts.turns import mapping
 
 PROGRAM = "memcurator-hook"
 EVENTS = {ENDED: "SessionEnd", WAITING: "SessionStart"}
-"""The event that runs each verb of the hook program. All the harnesses use these names."""
+"""The event that runs each of these verbs, in all the harnesses. The events of the guards differ by harness."""
 _OURS = re.compile(rf"(?:^|/){PROGRAM}'? \w+ ")
 
 Empties = dict[str, str]
@@ -62,16 +62,23 @@ def empties(text: str) -> Empties:
 
 def with_hook(text: str, harness: Harness, verb: str, program: Path, state: Path) -> str:
     """Return the settings with our hook for this verb added, or brought up to date."""
-    event = EVENTS[verb]
     # Once the program is uninstalled, `cat` takes the event in its place and the harness sees success.
     command = f"{shlex.join([str(program), verb, str(state)])} 2>/dev/null || cat >/dev/null"
     text = text if text.strip("\ufeff \t\r\n") else "{}\n"
+    events = harness.guard_events if verb == GUARD else ((EVENTS[verb], ""),)
+    for event, tools in events:
+        text = _with_command(text, event, tools, command, harness.hook_timeout)
+    return text
+
+
+def _with_command(text: str, event: str, tools: str, command: str, timeout: int) -> str:
     document = _load(text)
     if place := next((place for place in _our_hooks(document) if place[1] == event), None):
         if _at(document, place)["command"] == command:
             return text
         return json_text.replace(text, (*place, "command"), json.dumps(command, ensure_ascii=False))
-    group = {"hooks": [{"type": "command", "command": command, "timeout": harness.hook_timeout}]}
+    group: dict[str, object] = {"matcher": tools} if tools else {}
+    group["hooks"] = [{"type": "command", "command": command, "timeout": timeout}]
     if "hooks" not in document:
         return json_text.append(text, (), "hooks", {event: [group]})
     if event not in document["hooks"]:
@@ -88,7 +95,7 @@ def without_hooks(text: str, were_empty: Empties) -> str | None:
         text = json_text.remove(text, place)
         # Upwards, through the containers that this leaves empty.
         place = place[:-1]
-        while not _at(_load(text), place):
+        while _is_empty(_load(text), place):
             if not place:
                 return were_empty.get("")
             if _dotted(place) in were_empty:
@@ -97,6 +104,12 @@ def without_hooks(text: str, were_empty: Empties) -> str | None:
             text = json_text.remove(text, place)
             place = place[:-1]
     return text
+
+
+def _is_empty(document: Any, place: Place) -> bool:
+    """Say whether a container holds nothing. A group of hooks that has only its matcher left is empty too."""
+    container = _at(document, place)
+    return not container or (len(place) == 3 and list(container) == ["matcher"])
 
 
 def _describe_error(error: Exception) -> str:
@@ -130,7 +143,8 @@ def _items(value: object) -> Iterator[tuple[int, object]]:
 
 def _containers() -> list[Place]:
     """Return the places of the objects and lists that our hooks go into, outermost first."""
-    return [(), ("hooks",), *(("hooks", event) for event in EVENTS.values())]
+    guard_events = sorted({event for harness in HARNESSES for event, _ in harness.guard_events})
+    return [(), ("hooks",), *(("hooks", event) for event in (*EVENTS.values(), *guard_events))]
 
 
 def _load(text: str) -> Any:

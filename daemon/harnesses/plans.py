@@ -7,7 +7,7 @@ from pathlib import Path
 from memcurator.daemon.harnesses import hook_settings
 from memcurator.daemon.harnesses.changes import FileChange, current
 from memcurator.daemon.harnesses.programs import program
-from memcurator.daemon.hook import ENDED, WAITING
+from memcurator.daemon.hook import ENDED, GUARD, WAITING
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.memory.harnesses import HARNESSES, Harness
 
@@ -15,8 +15,14 @@ _SKILL = "remember/SKILL.md"
 _MARK = "installed-by: memcurator"
 
 
-def install(harness: Harness, state: Path, *, reminder: bool) -> list[FileChange]:
-    """Return the changes that install the remember skill and the hooks. `reminder` adds the session-start hook."""
+def install(harness: Harness, state: Path, *, reminder: bool, guards: bool) -> list[FileChange]:
+    """Return the changes that install the remember skill and the hooks.
+
+    `reminder` adds the session-start hook, and `guards` the hook that checks guards.
+    """
+    if guards and not harness.guard_events:
+        able = ", ".join(other.title for other in HARNESSES if other.guard_events)
+        raise CuratorError(f"Guards do not work in {harness.title}, only in {able}. Leave out --guards.")
     path = harness.personal_skills() / _SKILL
     skill = current(path)
     if skill is not None and _MARK not in skill:
@@ -24,6 +30,8 @@ def install(harness: Harness, state: Path, *, reminder: bool) -> list[FileChange
     before = _settings(harness)
     after = before or ""
     verbs = [ENDED, WAITING] if reminder else [ENDED]
+    if guards:
+        verbs.append(GUARD)
     for verb in verbs:
         after = hook_settings.with_hook(after, harness, verb, program(hook_settings.PROGRAM), state)
     changes = [

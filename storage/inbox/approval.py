@@ -19,7 +19,7 @@ from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError, Files, reworded, wording
 from memcurator.storage.memory.folder import destination
-from memcurator.storage.memory.layout import role
+from memcurator.storage.memory.layout import DATA_ROLES, role
 from memcurator.storage.memory.rebase import undo
 
 # Emoji, Persian and Indic scripts need the joiners, and right-to-left text needs the direction marks.
@@ -127,7 +127,7 @@ def _check_wording(proposal: Proposal, text: str, secrets: Collection[str]) -> N
 
 def may_approve_in_bulk(proposal: Proposal) -> bool:
     """Say whether `--yes`, auto-approval and "Approve all" may take a proposal."""
-    return not proposal.faults and all(role(edit.path) != "tools" for edit in proposal.edits)
+    return not proposal.faults and all(role(edit.path) not in DATA_ROLES for edit in proposal.edits)
 
 
 def _undone(session: Session, agent: Agent, proposal: Proposal, files: Files) -> Files:

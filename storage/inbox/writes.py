@@ -61,6 +61,8 @@ def propose(
 
 def _check(path: str, old: str | None, text: str | None, secrets: frozenset[str]) -> None:
     """Refuse a path that is not memory, and a text that is too long or holds a secret or an invisible character."""
+    if role(path) == "guard":
+        raise EditError(f"{path} is a guard, and only a person changes those.")
     if old is None and not _may_be_made(path):
         raise EditError(
             f"{path} cannot be a memory file. A new one is knowledge/NAME.md, skills/NAME/SKILL.md or "

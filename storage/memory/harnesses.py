@@ -69,6 +69,8 @@ class Harness:
     """The file in its home folder that holds its hooks."""
     hook_timeout: int = 3
     """How long it waits for a hook, in its own unit."""
+    guard_events: tuple[tuple[str, str], ...] = ()
+    """The events at which guards are checked. Each has a pattern of the tools that it is for, or "" if it has none."""
     after_setup: str
     """What `memcurator setup` tells the person to do next."""
 
@@ -115,6 +117,7 @@ CLAUDE_CODE = Harness(
     home_name=".claude",
     transcripts=("projects",),
     settings_name="settings.json",
+    guard_events=(("PreToolUse", "Bash|Edit|MultiEdit|Write|NotebookEdit"), ("Stop", "")),
     after_setup="Start Claude Code anew. `/remember` then works in any conversation.",
 )
 CODEX = Harness(
@@ -129,6 +132,7 @@ CODEX = Harness(
     transcripts=("sessions", "archived_sessions"),
     settings_name="hooks.json",
     hook_timeout=3,  # Seconds. It allows no more at the end of a session.
+    guard_events=(("PreToolUse", "Bash|apply_patch"), ("Stop", "")),
     after_setup="Start Codex anew and trust the hook under `/hooks`, or Codex skips it. "
     "`$remember` then works in any conversation.",
 )
@@ -144,6 +148,7 @@ GEMINI_CLI = Harness(
     transcripts=("tmp",),
     settings_name="settings.json",
     hook_timeout=3000,  # Milliseconds.
+    guard_events=(("BeforeTool", "^(run_shell_command|write_file|replace)$"), ("AfterAgent", "")),
     after_setup='Start Gemini CLI anew. Saying "Remember this" then works in any conversation.',
 )
 DEEP_AGENTS_CLI = Harness(

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from memcurator.storage.memory import guards
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import Document, parse
 from memcurator.storage.memory.harnesses import (
@@ -17,7 +18,9 @@ from memcurator.storage.memory.harnesses import (
     SHARED_FILE,
 )
 
-Role = Literal["instructions", "nested", "knowledge", "skill", "flat skill", "subagent", "tools"]
+Role = Literal["instructions", "nested", "knowledge", "skill", "flat skill", "subagent", "tools", "guard"]
+DATA_ROLES: tuple[Role, ...] = ("tools", "guard")
+"""These files are JSON that a program acts on. They have no entries, and are never approved in bulk."""
 
 
 def _any_of(paths: Iterable[str]) -> str:
@@ -39,6 +42,7 @@ _ROLES: dict[Role, str] = {
     "flat skill": rf"skills/(?!{_any_of(['README.md', *_PER_FOLDER_FILES])}$)[^/]+\.md",
     "subagent": _any_of(_SUBAGENT_FILES),
     "tools": r"tools\.json",
+    "guard": rf"(?-i:{re.escape(guards.FOLDER)}/[^/]+\.json)",
     "nested": rf"(?:[^./][^/]*/)+{_any_of(_PER_FOLDER_FILES)}",
 }
 _IMPORT = re.compile(r"(?<![^\s(])@((?:[\w.~/-]|\\ )+\.md)\b", re.IGNORECASE)
@@ -68,7 +72,7 @@ class Memory:
     def documents(self) -> list[Document]:
         """Return the Markdown files, parsed. Those that are always loaded come first."""
         first = self.always_loaded()
-        rest = sorted(path for path in self.files if path not in first and role(path) != "tools")
+        rest = sorted(path for path in self.files if path not in first and role(path) not in DATA_ROLES)
         return [parse(path, self.files[path]) for path in first + rest]
 
     def with_imports(self, paths: list[str]) -> list[str]:

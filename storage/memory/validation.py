@@ -1,4 +1,4 @@
-"""Checks that a skill, a subagent file or `tools.json` is valid."""
+"""Checks that a skill, a subagent file, a guard or `tools.json` is valid."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 import yaml
 
+from memcurator.storage.memory import guards
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import BOM, front_matter_end, split_lines
 from memcurator.storage.memory.harnesses import HARNESSES
@@ -21,6 +22,8 @@ def problems(path: str, text: str) -> list[str]:
     kind = role(path)
     if kind == "tools":
         return _tools_problems(text)
+    if kind == "guard":
+        return _guard_problems(path, text)
     if kind not in ("skill", "flat skill", "subagent"):
         return []
     lines = split_lines(text)
@@ -92,5 +95,13 @@ def _tools_problems(text: str) -> list[str]:
     try:
         servers(text)
     except ToolsError as error:
+        return [str(error)]
+    return []
+
+
+def _guard_problems(path: str, text: str) -> list[str]:
+    try:
+        guards.parse(path, text)
+    except guards.GuardError as error:
         return [str(error)]
     return []

@@ -2,6 +2,10 @@
 
 import re
 
+_SHELL_TOOL = re.compile(
+    r"(?:^|[_.])(?:bash|shell|powershell|terminal|exec_command|execute_command|run_command)(?:$|_)|^(?:execute|exec)$",
+    re.IGNORECASE,
+)
 _HEREDOC = re.compile(r"""<<-?\s*(['"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2\b|\Z)""", re.DOTALL | re.MULTILINE)
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
 _COMMAND = re.compile(rf"(?:{_QUOTED}|\$\([^()]*\)|[<>]&|&>|[^;&|()\n])+", re.DOTALL)
@@ -18,6 +22,11 @@ _VIEWERS = {
 }
 _GIT_VIEWERS = {"diff", "show", "log", "grep", "blame", "status", "cat-file", "ls-tree", "ls-files"}
 _VIEWING_WORDS = {"view", "log", "logs", "diff", "api", "checks"}
+
+
+def is_shell_tool(name: str) -> bool:
+    """Say whether a tool of this name runs command lines."""
+    return bool(_SHELL_TOOL.search(name))
 
 
 def commands(line: str) -> list[str]:

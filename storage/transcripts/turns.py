@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from memcurator.storage.base.redaction import find_secrets, without
 from memcurator.storage.base.text import storable
-from memcurator.storage.transcripts import tool_output
+from memcurator.storage.transcripts import shell, tool_output
 from memcurator.storage.transcripts.tool_output import Outcome
 
 Role = Literal["human", "assistant", "tool", "injected"]
@@ -29,10 +29,6 @@ _KEPT_OF_COMMAND, _KEPT_OF_LINE, _KEPT_OF_NAME = 800, 300, 100
 # A secret that straddles a cut is still seen whole.
 _MARGIN = 300
 _LOOKED_AT = 2500
-_SHELL_TOOL = re.compile(
-    r"(?:^|[_.])(?:bash|shell|powershell|terminal|exec_command|execute_command|run_command)(?:$|_)|^(?:execute|exec)$",
-    re.IGNORECASE,
-)
 _MAIN_ARGUMENTS = (
     *("command", "cmd", "keystrokes", "file_path", "absolute_path", "notebook_path", "path", "dir_path"),
     *("url", "skill", "subagent_type", "pattern", "query"),
@@ -53,7 +49,7 @@ class ToolCall:
 
     @property
     def is_shell(self) -> bool:
-        return bool(_SHELL_TOOL.search(self.name))
+        return shell.is_shell_tool(self.name)
 
 
 class Turn(NamedTuple):

@@ -84,6 +84,8 @@ def _addition(operation: Operation, text: str, view: View, harness: str) -> list
     if path in memory.files or path == "AGENTS.md":
         if role(path) == "tools":
             raise EditError("tools.json starts programs, so the curator never edits it.")
+        if role(path) == "guard":
+            raise EditError(f"{path} is a guard, and holds no text.")
         return [Append(path, _heading(memory, path, heading), text)]
     return _new_file(operation, path, memory, harness)
 
