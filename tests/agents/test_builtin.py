@@ -1,5 +1,7 @@
 import pytest
 
+from memcurator.agents.curator.engines.builtin.sentences import findings
+
 RULES = """# Shop
 
 ## Deploys
@@ -40,11 +42,87 @@ def changes(project, *turns, memory=RULES):
         ("From now on:\n- Sign release tags", "Sign release tags."),
         ("Whenever you add a route, update the API docs.", "Whenever you add a route, update the API docs."),
         ("/remember the VPN is needed for metrics", "The VPN is needed for metrics."),
+        ("Use tabs from now on.", "Use tabs."),
+        ("Write dates in full from now on.", "Write dates in full."),
+        ("Fix the login bug. Never push to main.", "Never push to main."),
+        ("Why is it red? New rule: no merges on Fridays.", "No merges on Fridays."),
         ("对了，以后提交信息用英文写。", "提交信息用英文写。"),
     ],
 )
 def test_a_plain_standing_instruction_is_proposed_in_the_persons_words(project, said, rule):
     assert changes(project, said) == ([], [f"- {rule}"])
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        # Any verb makes an order.
+        "Always vendor the protos.",
+        "Never inline secrets.",
+        "Always reply in English.",
+        "Always apply migrations first.",
+        "Never disable a lint rule.",
+        "Never forget to bump the version.",
+        "Looks good! Always sign my emails.",
+        "Always ping Ops if a deploy fails.",
+        "Never, ever rewrite history.",
+        # An order may name its occasion.
+        "Always cc Cy when abroad.",
+        "Before committing, always run the linter.",
+        "In Python files, always use type hints.",
+        "Whenever I say ship, open a pull request.",
+        "When you quote a price, add the tax, every time.",
+        "For Python projects always use uv.",
+        "From now on, when the build is red, tell me.",
+        # It may be worded as a fact or a reminder.
+        "From now on, invoices go to Billing.",
+        "From now on commit messages should be in English.",
+        "We always use uv here.",
+        "Make sure to always bump the version.",
+        "Remember: the staging database is shared.",
+        "以后会议纪要都用中文写。",
+        # It may hold a word that elsewhere marks a feature, a pointer or a report.
+        "Always show me the diff first.",
+        "Always put tests in the same folder as the code.",
+        "Never quote what a customer said.",
+        "Always check that the build passes.",
+    ],
+)
+def test_an_everyday_instruction_is_a_stated_rule(said):
+    assert [(found.kind, found.basis) for found in findings(said, 0)] == [("rule", "stated")]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Never seen such an error before.",
+        "Never works on Windows.",
+        "Never found the bug.",
+        "Never really liked the logo.",
+        "Always late with payments.",
+        "Always useful to know.",
+        "When I run the tests it hangs, every time.",
+        "Whenever you get a chance, fix the login page.",
+        "Let's keep moving forward.",
+        "Remember that bug from last week.",
+        "Remember: the PR is still open.",
+        "Add a delete command. Always ask for confirmation.",
+        "Follow the plan. Always commit after each step.",
+        "Refactor the parser. Ask me before making any changes.",
+        "Always crashing after lunch.",
+        "Whenever I click save, the page reloads.",
+        "Every time you run it the build fails.",
+        "From now on users can log in with email.",
+        "I work remotely from now on.",
+        "Should be fine going forward.",
+        "Moving forward with option B.",
+        "In the future we want to support Windows.",
+        "Tell the team that we meet on Mondays from now on.",
+        "The vendor said pay by card from now on.",
+    ],
+)
+def test_a_remark_with_the_words_of_a_rule_teaches_nothing(said):
+    assert list(findings(said, 0)) == []
 
 
 @pytest.mark.parametrize(
@@ -161,6 +239,20 @@ def test_a_changed_value_replaces_its_rule(project, said, old, new):
 
 
 @pytest.mark.parametrize(
+    ("old", "said", "new"),
+    [
+        ("Use Node 18.", "We use Node 20 now.", "Use Node 20."),
+        ("Staging runs Redis 6.", "Staging now runs Redis 7.", "Staging runs Redis 7."),
+        ("Install with npm.", "We switched to pnpm from npm.", "Install with pnpm."),
+        ("Post release notes in #team.", "Post release notes in #news now.", "Post release notes in #news."),
+        ("A trial lasts 14 days.", "The trial period is now 30 days.", "A trial lasts 30 days."),
+    ],
+)
+def test_a_value_may_be_changed_in_everyday_words(project, old, said, new):
+    assert changes(project, said, memory=f"- {old}\n") == ([f"- {old}"], [f"- {new}"])
+
+
+@pytest.mark.parametrize(
     ("rule", "said"),
     [
         ("Keep access logs for 90 days.", "audit logs are 30 days now"),
@@ -217,6 +309,10 @@ def test_repeats_merge_and_opposites_do_not(project):
     memory = "- Squash commits before merging.\n- Never squash commits before merging.\n"
     memory += "- squash the commits, before merging\n"
     assert changes(project, "hi", memory=memory) == (["- squash the commits, before merging"], [])
+
+
+def test_a_short_rule_that_is_repeated_merges(project):
+    assert changes(project, "hi", memory="- Use pnpm.\n- Sign tags.\n- use pnpm\n") == (["- use pnpm"], [])
 
 
 def test_lines_that_share_a_frame_fold_and_the_exception_stays(project):

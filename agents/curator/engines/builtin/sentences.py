@@ -36,16 +36,16 @@ def findings(turn: str, position: int) -> Iterator[Finding]:
     sentences = _sentences(text)
     if any(map(_is_only_a_limit, sentences)):
         return
-    only_rules = all(map(_may_stand_beside_a_rule, sentences))
+    has_task = any(map(_may_set_a_task, sentences))
     for sentence, announced in _own_sentences(text):
         plain = _without_fillers(sentence)
+        reading: _Reading | None
         if cues.RETRACTS.match(plain) or cues.CANCELS.match(plain):
             # The limit may stand in another sentence: "Forget the tests. We have a demo today."
-            if not (_is_limited(text) or plain.endswith(("?", "？"))):
-                yield Finding(
-                    position=position, quote=sentence, statement=_polished(plain), kind="retraction", basis="stated"
-                )
-        elif reading := _read(plain, announced=announced, only_rules=only_rules):
+            reading = None if _is_limited(text) or plain.endswith(("?", "？")) else ("retraction", "stated", plain)
+        else:
+            reading = _read(plain, announced=announced, has_task=has_task)
+        if reading:
             kind, basis, statement = reading
             yield Finding(position=position, quote=sentence, statement=_polished(statement), kind=kind, basis=basis)
 
@@ -66,7 +66,7 @@ def _own_sentences(text: str) -> Iterator[tuple[str, bool]]:
             if _is_only_a_cue(sentence):
                 announced = True
                 continue
-            if cues.MATERIAL.search(sentence) and not (announced or in_announced_list or _opens_with_cue(sentence)):
+            if _brings_material(sentence) and not (announced or in_announced_list):
                 return
             yield sentence, announced or in_announced_list
             announced = False
@@ -85,9 +85,17 @@ def _sentences(text: str) -> list[str]:
     return list(dict.fromkeys(sentence.strip() for sentence in found))
 
 
-def _opens_with_cue(sentence: str) -> re.Match[str] | None:
-    text = _without_fillers(sentence)
-    return cues.ANNOUNCES.match(text) or cues.LASTING.match(text) or cues.CANCELS.match(text)
+def _opens_with_cue(text: str) -> bool:
+    return any(cue.match(text) for cue in (cues.ANNOUNCES, cues.REMINDS, cues.LASTING, cues.HABITUAL, cues.CANCELS))
+
+
+def _brings_material(sentence: str) -> bool:
+    """Return whether the sentence asks for a text or reports one. "Write dates in full from now on" does neither."""
+    text = _without_fillers(sentence).rstrip(".!")
+    material, lasting = cues.MATERIAL.search(text), cues.LASTING.search(text)
+    if material and material.start() == 0 and lasting and lasting.end() == len(text):
+        return bool(re.search("[:：]", text))
+    return bool(material) and not _opens_with_cue(text)
 
 
 def _is_only_a_cue(sentence: str) -> bool:
@@ -105,27 +113,26 @@ def _is_limited(text: str) -> bool:
     return bool(cues.PASSING.search(text) or cues.LIMITS.search(text))
 
 
-def _may_stand_beside_a_rule(sentence: str) -> bool:
-    """Return whether the sentence is a rule, a complaint or a word of thanks, and so no part of a task."""
+def _may_set_a_task(sentence: str) -> bool:
+    """Return whether the sentence is more than a rule, a complaint or a word of thanks."""
     text = _without_fillers(sentence)
-    has_cue = cues.HABITUAL.match(text) or cues.COMPLAINS.match(text) or _opens_with_cue(text)
-    return bool(has_cue) or len(words.terms(text)) <= 1
+    return len(words.terms(text)) > 1 and not (_opens_with_cue(text) or cues.REACTS.match(text))
 
 
-def _read(text: str, *, announced: bool, only_rules: bool) -> _Reading | None:
+def _read(text: str, *, announced: bool, has_task: bool) -> _Reading | None:
     """Return the kind, basis and statement of what one sentence teaches."""
     if text.endswith(("?", "？", ":", "：", "...", "…")) or cues.PASSING.search(text):
         return None
-    if cue := cues.ANNOUNCES.match(text):
-        return _rule(_without_fillers(text[cue.end() :])) if only_rules else None
+    if cue := cues.ANNOUNCES.match(text) or (not has_task and cues.REMINDS.match(text)):
+        return _rule(_without_fillers(text[cue.end() :]))
     if announced:
         return _rule(text)
     if cue := cues.LASTING.search(text):
         order = _order_around(text, cue)
-        return _rule(order) if cues.INSTRUCTS.match(order) else None
+        return _rule(order) if _is_order(order) and not cues.DESCRIBES.search(order) else None
     if cues.HABITUAL.match(text):
-        is_order = only_rules and cues.INSTRUCTS.match(text) and not cues.SPECIFIES.search(text)
-        return _rule(text) if is_order else None
+        # In "Add an export. Always include a header row.", the habit is the export's.
+        return _rule(text) if _is_order(text) and (not has_task or cues.OWN_WORK.search(text)) else None
     if cues.ASKS.match(text) or not _stands_alone(text):
         return None
     if cues.CORRECTS.match(text):
@@ -136,6 +143,14 @@ def _read(text: str, *, announced: bool, only_rules: bool) -> _Reading | None:
     return None
 
 
+def _is_order(text: str) -> bool:
+    """Return whether the text lacks the signs of a description ("always returns") and of a feature request."""
+    habit = cues.HABITUAL.match(text)
+    if habit and cues.NOT_VERBS.match(text[habit.end() :]):
+        return False
+    return bool(cues.OWN_WORK.search(text)) or not cues.SPECIFIES.search(text)
+
+
 def _order_around(text: str, cue: re.Match[str]) -> str:
     """Return the order that a cue such as "from now on" belongs to, without the cue, or "" where that is unclear."""
     before = text[: cue.start()].rstrip()
@@ -143,22 +158,20 @@ def _order_around(text: str, cue: re.Match[str]) -> str:
     if _CLAUSE_END.search(text[: cue.start()]) and words.terms(after):
         # In "Send this one, and from now on copy me", the rule starts at its cue.
         return f"{before} {_without_fillers(after)}" if cues.CONDITIONS.search(before) else _without_fillers(after)
-    # In "Change the script to use the cache from now on", it is the script that is meant.
-    return before + after if cues.HABITUAL.match(before) or cues.CORRECTS.match(before) else ""
+    return before.rstrip(",") + after if re.match(r"\s*(?:[,;.!]|please|$)", after) else ""
 
 
 def _rule(text: str) -> _Reading | None:
-    if not _stands_alone(text):
+    # "Always use pnpm" has one term, and is whole all the same.
+    if not _stands_alone(text, fewest_terms=1 if len(text.split()) > 1 else 2):
         return None
     return "rule", "suspected" if cues.EXAMPLES.search(text) else "stated", text
 
 
-def _stands_alone(text: str) -> bool:
+def _stands_alone(text: str, fewest_terms: int = 2) -> bool:
     """Return whether the sentence can be understood outside its conversation."""
-    # "Always use pnpm" has one term, and is whole all the same.
-    fewest = 1 if len(text.split()) > 1 and cues.INSTRUCTS.match(text) else 2
     size = len(words.terms(cues.EXAMPLES.sub("", text)))
-    return fewest <= size <= _MOST_TERMS and not cues.POINTERS.search(text) and not text.endswith(("吗", "吗。"))
+    return fewest_terms <= size <= _MOST_TERMS and not (cues.POINTERS.search(text) or text.endswith(("吗", "吗。")))
 
 
 def _without_fillers(text: str) -> str:

@@ -1,7 +1,6 @@
 """Weighs lessons against each other, the inbox and the memory."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal
 
 from memcurator.agents.curator.engines.builtin.placing import place_rule
 from memcurator.agents.curator.engines.builtin.values import are_siblings, changed_value, conflicts, opposes
@@ -11,26 +10,11 @@ from memcurator.agents.language import cues, words
 from memcurator.agents.language.words import coverage, terms
 from memcurator.storage.base.text import shorten
 from memcurator.storage.conversations.store import REMEMBERED
-from memcurator.storage.database.tables import Lesson, LessonBasis, LessonKind
+from memcurator.storage.database.tables import Lesson
 
 # Shares of a text's terms.
 _MOST = 0.6
 _MUCH = 0.4
-
-
-@dataclass(frozen=True)
-class _Said:
-    """A lesson as the engine weighs it. A later value may be put into it, which must not change the stored lesson."""
-
-    kind: LessonKind
-    basis: LessonBasis
-    statement: str
-    conversation_id: int
-    position: int
-
-    @classmethod
-    def of(cls, lesson: Lesson) -> Self:
-        return cls(lesson.kind, lesson.basis, lesson.statement, lesson.conversation_id, lesson.position)
 
 
 class Settling:
@@ -38,7 +22,7 @@ class Settling:
 
     def __init__(self, view: View) -> None:
         self.view = view
-        self.lessons = {place: _Said.of(lesson) for place, lesson in enumerate(view.lessons, 1)}
+        self.lessons = dict(enumerate(view.lessons, 1))
         self.rules = {place: entry.text for place, entry in enumerate(view.entries, 1) if entry.is_content}
         self.result = Plan(operations=[])
 
@@ -69,16 +53,12 @@ class Settling:
             groups.remove(group)
             self._set_aside(group, "overruled")
         if overruled and lesson.kind == "fact":
-            # A rule that was given and then changed is the earlier sentence with the later value.
-            earlier = self.lessons[overruled[-1][-1]]
-            statement = changed_value(earlier.statement, lesson.statement) or lesson.statement
-            lesson = self.lessons[place] = replace(lesson, kind=earlier.kind, statement=statement)
+            lesson = self.lessons[place] = _with_later_value(self.lessons[overruled[-1][-1]], lesson)
         for at, proposal in enumerate(self.view.pending, 1):
-            taught = map(_Said.of, proposal.lessons)
-            if any(_overrules(lesson, old) or (is_bare and self._follows(lesson, old)) for old in taught):
+            if any(_overrules(lesson, old) or (is_bare and self._follows(lesson, old)) for old in proposal.lessons):
                 self.result.withdraw.append(Withdrawal(proposal=at, lesson=place))
 
-    def _follows(self, lesson: _Said, earlier: _Said) -> bool:
+    def _follows(self, lesson: Lesson, earlier: Lesson) -> bool:
         """Return whether the person said nothing else between the two."""
         between = self.view.turns[lesson.conversation_id][earlier.position + 1 : lesson.position]
         return lesson.conversation_id == earlier.conversation_id and all(turn.role != "human" for turn in between)
@@ -89,8 +69,11 @@ class Settling:
         conversations = {self.lessons[place].conversation_id for place in group}
         if proposal := self._pending_with(lesson):
             self.result.set_aside += [SetAside(lesson=place, outcome="pending", proposal=proposal) for place in group]
+        elif lesson.kind == "retraction" and (retracted := self._retracted(lesson)):
+            reason = "You took this rule back."
+            self._propose(Operation(kind="retire", entries=[retracted], lessons=group, reason=reason), lesson)
         elif lesson.kind == "retraction":
-            self._retire(group, lesson)
+            self._set_aside(group, "overruled")
         elif entry := next((at for at, rule in self.rules.items() if _says(rule, lesson.statement)), None):
             self.result.set_aside += [SetAside(lesson=place, outcome="known", entry=entry) for place in group]
         elif stated and (changed := self._changed(lesson)):
@@ -102,7 +85,7 @@ class Settling:
         else:
             self._add(group, lesson)
 
-    def _pending_with(self, lesson: _Said) -> int | None:
+    def _pending_with(self, lesson: Lesson) -> int | None:
         """Return the place of the pending proposal that already carries this lesson."""
         withdrawn = {withdrawal.proposal for withdrawal in self.result.withdraw}
         for at, proposal in enumerate(self.view.pending, 1):
@@ -111,12 +94,12 @@ class Settling:
                 return at
         return None
 
-    def _propose(self, operation: Operation, lesson: _Said, doubt: str = "") -> None:
+    def _propose(self, operation: Operation, lesson: Lesson, doubt: str = "") -> None:
         if lesson.basis == "suspected":
             doubt = "The sentence leans on its context. Reword it so that it stands alone."
         self.result.operations.append(Suspicion(**operation.model_dump(), doubt=doubt) if doubt else operation)
 
-    def _retracted(self, lesson: _Said) -> int | None:
+    def _retracted(self, lesson: Lesson) -> int | None:
         """Return the one entry that has every term of a retraction. Any further term may be a limit."""
         if not cues.RETRACTS.match(lesson.statement):
             return None
@@ -128,14 +111,7 @@ class Settling:
         ]
         return named[0] if len(named) == 1 else None
 
-    def _retire(self, group: list[int], lesson: _Said) -> None:
-        if place := self._retracted(lesson):
-            reason = "You took this rule back."
-            self._propose(Operation(kind="retire", entries=[place], lessons=group, reason=reason), lesson)
-        else:
-            self._set_aside(group, "overruled")
-
-    def _changed(self, lesson: _Said) -> tuple[int, str] | None:
+    def _changed(self, lesson: Lesson) -> tuple[int, str] | None:
         """Return the one entry that the lesson plainly changes, and its new text."""
         found = []
         for place, rule in self.rules.items():
@@ -147,7 +123,7 @@ class Settling:
                 found.append((place, lesson.statement))
         return found[0] if len(found) == 1 else None
 
-    def _add(self, group: list[int], lesson: _Said) -> None:
+    def _add(self, group: list[int], lesson: Lesson) -> None:
         source = self.view.lessons[group[-1] - 1].conversation.format
         asked = lesson.basis == "promoted" or source == REMEMBERED
         reason = "You asked to remember this." if asked else "You gave this as a standing instruction."
@@ -163,7 +139,7 @@ class Settling:
         place_rule(operation, self.view.entries, self.view.memory.main_file(source))
         self._propose(operation, lesson, doubt)
 
-    def _opposed(self, lesson: _Said) -> str | None:
+    def _opposed(self, lesson: Lesson) -> str | None:
         """Return a rule that is opposed by the lesson, or by a correction in its turn, such as "Stop using X"."""
         said = [lesson.statement]
         for other in self.lessons.values():
@@ -171,6 +147,13 @@ class Settling:
             if same_turn and other.basis == "inferred":
                 said.append(other.statement)
         return next((rule for rule in self.rules.values() if any(opposes(rule, one) for one in said)), None)
+
+
+def _with_later_value(earlier: Lesson, later: Lesson) -> Lesson:
+    """Return a rule that was given and then changed: the earlier sentence with the later value. It is never stored."""
+    statement = changed_value(earlier.statement, later.statement) or later.statement
+    origin = {"conversation_id": later.conversation_id, "position": later.position}
+    return Lesson(kind=earlier.kind, basis=later.basis, statement=statement, **origin)
 
 
 def _says(text: str, statement: str) -> bool:
@@ -195,11 +178,11 @@ def _is_near(rule: str, statement: str) -> bool:
     return len(shared) >= 2 and (of_statement > _MOST or min(of_rule, of_statement) >= _MUCH)
 
 
-def _agree(lesson: _Said, earlier: _Said) -> bool:
+def _agree(lesson: Lesson, earlier: Lesson) -> bool:
     return lesson.kind == earlier.kind and _says(lesson.statement, earlier.statement)
 
 
-def _overrules(lesson: _Said, earlier: _Said) -> bool:
+def _overrules(lesson: Lesson, earlier: Lesson) -> bool:
     """Return whether the lesson takes back the earlier one, changes its value or says the opposite."""
     if lesson.basis == "inferred":
         return False

@@ -35,7 +35,7 @@ def _merges(free: dict[int, Entry]) -> Iterator[Operation]:
     """Yield a merge for entries that are equal but for case, punctuation and articles."""
     repeats: dict[tuple[str, str], list[int]] = defaultdict(list)
     for place, entry in free.items():
-        if len(words.term_list(entry.text)) >= _FEWEST_TERMS:
+        if len(words.normal_form(entry.text).split()) > 1:
             repeats[entry.ref.path, words.normal_form(entry.text)].append(place)
     for first, *later in repeats.values():
         kept = free[first]

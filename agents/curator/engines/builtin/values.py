@@ -8,6 +8,7 @@ from memcurator.agents.language import cues, words
 from memcurator.agents.language.words import terms
 
 _MOST_BESIDES = 3
+_MUCH = 0.4
 _KINDS_OF_VALUE: tuple[Callable[[str], set[str]], ...] = (words.code_spans, words.addresses, words.paths, words.numbers)
 
 
@@ -38,10 +39,13 @@ def changed_value(rule: str, sentence: str) -> str | None:
 
 
 def _name_the_same(rule: str, sentence: str) -> bool:
-    """Return whether, values aside, the sentence names half of the rule or more, and nothing else."""
-    named = _terms_beside_values(cues.CHANGES.sub(" ", sentence))
+    """Return whether, values aside, the sentence names much of the rule, and nothing else."""
     own = _terms_beside_values(rule)
-    return len(named) >= 2 and named <= own and words.coverage(own, named) >= 0.5
+    named = _terms_beside_values(cues.CHANGES.sub(" ", sentence))
+    shared = named & own
+    if not shared or named - own - terms(" ".join(cues.MEASURES.findall(sentence))):
+        return False
+    return shared == own or (len(shared) >= 2 and words.coverage(own, shared) >= _MUCH)
 
 
 def _terms_beside_values(text: str) -> frozenset[str]:
@@ -77,24 +81,15 @@ def _sides(text: str) -> tuple[list[frozenset[str]], list[frozenset[str]]]:
 
 
 def are_siblings(a: str, b: str) -> bool:
-    """Return whether they qualify one word differently, as in "send weekly reports" and "send annual reports".
-
-    Two opening words do not count: they may be two verbs for one act.
-    """
+    """Return whether they qualify one word differently, as in "send weekly reports" and "send annual reports"."""
     ours, theirs = _qualifiers(a), _qualifiers(b)
-    pairs = {(ours[term], theirs[term]) for term in ours.keys() & theirs.keys()}
-    pairs -= set(zip(_opening(a), _opening(b), strict=False))
-    return any(mine not in terms(b) and other not in terms(a) for mine, other in pairs)
-
-
-def _opening(text: str) -> tuple[str, ...]:
-    """Return the first word, where it is a term."""
-    return words.term_list(re.sub(r"^(?:always|never|we)\s+", "", text, flags=re.IGNORECASE).partition(" ")[0])
+    return any(ours[term] not in terms(b) and theirs[term] not in terms(a) for term in ours.keys() & theirs.keys())
 
 
 def _qualifiers(text: str) -> dict[str, str]:
-    """Return, for each term, the one that stands right before it."""
-    pairs = map(words.term_list, re.findall(r"(?=\b([A-Za-z]+ [A-Za-z]+))", text))
+    """Return, for each term, the one right before it. The opening verb is left out, since one act has many verbs."""
+    rest = re.sub(r"^(?:(?:always|never|we) )?\S+", "", text, flags=re.IGNORECASE)
+    pairs = map(words.term_list, re.findall(r"(?=\b([A-Za-z]+ [A-Za-z]+))", rest))
     return {pair[1]: pair[0] for pair in pairs if len(pair) == 2}
 
 
