@@ -34,7 +34,7 @@ _ABOUT_FAILURES = terms(
     module name new only option otherwise output outside package pass path persist prefix program project rather read
     relative repo repository require resolve return root run same script session set setup shell since single start
     stay step subdirectory subfolder task terminal test through tool unknown unless until value variable verify via
-    whole without work workspace worktree write wrong
+    whole without work workspace worktree write wrong yet
     """
 )
 
