@@ -82,11 +82,10 @@ def blame(db: Database, agent: Agent, memory: Memory, path: str) -> list[BlamedE
     document = parse(path, memory.files[path])
     blamed = []
     with db.transaction() as session:
-        lineage = Lineage(session, agent)
-        upto = next(at for at, revision in enumerate(lineage.history, 1) if revision.number == memory.revision)
+        lineage = Lineage(session, agent, upto=memory.revision)
         for entry in document.entries:
             lines = "".join(document.lines[entry.start : entry.end]).rstrip()
-            blamed.append(BlamedEntry(entry, lines, lineage.origin(path, entry.text, upto)))
+            blamed.append(BlamedEntry(entry, lines, lineage.origin(path, entry.text)))
     return blamed
 
 

@@ -20,6 +20,7 @@ from memcurator.daemon.cli import (
     lessons,
     proposals,
     remember,
+    report,
     review,
     search,
     serve,
@@ -37,7 +38,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_comp
 for command in (curate.curate, review.review, remember.remember, search.search, status.status, serve.serve):
     app.command()(command)
 app.command("open")(inbox.open_)
-for other in (history.history, history.blame, history.revert, check.check, doctor.doctor):
+for other in (history.history, history.blame, history.revert, report.report, check.check, doctor.doctor):
     app.command()(other)
 for noun in (proposals, lessons, conversations, agents, jobs, tokens, setup):
     app.add_typer(noun.app, no_args_is_help=True)

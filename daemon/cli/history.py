@@ -87,9 +87,9 @@ def _print_origin(origin: Origin, lead: str, indent: str) -> None:
     revision = origin.revision
     if revision.cause != "approval":
         say(plain(lead, "dim"), shorten(origin.text, 100), plain(f"  ({revisions.describe(revision)})", "dim"))
-        return
-    say(plain(lead, "dim"), plain(shorten(origin.text, 100), "bold"))
-    say(f"{indent}{when(revision.created_at)}, {_described(revision)}")
-    print_evidence(origin.lessons, indent)
+    else:
+        say(plain(lead, "dim"), plain(shorten(origin.text, 100), "bold"))
+        say(f"{indent}{when(revision.created_at)}, {_described(revision)}")
+        print_evidence(origin.lessons, indent)
     for source in origin.sources:
         _print_origin(source, f"{indent}from: ", indent + "    ")

@@ -98,12 +98,20 @@ def print_evidence(lessons: list[Lesson], indent: str = "  ", *, in_full: bool =
     if support := found.summary():
         say(f"{indent}{support[0].upper()}{support[1:]}.", style="bold")
     for quote in found.quotes if in_full else found.best_quotes():
-        say(f"{indent}You said: ", plain(f"“{shorten(quote.text, 400)}”", "italic"), _source(quote.place))
+        print_quote(quote, indent)
     for failure in found.best_failures():
-        say(f"{indent}Failed: {failure.call.command}", _source(failure.place))
-        say(f"{indent}  tool output: {failure.call.error}", style="dim")
-        if failure.call.fix:
-            say(f"{indent}  then worked: {failure.call.fix}")
+        print_failure(failure, indent)
+
+
+def print_quote(quote: evidence.Quote, indent: str = "  ") -> None:
+    say(f"{indent}You said: ", plain(f"“{shorten(quote.text, 400)}”", "italic"), _source(quote.place))
+
+
+def print_failure(failure: evidence.Failure, indent: str = "  ") -> None:
+    say(f"{indent}Failed: {failure.call.command}", _source(failure.place))
+    say(f"{indent}  tool output: {failure.call.error}", style="dim")
+    if failure.call.fix:
+        say(f"{indent}  then worked: {failure.call.fix}")
 
 
 def _source(place: evidence.Place) -> Text:

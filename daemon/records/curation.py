@@ -29,9 +29,12 @@ class Evidence(BaseModel):
     taught_at: datetime
 
     @classmethod
+    def of(cls, quote: evidence.Quote) -> Self:
+        return cls(quote=quote.text, conversation=quote.place.conversation.name, taught_at=quote.place.at)
+
+    @classmethod
     def of_lessons(cls, lessons: list[Lesson]) -> list[Self]:
-        quotes = evidence.of_lessons(lessons).quotes
-        return [cls(quote=one.text, conversation=one.place.conversation.name, taught_at=one.place.at) for one in quotes]
+        return [cls.of(quote) for quote in evidence.of_lessons(lessons).quotes]
 
 
 class FailureRecord(BaseModel):

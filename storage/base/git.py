@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from memcurator.storage.base.errors import CuratorError
@@ -44,6 +45,26 @@ def subjects(folder: Path, commits: list[str]) -> dict[str, str]:
         return {}
     lines = (line.partition(" ") for line in output.decode(errors="replace").splitlines())
     return {commit: subject for commit, _, subject in lines}
+
+
+def line_added_at(folder: Path, path: str, line: str, until: datetime) -> datetime | None:
+    """Return when this branch got a line that a file had at the time `until`. Nothing is fetched."""
+    log = (
+        "-c",
+        "log.showSignature=false",
+        "log",
+        "-1",
+        "--first-parent",
+        "--no-textconv",
+        "--no-patch",
+        "--format=%ct",
+    )
+    search = (f"--until={until.isoformat(timespec='seconds')}", "-S", line.replace("\0", ""), "--", f":(literal){path}")
+    try:
+        output = _checked(folder, *log, *search, environment={"GIT_NO_LAZY_FETCH": "1"})
+    except CuratorError:
+        return None
+    return datetime.fromtimestamp(int(output), UTC) if output.strip() else None
 
 
 class Branch:

@@ -123,7 +123,7 @@ def test_a_rule_that_is_broken_after_its_approval_is_sharpened_in_place(project,
 def test_a_rule_that_the_memory_states_is_kept_as_broken(project, model, glossary):
     project.write(f"- {RULE}\n")
     says(project, model, "correction", "the glossary a", "the glossary b")
-    model.plans(lambda asked: [], set_aside=[{"lesson": 1, "outcome": "known"}])
+    model.plans(lambda asked: [], set_aside=[{"lesson": 1, "outcome": "known", "entry": 99}])
     project.curate()
     assert "that rule is being broken" in project.lessons()[0]["why"]
 

@@ -1,4 +1,4 @@
-"""Chooses which sections to move out: as few as will do, and reference material before rules."""
+"""Chooses which sections to move out: as few as will do; unused ones first, then reference material, then rules."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
@@ -16,12 +16,21 @@ _POINTER_SLACK = 5
 
 
 def choose(
-    memory: Memory, paths: list[str], excess: int, pinned: Set[Ref], reserved: Set[str], whens: Mapping[str, str]
+    memory: Memory,
+    paths: list[str],
+    excess: int,
+    pinned: Set[Ref],
+    reserved: Set[str],
+    whens: Mapping[str, str],
+    unused: Set[Ref],
 ) -> list[Move]:
     """Return moves out of the files `paths` that save `excess` tokens, or as many tokens as can be saved.
 
     `pinned` entries stay, and `reserved` paths are not used. `whens` has the words of each pointer, by destination.
+    `unused` entries have not mattered for months.
     """
+    # A prohibition that works is never spoken of.
+    unused = {ref for ref in unused if not cues.FORBIDS.search(ref.text)}
     aim = sum(tokens(memory.files[path]) for path in paths) - excess
     # From the gentlest way to the one that saves most. Many small moves must not fill the file with pointers.
     for largest, strict, least_spare in ((aim // 4, False, aim // 3), (None, False, 0), (None, True, 0)):
@@ -31,14 +40,25 @@ def choose(
         spare = sum(move.saving for move in moves) - excess
         if spare >= least_spare:
             break
+    idle = [move for move in moves if _is_unused(move, unused)]
+    in_use, spare = _fewest([move for move in moves if not _is_unused(move, unused)], spare, unused)
+    # Nothing unused stays while something in use has to go.
+    if not in_use:
+        idle, _ = _fewest(idle, spare, unused)
+    return idle + in_use
+
+
+def _fewest(moves: list[Move], spare: int, unused: Set[Ref]) -> tuple[list[Move], int]:
+    """Drop and shrink moves that save `spare` tokens more than needed. Return the rest, and what is still spare."""
+    moves = list(moves)
     for move in sorted(moves, key=_worth_keeping, reverse=True):
         if move.saving <= spare:
             moves.remove(move)
             spare -= move.saving
     for at, move in enumerate(moves):
-        moves[at] = _partial_move(move, spare)
+        moves[at] = _partial_move(move, spare, unused)
         spare -= move.saving - moves[at].saving
-    return moves
+    return moves, spare
 
 
 def _candidates(
@@ -85,6 +105,11 @@ def _directives(entry: Entry) -> int:
     return len(cues.DIRECTS.findall(entry.text)) + 2 * len(cues.FORBIDS.findall(entry.text))
 
 
+def _is_unused(move: Move, unused: Set[Ref]) -> bool:
+    leaving = {entry.ref for entry in move.leaving if entry.is_content}
+    return bool(leaving) and leaving <= unused
+
+
 def _worth_keeping(move: Move) -> float:
     """Score how much a section deserves to stay: its instructions for each token that it costs.
 
@@ -99,8 +124,8 @@ def _worth_keeping(move: Move) -> float:
     return (1 + bonus + sum(map(_directives, move.leaving))) / move.saving
 
 
-def _partial_move(move: Move, spare: int) -> Move:
-    """Shrink a move that saves `spare` tokens more than needed, so that the items that instruct most stay.
+def _partial_move(move: Move, spare: int, unused: Set[Ref]) -> Move:
+    """Shrink a move that saves `spare` tokens more than needed, so that the items in use that instruct most stay.
 
     Only a section that is mostly a plain list is split. Any other move is returned as it is.
     """
@@ -111,7 +136,9 @@ def _partial_move(move: Move, spare: int) -> Move:
     staying = set()
     spare -= _POINTER_SLACK
     for entry in sorted(
-        move.leaving, key=lambda e: (e not in items, (1 + _directives(e)) / tokens(e.text)), reverse=True
+        move.leaving,
+        key=lambda e: (e not in items, e.ref not in unused, (1 + _directives(e)) / tokens(e.text)),
+        reverse=True,
     ):
         cost = tokens("".join(move.document.lines[entry.start : entry.end]))
         if entry.kind in ("item", "paragraph") and cost <= spare:

@@ -11,6 +11,7 @@ from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.verify import checks
 from memcurator.agents.curator.view import CONDENSE, View
 from memcurator.agents.language import cues
+from memcurator.agents.record.reading import read_record
 from memcurator.storage.base.text import counted, shorten, tokens
 from memcurator.storage.database.tables import Proposal
 from memcurator.storage.history import revisions
@@ -120,12 +121,13 @@ def _drafts(run: Curation, state: _State, paths: list[str], excess: int) -> list
     """Return draft proposals that move `excess` tokens out of these files."""
     # A held move still waits for the person. Proposing others in its place would empty the file, run by run.
     excess += sum(proposal.growth for proposal in state.pending if proposal.kind == "move" and proposal.faults)
+    if excess <= 0:
+        return []
     reserved = {edit.path for proposal in state.pending for edit in proposal.edits if edit.op == "create"}
+    unused = read_record(run.db, run.agent, state.memory).unused
 
     def plan(whens: dict[str, str]) -> Planned:
-        if excess <= 0:
-            return []
-        moves = choose(state.memory, paths, excess, state.pinned, reserved, whens)
+        moves = choose(state.memory, paths, excess, state.pinned, reserved, whens, unused)
         return [(move, draft) for move in moves if (draft := _draft(move))]
 
     found = with_pointers(run.engine.prober, plan, replays=run.request.replay) if run.engine.prober else plan({})

@@ -1,11 +1,13 @@
-"""The routes that read the memory's files and its history."""
+"""The routes that read the memory's files, its history and its report."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel
 
 from memcurator.daemon.actions import history
 from memcurator.daemon.actions.memory import sync, sync_if_here
+from memcurator.daemon.actions.report import report
 from memcurator.daemon.records.curation import ChangeRecord
+from memcurator.daemon.records.report import ReportRecord
 from memcurator.daemon.web.auth.callers import AgentToReview, AgentToSubmit, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.service import TheService
@@ -57,3 +59,9 @@ def list_revisions(agent: AgentToReview, paging: ThePaging, service: TheService)
     return paging.page(
         found, lambda one: one.revision.number, lambda one: ChangeRecord.of(one.revision, files=one.changed_paths)
     )
+
+
+@router.get("/report")
+def get_report(agent: AgentToReview, service: TheService) -> ReportRecord:
+    """Get each rule's record, and what each section that is always loaded costs."""
+    return ReportRecord.of(report(service.db, agent))

@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from memcurator.daemon.telemetry.logs import log
 from memcurator.daemon.web import refusals
 from memcurator.daemon.web.auth.keys import Authenticator
-from memcurator.daemon.web.pages import conversations, decisions, inbox, jobs, memory, sessions
+from memcurator.daemon.web.pages import conversations, decisions, inbox, jobs, memory, report, sessions
 from memcurator.daemon.web.pages.rendering import error_values, link, page
 from memcurator.daemon.web.service import Service
 from memcurator.storage.base.errors import CuratorError
@@ -46,6 +46,7 @@ def create_pages(service: Service, authenticator: Authenticator) -> FastAPI:
         inbox.router,
         decisions.router,
         memory.router,
+        report.router,
         conversations.router,
         jobs.router,
     ):

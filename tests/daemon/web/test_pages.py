@@ -192,3 +192,17 @@ def test_a_diff_marks_the_words_that_changed(old, new, marked):
     (file,) = word_diff.files(diff({"a.md": old}, {"a.md": new}))
     assert ["".join(text for text, _ in row.parts) for row in file.rows] == [old.strip(), new.strip()]
     assert [text for row in file.rows for text, is_marked in row.parts if is_marked] == marked
+
+
+def test_the_report_is_the_same_in_the_api_and_shows_rules_as_text(api):
+    api.project.write("# Rules <i>\n\n- Always sign as <b>Ada</b>.\n")
+    api.curate()
+    api.post("From now on, always sign as <b>Ada</b>.", finished=True)
+    api.curate()
+    report = api.review.get("report").json()
+    assert report == api.project.json("report", "--agent", "mail")
+    assert [rule["status"] for rule in report["rules"]] == ["broken"]
+    assert api.submit.get("report").status_code == 403
+    page = visitor(api, api.review.token).get("/ui/agents/mail/report").text
+    assert "Still being broken" in page and "1 of 1 (100%)" in page and 'class="after" width="100.0%"' in page
+    assert "&lt;b&gt;Ada" in page and "<b>" not in page and "<i>" not in page
