@@ -43,7 +43,8 @@ _ROLES: dict[Role, str] = {
     "subagent": _any_of(_SUBAGENT_FILES),
     "tools": r"tools\.json",
     "guard": rf"(?-i:{re.escape(guards.FOLDER)}/[^/]+\.json)",
-    "nested": rf"(?:[^./][^/]*/)+{_any_of(_PER_FOLDER_FILES)}",
+    # In capitals only: `docs/agents.md` is a page of a manual.
+    "nested": rf"(?:[^./][^/]*/)+(?-i:{_any_of(_PER_FOLDER_FILES)})",
 }
 _IMPORT = re.compile(r"(?<![^\s(])@((?:[\w.~/-]|\\ )+\.md)\b", re.IGNORECASE)
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)

@@ -1,5 +1,6 @@
 """Checks that a skill, a subagent file, a guard or `tools.json` is valid."""
 
+import json
 import re
 import unicodedata
 from pathlib import PurePosixPath
@@ -9,11 +10,13 @@ import yaml
 from memcurator.storage.memory import guards
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import BOM, front_matter_end, split_lines
-from memcurator.storage.memory.harnesses import HARNESSES
+from memcurator.storage.memory.harnesses import CLAUDE_CODE, HARNESSES
 from memcurator.storage.memory.layout import role
 from memcurator.storage.memory.tools import ToolsError, servers
 
 _SKILL_NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
+# Claude Code is looser than the specification: it writes and reads such descriptions, and a skill needs no `name`.
+_UNQUOTED_DESCRIPTION = re.compile(r"^description: +(\w[^\r\n]*: [^\r\n]*)", re.MULTILINE)
 
 
 def problems(path: str, text: str) -> list[str]:
@@ -32,12 +35,18 @@ def problems(path: str, text: str) -> list[str]:
         if kind == "skill" or path.startswith(".") or text.startswith("---"):
             return ["it must open with front matter between two `---` lines"]
         return [] if text.strip() else ["it is empty"]
+    header = "".join(lines[1 : end - 1])
+    is_claude_code = path.startswith(f"{CLAUDE_CODE.project_folder}/")
+    if is_claude_code:
+        header = _UNQUOTED_DESCRIPTION.sub(lambda found: f"description: {json.dumps(found[1])}", header)
     try:
-        fields = yaml.safe_load("".join(lines[1 : end - 1]))
+        fields = yaml.safe_load(header)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         return [f"its front matter is not YAML ({getattr(error, 'problem', error)})"]
     if not isinstance(fields, dict):
         return ["its front matter must map names to values"]
+    if kind == "skill" and is_claude_code:
+        return [] if _is_text(fields.get("description")) else ["its front matter needs a `description`"]
     required = _required_fields(path)
     missing = [f"its front matter needs a `{key}`" for key in required if not _is_text(fields.get(key))]
     if missing or kind != "skill":
