@@ -1,6 +1,7 @@
 """Testing the memory as it is now: its files, its size, and the probes of approved proposals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from memcurator.agents.curator.run import Progress
@@ -8,6 +9,9 @@ from memcurator.agents.health import Problem, examine
 from memcurator.agents.models.endpoint import Usage
 from memcurator.agents.models.meter import Meter
 from memcurator.daemon.settings import Settings
+from memcurator.storage.base import git
+from memcurator.storage.base.text import shorten
+from memcurator.storage.conversations.missing_paths import conversations_missing
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent
 from memcurator.storage.inbox import regression
@@ -27,10 +31,23 @@ class CheckResult:
     replies: dict[Probe, Reply]
     """Empty if no chat model is set."""
     usage: Usage
+    main_file: str
+    prefix: str
+    """The path from the repository's root to the memory's folder."""
 
     @property
     def failed(self) -> list[tuple[Probe, Reply]]:
         return [(probe, reply) for probe, reply in self.replies.items() if not probe.passes(reply)]
+
+    @property
+    def located(self) -> list[Problem]:
+        """Every problem and failed probe, each in a file that is named from the repository's root."""
+        broken = [
+            Problem("probe", next(iter(probe.files), None), None, f"Stopped working: {shorten(probe.rule, 100)}")
+            for probe, _ in self.failed
+        ]
+        found = dict.fromkeys(self.problems + broken)
+        return [replace(problem, file=self.prefix + (problem.file or self.main_file)) for problem in found]
 
 
 def check(
@@ -42,15 +59,22 @@ def check(
     probe_file: Path | None,
     budget: int | None,
     progress: Progress,
+    replay: bool = True,
 ) -> CheckResult:
     """Test the agent's memory, or the folder's if it has no agent. `probe_file` replaces the stored probes."""
     memory = sync_memory(db, agent) if agent else read_memory(folder)
     probes, owners = _probes(db, agent, probe_file)
     if agent and budget is None:
         budget = agent.budget
-    problems = examine(agent.folder if agent else str(folder), memory, budget)
-    if not probes or not (endpoint := settings.endpoint(agent)):
-        return CheckResult(len(memory.files), problems, probes, owners, {}, Usage())
+    if agent:
+        problems = examine(agent.folder, memory, budget, partial(conversations_missing, db, agent))
+    else:
+        problems = examine(str(folder), memory, budget)
+    place = agent.folder if agent else folder
+    prefix = git.prefix(Path(place)) if place else ""
+    result = CheckResult(len(memory.files), problems, probes, owners, {}, Usage(), memory.main_file(), prefix)
+    if not probes or not replay or not (endpoint := settings.endpoint(agent)):
+        return result
     # The client takes a second to import.
     from memcurator.agents.curator.verify.prober import Prober
     from memcurator.agents.models.chat import ChatModel
@@ -58,7 +82,7 @@ def check(
     model = ChatModel(endpoint, AnswerCache(db, agent), Meter(db, agent, endpoint)) if agent else ChatModel(endpoint)
     progress("Replaying probes", 0, 0)
     replies = Prober(model, settings.secrets).answer(memory, probes)
-    return CheckResult(len(memory.files), problems, probes, owners, replies, model.usage)
+    return replace(result, replies=replies, usage=model.usage)
 
 
 def export_probes(db: Database, agent: Agent, path: Path, *, probe_file: Path | None) -> int:

@@ -1,6 +1,7 @@
 """`check`: test the memory as it is now."""
 
 from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +9,18 @@ import typer
 
 from memcurator.daemon.actions import agents, checking
 from memcurator.daemon.actions.checking import CheckResult
+from memcurator.daemon.cli import check_formats
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, settings_of
 from memcurator.daemon.cli.terminal import print_json, progress_bar, say
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.memory.probes import Probe, Reply
+
+
+class Format(StrEnum):
+    text = "text"
+    sarif = "sarif"
+    github = "github"
 
 
 def check(
@@ -26,12 +34,18 @@ def check(
         int | None,
         typer.Option(metavar="ID", help="First drop this proposal's probes: you changed its rule on purpose."),
     ] = None,
+    no_replay: Annotated[bool, typer.Option("--no-replay", help="Replay no probe, and so call no model.")] = False,
+    output: Annotated[
+        Format, typer.Option("--format", help="`sarif` for code scanning, or `github` for annotations in Actions.")
+    ] = Format.text,
     budget: Budget = None,
     model: Model = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test the memory: its files, its size and, with a chat model, the probes of approved proposals."""
+    """Test the memory: its files, its size, what it names and, with a chat model, its approved rules."""
+    if as_json and output != Format.text:
+        raise typer.BadParameter("Give --json or --format, not both.")
     settings = settings_of(context, model=model)
     place = (folder or Path.cwd()).resolve()
     with settings.database() as db:
@@ -46,11 +60,25 @@ def check(
             _print_export(export, checking.export_probes(db, agent, export, probe_file=probe_file), as_json)
             return
         with progress_bar() as progress:
-            result = checking.check(settings, db, agent, place, probe_file=probe_file, budget=budget, progress=progress)
+            result = checking.check(
+                settings,
+                db,
+                agent,
+                place,
+                probe_file=probe_file,
+                budget=budget,
+                progress=progress,
+                replay=not no_replay,
+            )
     if as_json:
         print_json(_as_record(result))
+    elif output == Format.sarif:
+        print_json(check_formats.sarif(result.located))
+    elif output == Format.github:
+        for line in check_formats.annotations(result.located):
+            say(line)
     else:
-        _print_result(result)
+        _print_result(result, no_replay=no_replay)
     if result.problems or result.failed:
         raise typer.Exit(1)
 
@@ -67,13 +95,13 @@ def _as_record(result: CheckResult) -> dict[str, object]:
     }
 
 
-def _print_result(result: CheckResult) -> None:
+def _print_result(result: CheckResult, *, no_replay: bool) -> None:
     for problem in result.problems:
         where = ":".join(str(part) for part in (problem.file, problem.line) if part)
         say(f"{where}: {problem.message}" if where else problem.message)
     _print_broken(result.failed, result.owners)
     found = f"{counted(len(result.problems), 'problem')} in {counted(result.files, 'file')}"
-    say(f"{found}. {_tally(result.probes, result.replies, len(result.failed))}")
+    say(f"{found}." if no_replay else f"{found}. {_tally(result.probes, result.replies, len(result.failed))}")
 
 
 def _print_export(path: Path, count: int, as_json: bool) -> None:

@@ -31,9 +31,10 @@ def files(folder: Path) -> list[str]:
     return [path for path in listed if path and (folder / path).exists()]
 
 
-def ignored(folder: Path, paths: list[str]) -> set[str]:
+def ignored(folder: Path, paths: list[str], *, even_if_tracked: bool = False) -> set[str]:
     """Return those of the paths that git ignores."""
-    return set(_git(folder, "check-ignore", "-z", "--stdin", given="\0".join(paths)).split("\0"))
+    options = ["--no-index"] if even_if_tracked else []
+    return set(_git(folder, "check-ignore", *options, "-z", "--stdin", given="\0".join(paths)).split("\0"))
 
 
 def subjects(folder: Path, commits: list[str]) -> dict[str, str]:
@@ -65,6 +66,18 @@ def line_added_at(folder: Path, path: str, line: str, until: datetime) -> dateti
     except CuratorError:
         return None
     return datetime.fromtimestamp(int(output), UTC) if output.strip() else None
+
+
+def read(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+    """Run a git command that only reads, and return its output. Nothing is fetched. Raise CuratorError if it fails."""
+    return _checked(folder, *arguments, given=given, environment={"GIT_NO_LAZY_FETCH": "1"})
+
+
+def ask(folder: Path, *arguments: str) -> str:
+    """Do what `read` does, but return text, and "" if git fails."""
+    with suppress(CuratorError):
+        return read(folder, *arguments).decode(errors="replace")
+    return ""
 
 
 class Branch:

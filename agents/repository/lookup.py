@@ -1,0 +1,200 @@
+"""Looks up what entries name, with no model, and decides which missing names are worth an alarm."""
+
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import permutations
+
+from memcurator.agents.repository.names import SPAN, Name, names_in
+from memcurator.agents.repository.past import Past
+from memcurator.agents.repository.paths import Paths
+from memcurator.agents.repository.tracked import Line, Repository
+from memcurator.storage.base.text import counted
+from memcurator.storage.memory import links
+from memcurator.storage.memory.entries import Entry, Ref
+from memcurator.storage.memory.layout import role
+
+_TASK_FILES = {
+    "make": re.compile(r"(?:GNU)?[Mm]akefile.*|.*\.mk"),
+    "just": re.compile(r"\.?[Jj]ustfile|.*\.just"),
+    "mise run": re.compile(r"\.?mise.*\.toml"),
+}
+_PACKAGE_FILE = re.compile(r"package\.json")
+_LEAST_VERSIONS = {
+    "Go": ("go.mod", r"^go (\d+\.\d+)"),
+    "Python": ("pyproject.toml", r"^requires-python\s*=\s*.>=\s*(\d+\.\d+)"),
+    "Node": ("package.json", r'"node":\s*"(?:>=|\^)\s*(\d+)[\d.]*"'),
+    "Rust": ("Cargo.toml", r'^rust-version\s*=\s*"(\d+\.\d+)'),
+}
+_MOST_WORDS_TO_REORDER = 4
+
+
+@dataclass(frozen=True)
+class Missing:
+    """A name that the repository lacks or contradicts."""
+
+    name: Name
+    message: str
+    is_alarm: bool
+    """False where it may be an example, a generated file or a name from a library."""
+    renamed_to: str | None = None
+    """What to write in its place, where git is sure."""
+
+
+@dataclass
+class Findings:
+    """What the repository has of one entry's names."""
+
+    lines: list[Line] = field(default_factory=list)
+    """Where its symbols, scripts and versions stand."""
+    missing: list[Missing] = field(default_factory=list)
+
+
+class Lookup:
+    """`failures` counts the conversations in which the agent was told that a path does not exist."""
+
+    def __init__(self, repository: Repository, failures: Callable[[str], int] = lambda _: 0) -> None:
+        self.repository = repository
+        self.paths = Paths(repository)
+        self._past = Past(repository)
+        self._failures = failures
+
+    def findings(self, entries: Sequence[Entry]) -> dict[Ref, Findings]:
+        """Look up all that these entries name, in one pass over the code."""
+        named = {entry: names_in(entry) for entry in entries}
+        symbols = {name.text for names in named.values() for name in names if name.kind == "symbol"}
+        lines = self.repository.first_lines(symbols, self.repository.code)
+        found = {entry.ref: Findings() for entry in entries}
+        lists: dict[tuple[str, int], list[Name]] = {}
+        for entry, names in named.items():
+            lists.setdefault((entry.ref.path, entry.group), []).extend(names)
+        for entry, names in named.items():
+            for name in names:
+                result = self._look_up(name, entry, lists[entry.ref.path, entry.group], lines)
+                if isinstance(result, Line):
+                    found[entry.ref].lines.append(result)
+                elif result:
+                    found[entry.ref].missing.append(result)
+        return found
+
+    def has_path(self, name: Name, entry: Entry) -> bool:
+        return self.paths.is_present(
+            _path_of(name, entry), posixpath.dirname(entry.ref.path), exactly=name.kind == "link"
+        )
+
+    def has_script(self, runner: str, script: str) -> bool:
+        return isinstance(self._script(Name("script", script, 0, runner)), Line)
+
+    def _look_up(self, name: Name, entry: Entry, others: list[Name], lines: dict[str, Line]) -> Line | Missing | None:
+        if name.kind in ("path", "link"):
+            return self._path(name, entry)
+        if not self.repository.commit:
+            return None
+        if name.kind == "script":
+            return self._script(name)
+        if name.kind == "version":
+            return self._version(name)
+        if name.text in lines:
+            return lines[name.text]
+        beside = [other.text for other in others] + SPAN.findall(entry.heading.text if entry.heading else "")
+        has_company = any(other in lines or self.paths.ending_in(other) for other in beside)
+        return self._symbol(name, entry, has_company=has_company)
+
+    def _path(self, name: Name, entry: Entry) -> Missing | None:
+        if self.has_path(name, entry):
+            return None
+        is_link, path = name.kind == "link", _path_of(name, entry)
+        message = f"names {path if is_link else name.text}, which does not exist"
+        is_firm = is_link or (name.is_claimed and describes_project(entry))
+        if removal := self._past.removal(posixpath.normpath(self.repository.prefix + path) if is_link else path):
+            # A short name that some old file happened to have says little.
+            is_alarm = is_firm or (name.is_claimed and "/" in path)
+            is_alarm = is_alarm and (is_link or "/" in path or not self._code_has(path))
+            if not removal.renamed_to:
+                return Missing(name, f"{message}: commit {removal.commit[:7]} removed it", is_alarm)
+            written = self._as_written(name, entry, removal.path, removal.renamed_to)
+            renamed = f"{message}: commit {removal.commit[:7]} renamed it to {removal.renamed_to}"
+            return Missing(name, renamed, is_alarm, written if is_alarm else None)
+        if name.is_claimed and (count := self._failures(path)):
+            return Missing(name, f"{message}: the agent looked for it in {counted(count, 'conversation')}", True)
+        if nearest := self.paths.nearest(path):
+            return Missing(name, f"{message}. The repository has {nearest}", is_firm and not self._code_has(path))
+        is_alarm = is_link or (is_firm and self.paths.has_parent(path) and not self._code_has(path))
+        return Missing(name, message, is_alarm)
+
+    def _as_written(self, name: Name, entry: Entry, old: str, new: str) -> str:
+        """Write a new path in the way that the entry wrote the old one."""
+        if name.kind == "link":
+            source = posixpath.dirname(self.repository.prefix + entry.ref.path)
+            return posixpath.relpath(f"/{new}", f"/{source}").replace(" ", "%20") + "".join(
+                name.text.partition("#")[1:]
+            )
+        left_out = old.removesuffix(name.text.rstrip("/"))
+        return new.removeprefix(left_out) + ("/" if name.text.endswith("/") else "")
+
+    def _code_has(self, text: str) -> bool:
+        """Say whether the code spells a path out, as it does for a file that it makes or a branch that it uses."""
+        return bool(self.repository.first_lines([text], self.repository.code))
+
+    def _script(self, name: Name) -> Line | Missing | None:
+        files = self.repository.named(_TASK_FILES.get(name.tool, _PACKAGE_FILE))
+        if line := self.repository.first_lines([name.text], files).get(name.text):
+            return line
+        # A task of mise may be a file, and make may build a file or match a pattern.
+        is_file = name.tool in ("mise run", "make") and self.paths.has_stem(name.text.replace(":", "/"))
+        has_patterns = name.tool == "make" and self._makes_targets_up
+        if not files or is_file or has_patterns or self.repository.checkout_has(name.text):
+            return None
+        where = posixpath.basename(files[0])
+        return Missing(name, f"names `{name.tool} {name.text}`, which no {where} defines", name.is_claimed)
+
+    @cached_property
+    def _makes_targets_up(self) -> bool:
+        makefiles = self.repository.texts(self.repository.named(_TASK_FILES["make"]))
+        return any(re.search(r"^(?:[\w-]*%[\w-]*|\$[({]\w+[)}]) *:(?!=)", text, re.MULTILINE) for _, text in makefiles)
+
+    def _version(self, name: Name) -> Line | Missing | None:
+        """Find a version that is older than the least which the project's manifest allows."""
+        file, pattern = _LEAST_VERSIONS[name.tool]
+        path = self.repository.prefix + file
+        text = self.repository.text(path) or ""
+        if not (least := re.search(pattern, text, re.MULTILINE)):
+            return None
+        pairs = list(zip(map(int, name.text.split(".")), map(int, least[1].split(".")), strict=False))
+        if [said for said, _ in pairs] < [needed for _, needed in pairs]:
+            return Missing(name, f"says {name.tool} {name.text}, but {file} needs {least[1]} or later", True)
+        number = text.count("\n", 0, least.start()) + 1
+        return Line(path, number, text.split("\n")[number - 1])
+
+    def _symbol(self, name: Name, entry: Entry, *, has_company: bool) -> Missing | None:
+        """Judge a symbol that no code has. `has_company` means that its list or heading names things that exist."""
+        if self.paths.has_stem(name.text) or self.repository.checkout_has(name.text):
+            return None
+        message = f"names `{name.text}`, which is nowhere in the code"
+        if not name.is_claimed or not describes_project(entry):
+            return Missing(name, message, False)
+        was_there = self._past.had_word(name.text, entry.ref.path)
+        if was_there:
+            return Missing(name, f"names `{name.text}`, which the code no longer has", True)
+        if reordered := self.repository.first_lines(_reorderings(name.text), self.repository.code):
+            return Missing(name, f"{message}. The code has `{min(reordered)}`", True)
+        return Missing(name, message, has_company and was_there is None)
+
+
+def describes_project(entry: Entry) -> bool:
+    """Say whether an entry's file is about this project. Skills and subagents are often generic."""
+    return role(entry.ref.path) not in ("skill", "flat skill", "subagent")
+
+
+def _path_of(name: Name, entry: Entry) -> str:
+    return links.resolved(entry.ref.path, name.text)[0] if name.kind == "link" else name.text.rstrip("/")
+
+
+def _reorderings(symbol: str) -> set[str]:
+    separator = "-" if "-" in symbol else "_" if "_" in symbol else ""
+    parts = symbol.split(separator) if separator else re.findall(r"[A-Z]?[^A-Z]+|[A-Z]", symbol)
+    if len(parts) > _MOST_WORDS_TO_REORDER:
+        return set()
+    return {separator.join(order) for order in permutations(parts)} - {symbol}
