@@ -34,6 +34,7 @@ class Settings(StorageSettings):
     model_concurrency: int = Field(4, ge=1, le=64)
     token_limit: int = Field(500_000, gt=0)
     replay: bool = True
+    read_repository: bool | None = None
     requests_per_minute: int = Field(300, ge=1, le=10**6)
     daily_tokens: int = Field(2_000_000, gt=0)
     workers: int = Field(4, ge=1, le=64)

@@ -1,7 +1,7 @@
 """The curator: collect → notice → gather → worth → consolidate → verify → replay → propose.
 
-Then sections move out, to meet the budget. The built-in engine has one stage, extract,
-in place of notice, gather and worth.
+Then the memory is held against its repository, and sections move out to meet the budget.
+The built-in engine has one stage, extract, in place of notice, gather and worth.
 """
 
 from contextlib import ExitStack, closing, suppress
@@ -22,6 +22,7 @@ from memcurator.agents.curator.notice import notice
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.propose import propose
 from memcurator.agents.curator.run import Curation, Engine, Progress, Report, Request
+from memcurator.agents.curator.stale import correct_stale
 from memcurator.agents.curator.touch import touch
 from memcurator.agents.curator.verify.replay import abandoned, replay
 from memcurator.agents.curator.verify.verdict import Verdict, verify
@@ -90,8 +91,11 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
 
 
 def _is_automatic(agent: Agent, proposal: Proposal) -> bool:
-    """Say whether the agent's auto-approval takes a proposal. What rests on tool output alone always needs a person."""
-    if any(evidence.of_lessons([lesson]).is_tool_output_only for lesson in proposal.lessons):
+    """Say whether the agent's auto-approval takes a proposal.
+
+    What rests on tool output alone, or on the repository, always needs a person.
+    """
+    if proposal.places or any(evidence.of_lessons([lesson]).is_tool_output_only for lesson in proposal.lessons):
         return False
     return proposal.kind in agent.auto_approve
 
@@ -119,6 +123,7 @@ def _graph() -> Any:
         _replay,
         _repair,
         _propose,
+        _repository,
         _move,
     ):
         name = node.__name__.lstrip("_")
@@ -129,12 +134,13 @@ def _graph() -> Any:
     graph.add_edge("notice", "gather")
     graph.add_edge("gather", "worth")
     graph.add_edge("worth", "consolidate")
-    graph.add_conditional_edges("consolidate", lambda state: "verify" if state.view else "move")
+    graph.add_conditional_edges("consolidate", lambda state: "verify" if state.view else "repository")
     graph.add_conditional_edges("verify", lambda state: "repair" if state.failing else "replay")
     graph.add_conditional_edges("replay", lambda state: "repair" if state.failing else "propose")
     graph.add_edge("repair", "verify")
     # A large memory or a long backlog takes several views.
     graph.add_edge("propose", "consolidate")
+    graph.add_edge("repository", "move")
     graph.add_edge("move", END)
     return graph.compile()
 
@@ -221,6 +227,11 @@ def _propose(state: State) -> Update:
     propose(state.run, view, state.plan, replace(state.verdict, drafts=drafts))
     tidied = {entry.ref for entry in view.entries if not view.lessons or entry.ref.path in view.tidies}
     return {"seen": state.seen | tidied, "tried": state.tried | {lesson.id for lesson in view.lessons}}
+
+
+def _repository(state: State) -> Update:
+    correct_stale(state.run, state.model)
+    return {}
 
 
 def _move(state: State) -> Update:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from memcurator.storage.database.tables import LessonBasis, LessonKind
+from memcurator.storage.database.tables import LessonBasis, LessonKind, RepositoryPlace
 
 # Why a lesson is in no proposal, as people read it.
 NEEDS_SECOND = "waits for a second correction"
@@ -42,6 +42,13 @@ class Suspicion(Operation):
     """An operation that the built-in engine is unsure of. It is held, with `doubt` as the reason."""
 
     doubt: str
+
+
+class Correction(Operation):
+    """An operation that rests on the repository, and on no lesson. `faults` say why it is held."""
+
+    places: list[RepositoryPlace]
+    faults: list[str] = []
 
 
 class SetAside(BaseModel):

@@ -55,7 +55,8 @@ def _withdraw(session: Session, verdict: Verdict) -> None:
     for shown, lesson in verdict.withdrawn:
         proposal = session.get_one(Proposal, shown.id)
         if proposal.status in PENDING:
-            proposals.close(session, proposal, "withdrawn", f"Lesson {lesson.id} takes it back or changes it.")
+            why = f"Lesson {lesson.id} takes it back or changes it." if lesson else "One of its entries is stale."
+            proposals.close(session, proposal, "withdrawn", why)
             if proposal.kind in TAUGHT:
                 for overruled in proposal.lessons:
                     lessons.drop(overruled, OVERRULED)

@@ -48,6 +48,12 @@ class Request:
     """Told what a long reading will cost, before it begins."""
     preview: Callable[[Conversation], None] | None = None
     """For a dry run: gets each conversation that is collected, and nothing is stored."""
+    read_repository: bool | None = None
+    """The setting, which overrules what was answered for the agent."""
+
+    def may_read_repository(self, agent: Agent) -> bool:
+        """Say whether the person lets a chat model read this agent's repository."""
+        return bool(agent.reads_repository if self.read_repository is None else self.read_repository)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Running a curation, in a worker or in a command's own process, and approving what it proposed."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel
 
 from memcurator.agents.curator.run import Progress, RecurringFailure, Report, Request
 from memcurator.agents.models.endpoint import Usage
+from memcurator.agents.repository.tracked import Repository
 from memcurator.daemon.actions import proposals
 from memcurator.daemon.settings import Settings
 from memcurator.storage.database.connection import Database
@@ -70,9 +72,21 @@ def under(settings: Settings, request: Request) -> Request:
         idle=settings.idle,
         secrets=settings.secrets,
         replay=settings.replay,
+        read_repository=settings.read_repository,
         learn_from_programs=settings.learn_from_programs,
         remember_phrases=tuple(settings.remember_phrases),
     )
+
+
+def has_repository(agent: Agent) -> bool:
+    """Say whether git tracks files in the agent's folder, so that its memory can be held against them."""
+    return bool(agent.folder and Repository.around(Path(agent.folder)).commit)
+
+
+def needs_consent(settings: Settings, agent: Agent) -> bool:
+    """Say whether a chat model could read the agent's repository, and nobody has said yet whether it may."""
+    is_open = settings.read_repository is None and agent.reads_repository is None
+    return is_open and bool(settings.endpoint(agent)) and has_repository(agent)
 
 
 def curate(settings: Settings, db: Database, agent: Agent, request: Request, progress: Progress) -> CurationResult:

@@ -28,6 +28,8 @@ class DryRun:
     memory: dict[str, int]
     """The tokens of each memory file."""
     warnings: list[str]
+    reads_repository: bool | None
+    """Whether a chat model would be sent parts of tracked files. None where there is no repository."""
 
 
 def dry_run_unregistered(settings: Settings, folder: Path, request: Request) -> DryRun:
@@ -53,8 +55,14 @@ def dry_run(settings: Settings, db: Database, agent: Agent, request: Request) ->
             preview.add(stored.name, store.turns_of(session, stored), stored.chat_cursor)
     files = {document.path: tokens(document.text) for document in memory.documents()}
     endpoint = settings.endpoint(agent)
+    may_read = curating.under(settings, request).may_read_repository(agent)
     return DryRun(
-        endpoint.address if endpoint else None, preview.shown, cost(preview.parts, preview.room), files, report.warnings
+        endpoint.address if endpoint else None,
+        preview.shown,
+        cost(preview.parts, preview.room),
+        files,
+        report.warnings,
+        may_read if curating.has_repository(agent) else None,
     )
 
 

@@ -61,11 +61,17 @@ def set_(
         list[str] | None,
         typer.Option("--limit", metavar="NAME=N", help="A job's most `steps`, `tokens`, `seconds` or `tool-seconds`."),
     ] = None,
+    read_repository: Annotated[
+        bool | None,
+        typer.Option("--read-repository/--no-read-repository", help="Whether a chat model may read tracked files."),
+    ] = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
     """Change an agent's settings, and show them."""
     values: dict[str, object] = {"inbox_limit": inbox} if inbox else {}
+    if read_repository is not None:
+        values["reads_repository"] = read_repository
     if budget is not None:
         values["budget"] = budget or None
     if auto_approve is not None:
@@ -94,6 +100,8 @@ def set_(
         say(f"Limits of a job: {', '.join(most)}.")
         if agent.models:
             say(f"Models: {', '.join(f'{role}={name}' for role, name in agent.models.items())}.")
+        if agent.reads_repository is not None:
+            say(f"A chat model may {'' if agent.reads_repository else 'not '}read its repository.")
         if agent.sources:
             say(f"Sources: {', '.join(agent.sources)}.")
         if agent.teachers:

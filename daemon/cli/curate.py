@@ -58,8 +58,17 @@ def curate(
         agent = agents.find_or_link(db, agent_name, folder)
         if model:
             agent.models = {}
+        if is_interactive() and not (yes or as_json) and curating.needs_consent(settings, agent):
+            _ask_for_consent(db, agent)
         curation = curate_here(settings, db, agent, request)
         conclude(settings, db, agent, request, curation, "all" if yes else "nothing", as_json=as_json)
+
+
+def _ask_for_consent(db: Database, agent: Agent) -> None:
+    say("The chat model can check the memory against your code. It is then sent parts of tracked files, redacted.")
+    answer = typer.confirm("Let it read this repository?", default=False)
+    agents.change(db, agent, {"reads_repository": answer})
+    say(f"To change that later: `memcurator agents set --{'no-' if answer else ''}read-repository`.")
 
 
 def curate_here(settings: Settings, db: Database, agent: Agent, request: Request) -> CurationResult:

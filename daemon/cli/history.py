@@ -10,9 +10,9 @@ from memcurator.daemon.actions import history as history_actions
 from memcurator.daemon.actions import memory as memory_actions
 from memcurator.daemon.actions import proposals
 from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
-from memcurator.daemon.cli.proposals import print_decision, print_evidence
+from memcurator.daemon.cli.proposals import print_decision, print_evidence, print_places
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, when
-from memcurator.daemon.records.curation import ChangeRecord, Evidence, RevisionRecord
+from memcurator.daemon.records.curation import ChangeRecord, Evidence, PlaceRecord, RevisionRecord
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import shorten
 from memcurator.storage.database.tables import Agent, Revision
@@ -79,6 +79,7 @@ def _origin_record(origin: Origin) -> dict[str, object]:
         "text": origin.text,
         **dict(RevisionRecord.of(origin.revision)),
         "evidence": Evidence.of_lessons(origin.lessons),
+        "repository": PlaceRecord.of_places(origin.places),
         "sources": [_origin_record(source) for source in origin.sources],
     }
 
@@ -91,5 +92,6 @@ def _print_origin(origin: Origin, lead: str, indent: str) -> None:
         say(plain(lead, "dim"), plain(shorten(origin.text, 100), "bold"))
         say(f"{indent}{when(revision.created_at)}, {_described(revision)}")
         print_evidence(origin.lessons, indent)
+        print_places(origin.places, indent)
     for source in origin.sources:
         _print_origin(source, f"{indent}from: ", indent + "    ")

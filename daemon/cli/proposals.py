@@ -11,7 +11,7 @@ from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened,
 from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, when
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import counted, shorten
-from memcurator.storage.database.tables import STATUSES, Lesson, Proposal
+from memcurator.storage.database.tables import STATUSES, Lesson, Proposal, RepositoryPlace
 from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.probes import summary
@@ -114,6 +114,12 @@ def print_failure(failure: evidence.Failure, indent: str = "  ") -> None:
         say(f"{indent}  then worked: {failure.call.fix}")
 
 
+def print_places(places: list[RepositoryPlace], indent: str = "  ") -> None:
+    for place in places:
+        where = f"{place.file}:{place.line}" if place.line else f"Checked {place.file}"
+        say(f"{indent}{where}: ", plain(place.text, "dim"))
+
+
 def _source(place: evidence.Place) -> Text:
     return plain(f"  ({shorten(place.conversation.name, 40)}, {when(place.at)})", "dim")
 
@@ -124,6 +130,7 @@ def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
     say(plain(f"Proposal {proposal.id}: {proposal.kind}", "bold"), " · ", status, f" · {proposal.growth:+} tokens")
     say(f"  {proposal.reason}")
     print_evidence(proposal.lessons, in_full=in_full)
+    print_places(proposal.places if in_full else proposal.places[: evidence.PLACES_SHOWN])
     for fault in proposal.faults:
         say(f"  Held: {fault}", style="yellow")
     for remark in proposal.notes:

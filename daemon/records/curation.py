@@ -13,6 +13,7 @@ from memcurator.storage.database.tables import (
     Proposal,
     ProposalKind,
     ProposalStatus,
+    RepositoryPlace,
     Revision,
     RevisionCause,
 )
@@ -51,6 +52,18 @@ class FailureRecord(BaseModel):
         return cls(**asdict(failure.call), conversation=failure.place.conversation.name, failed_at=failure.place.at)
 
 
+class PlaceRecord(BaseModel):
+    """A place in the repository, which code has confirmed."""
+
+    file: str
+    line: int | None = Field(description="Null where something is gone. `file` is then the memory file.")
+    text: str
+
+    @classmethod
+    def of_places(cls, places: list[RepositoryPlace]) -> list[Self]:
+        return [cls(**asdict(place)) for place in places]
+
+
 class EntryRecord(BaseModel):
     file: str
     text: str
@@ -86,6 +99,7 @@ class ProposalRecord(BaseModel):
     support: str | None = Field(description="How often it came up, if in more than one conversation.")
     evidence: list[Evidence]
     failures: list[FailureRecord]
+    repository: list[PlaceRecord]
     entries: list[EntryRecord]
     held_because: list[str]
     notes: list[str]
@@ -100,7 +114,7 @@ class ProposalRecord(BaseModel):
 
     @classmethod
     def of(cls, proposal: Proposal) -> Self:
-        found = evidence.of_lessons(proposal.lessons)
+        found = evidence.of_proposal(proposal)
         return cls(
             id=str(proposal.id),
             kind=proposal.kind,
@@ -110,6 +124,7 @@ class ProposalRecord(BaseModel):
             support=found.summary() or None,
             evidence=Evidence.of_lessons(proposal.lessons),
             failures=[FailureRecord.of(failure) for failure in found.failures],
+            repository=PlaceRecord.of_places(found.repository),
             entries=[EntryRecord(file=ref.path, text=ref.text) for ref in named_entries(proposal.edits)],
             held_because=proposal.faults,
             notes=proposal.notes,
@@ -160,6 +175,7 @@ class AgentRecord(BaseModel):
     sources: list[str]
     teachers: list[str]
     models: dict[str, str]
+    reads_repository: bool | None = Field(description="Whether a chat model may. Null until a person has said.")
     limits: Limits
     schedule: str | None
     timezone: str | None

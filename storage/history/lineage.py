@@ -10,7 +10,7 @@ from functools import cache
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.text import digest
-from memcurator.storage.database.tables import Agent, Lesson, Proposal, Revision
+from memcurator.storage.database.tables import Agent, Lesson, Proposal, RepositoryPlace, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.history.hand_edits import earlier_forms
 from memcurator.storage.memory.diff import changed_paths
@@ -40,6 +40,11 @@ class Origin:
     def lessons(self) -> list[Lesson]:
         """The lessons behind the approved proposal that added the entry, if there was one."""
         return self.revision.proposal.lessons if self.revision.proposal and self.revision.cause == "approval" else []
+
+    @property
+    def places(self) -> list[RepositoryPlace]:
+        """The evidence from the repository, where the entry is an approved correction."""
+        return self.revision.proposal.places if self.revision.proposal and self.revision.cause == "approval" else []
 
     def forms(self) -> Iterator["Origin"]:
         """Yield this origin, and those of all the entry's earlier forms."""

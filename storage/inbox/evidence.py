@@ -1,13 +1,22 @@
-"""What a proposal rests on: the person's words, or a failed command and the one that worked."""
+"""What a proposal rests on: the person's words, a failed command and its fix, or a place in the repository."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memcurator.storage.base.text import counted
-from memcurator.storage.database.tables import FailedCall, Lesson, Sighting, SightingKind, StoredConversation
+from memcurator.storage.database.tables import (
+    FailedCall,
+    Lesson,
+    Proposal,
+    RepositoryPlace,
+    Sighting,
+    SightingKind,
+    StoredConversation,
+)
 
 QUOTES_SHOWN = 3
+PLACES_SHOWN = 5
 _FAILURES_SHOWN = 2
 _VERBS: dict[SightingKind, str] = {"correction": "corrected", "request": "asked for"}
 
@@ -44,10 +53,11 @@ class Failure:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Both lists are oldest first."""
+    """Quotes and failures are oldest first."""
 
     quotes: list[Quote]
     failures: list[Failure]
+    repository: list[RepositoryPlace] = field(default_factory=list)
 
     @property
     def places(self) -> list[Place]:
@@ -120,6 +130,10 @@ def of_lessons(lessons: Sequence[Lesson]) -> Evidence:
     evidence.quotes.sort(key=lambda quote: quote.place.at)
     evidence.failures.sort(key=lambda failure: failure.place.at)
     return evidence
+
+
+def of_proposal(proposal: Proposal) -> Evidence:
+    return replace(of_lessons(proposal.lessons), repository=proposal.places)
 
 
 def _count_conversations(places: Iterable[Place]) -> int:

@@ -19,6 +19,7 @@ from memcurator.storage.database.tables import (
     ProposalKind,
     ProposalState,
     ProposalStatus,
+    RepositoryPlace,
     now,
 )
 from memcurator.storage.inbox import lessons, ranking
@@ -45,6 +46,7 @@ class Draft:
     """Faults that rest on a comparison of words. They hold it too, unless a replay lifts them."""
     notes: list[str] = field(default_factory=list)
     replay: list[Replayed] = field(default_factory=list)
+    places: list[RepositoryPlace] = field(default_factory=list)
 
 
 def pending(session: Session, agent: Agent) -> list[Proposal]:
@@ -106,6 +108,7 @@ def store(session: Session, agent: Agent, engine: str, draft: Draft, files: File
         faults=draft.faults + draft.doubts,
         notes=draft.notes,
         replay=draft.replay,
+        places=draft.places,
     )
     set_edits(proposal, draft.edits, files)
     session.add(proposal)
@@ -156,7 +159,8 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
 
     why = "a chat model has looked at this again"
     for proposal in pending(session, agent):
-        if proposal.engine == BUILTIN and proposal.kind != "move" and all(map(is_read_again, proposal.lessons)):
+        is_from_conversations = proposal.kind != "move" and not proposal.places
+        if proposal.engine == BUILTIN and is_from_conversations and all(map(is_read_again, proposal.lessons)):
             close(session, proposal, "withdrawn", why)
     for lesson in filter(is_read_again, lessons.with_status(session, agent, ["waiting"])):
         lessons.drop(lesson, why)

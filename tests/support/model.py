@@ -43,6 +43,7 @@ _EMPTY = {
     "condense": {"operations": []},
     "probe": {"probes": []},
     "answer": {"answers": []},
+    "investigate": {},
     "point": {"pointers": []},
 }
 

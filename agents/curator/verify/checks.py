@@ -6,6 +6,7 @@ They assume nothing of the engine: a weak model merges unrelated rules and calls
 import re
 from collections.abc import Callable, Iterator
 
+from memcurator.agents.curator.plan import Correction
 from memcurator.agents.curator.verify import compaction_checks, lesson_checks, tool_output
 from memcurator.agents.curator.verify.drafting import Resolved
 from memcurator.agents.curator.verify.faults import Fault, listed
@@ -52,12 +53,17 @@ def refuse_unsafe(change: Resolved) -> None:
 
 def faults(change: Resolved, view: View) -> list[Fault]:
     """Run every check for an operation of this kind."""
+    if isinstance(change.operation, Correction):
+        own = (fault for check in (_inert, _inside, _impersonal) for fault in check(change, view))
+        return [*change.operation.faults, *own]
     common = (_grounded, _inert, _inside, _impersonal, tool_output.faults)
     return [fault for check in (*common, *_BY_KIND[change.operation.kind]) for fault in check(change, view)]
 
 
 def notes(change: Resolved, view: View) -> list[str]:
     """Return what the person should look at: values that only the assistant or a tool wrote, and missing evidence."""
+    if isinstance(change.operation, Correction):
+        return []
     found = []
     if any(not evidence.of_lessons([lesson]).places for lesson in change.lessons):
         found.append("No words of yours were found for this. A model suggested it.")

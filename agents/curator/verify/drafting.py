@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from memcurator.agents.curator.plan import Operation
+from memcurator.agents.curator.plan import Correction, Operation
 from memcurator.agents.curator.view import View, pick
 from memcurator.storage.database.tables import TAUGHT, Lesson
 from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Import, Insert, Remove, Replace
@@ -37,7 +37,7 @@ def resolve(operation: Operation, view: View) -> Resolved:
         raise EditError("It has no text.")
     if len(entries) < _FEWEST_ENTRIES[operation.kind]:
         raise EditError(f"A {operation.kind} needs at least {_FEWEST_ENTRIES[operation.kind]} of the entries.")
-    if not lessons and operation.kind in TAUGHT:
+    if not lessons and operation.kind in TAUGHT and not isinstance(operation, Correction):
         raise EditError("It cites no lesson.")
     if (operation.kind == "condense") != view.condenses:
         raise EditError(f"A {operation.kind} was not asked for.")

@@ -173,6 +173,9 @@ def _change(view: View, draft: Draft) -> Iterator[str]:
             yield labelled("lesson", f"{lesson.statement}\nquote: {shorten(lesson.quote, 400)}")
         else:
             yield labelled("lesson", lesson.statement)
+    if draft.places:
+        shown = "".join(f"\n{place.file}: {place.text}" for place in draft.places[:5])
+        yield labelled("lesson", f"The repository shows that this has changed. {draft.reason}{shown}")
     yield from (labelled(f"old entry {place}", ref.text) for place, ref in enumerate(named, 1))
     yield from (labelled("new text", edit.text or "") for edit in draft.edits if isinstance(edit, Worded))
     yield from (labelled("neighbour, unchanged", shorten(entry.text, 300)) for entry in _neighbours(view.memory, draft))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from memcurator.agents.curator.plan import NEEDS_SECOND, OVERRULED, Plan, Suspicion
+from memcurator.agents.curator.plan import NEEDS_SECOND, OVERRULED, Correction, Plan, Suspicion
 from memcurator.agents.curator.verify import checks
 from memcurator.agents.curator.verify.drafting import Resolved, resolve
 from memcurator.agents.curator.verify.faults import Doubt, Fault
@@ -34,7 +34,8 @@ class Verdict:
     """Each draft's operations, by their index in the plan."""
     faults: dict[int, list[str]] = field(default_factory=dict)
     """What is wrong with an operation, by its index. The engine gets one chance to repair it."""
-    withdrawn: list[tuple[Proposal, Lesson]] = field(default_factory=list)
+    withdrawn: list[tuple[Proposal, Lesson | None]] = field(default_factory=list)
+    """Each with the lesson that it gives way to, or with None for a correction from the repository."""
     supported: list[tuple[Proposal, list[Lesson]]] = field(default_factory=list)
     waiting: dict[int, str] = field(default_factory=dict)
     """Why lessons, by id, are not in a draft."""
@@ -130,6 +131,8 @@ def _draft(change: Resolved, index: int, view: View, taken: set[Ref], verdict: V
     faults = checks.faults(change, view)
     draft.faults += [redact(fault) for fault in faults if not isinstance(fault, Doubt)]
     draft.doubts += [redact(fault.text) for fault in faults if isinstance(fault, Doubt)]
+    if isinstance(change.operation, Correction):
+        draft.places += change.operation.places
     if isinstance(change.operation, Suspicion):
         draft.faults.append(change.operation.doubt)
     draft.notes += [note for note in checks.notes(change, view) if note not in draft.notes]
@@ -187,7 +190,7 @@ def _make_way(change: Resolved, view: View, taken: set[Ref], verdict: Verdict) -
     for ref in named_entries(change.edits):
         blocking = view.pending[view.claims[ref] - 1] if ref in view.claims else None
         if blocking and blocking.kind not in TAUGHT and all(blocking != gone for gone, _ in verdict.withdrawn):
-            verdict.withdrawn.append((blocking, change.lessons[-1]))
+            verdict.withdrawn.append((blocking, change.lessons[-1] if change.lessons else None))
             taken.difference_update(named_entries(blocking.edits))
 
 

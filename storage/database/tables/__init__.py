@@ -33,6 +33,7 @@ from memcurator.storage.database.tables.queue import (
     ScheduledJob,
     Trigger,
 )
+from memcurator.storage.database.tables.repository import Anchor, EntryCheck, RepositoryPlace
 from memcurator.storage.database.tables.runs import (
     ASK,
     Checkpoint,
@@ -60,6 +61,7 @@ __all__ = [
     "TAUGHT",
     "UNFINISHED",
     "Agent",
+    "Anchor",
     "Base",
     "CachedAnswer",
     "Checkpoint",
@@ -67,6 +69,7 @@ __all__ = [
     "Claim",
     "Content",
     "Decision",
+    "EntryCheck",
     "FailedCall",
     "Host",
     "IdempotencyKey",
@@ -90,6 +93,7 @@ __all__ = [
     "ProposalState",
     "ProposalStatus",
     "Recipient",
+    "RepositoryPlace",
     "Revision",
     "RevisionCause",
     "Run",

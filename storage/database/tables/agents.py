@@ -41,6 +41,8 @@ class Agent(Base):
     """Where given, only these speakers teach in the sources and in posted conversations."""
     models: Mapped[dict[str, str]] = mapped_column(default=dict)
     """Model names by role, in place of those in the settings."""
+    reads_repository: Mapped[bool | None]
+    """Whether a chat model may read its repository. None until the person has been asked."""
     limits: Mapped[Limits] = mapped_column(TypedJson(Limits), default=Limits())
     approved_tools: Mapped[str | None]
     """The digest of the `tools.json` that an admin let it run."""

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from memcurator.storage.database.tables.base import Base, TypedJson, now, owner
 from memcurator.storage.database.tables.conversations import StoredConversation
+from memcurator.storage.database.tables.repository import RepositoryPlace
 from memcurator.storage.database.tables.themes import Sighting
 from memcurator.storage.memory.edits import Edit, named_entries, wording
 from memcurator.storage.memory.probes import Replayed
@@ -117,6 +118,10 @@ class Proposal(Base):
     """Why it is held."""
     notes: Mapped[list[str]]
     replay: Mapped[list[Replayed]] = mapped_column(TypedJson(list[Replayed]))
+    places: Mapped[list[RepositoryPlace]] = mapped_column(
+        TypedJson(list[RepositoryPlace]), default=list, server_default="[]"
+    )
+    """Its evidence from the repository. Only the correction of a stale entry has any."""
     first_wording: Mapped[str | None]
     """What was proposed, where the person reworded it."""
     why_closed: Mapped[str] = mapped_column(default="")

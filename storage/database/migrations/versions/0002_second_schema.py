@@ -16,6 +16,7 @@ def upgrade() -> None:
     _mark_unconfirmed_quotes()
     _create_themes()
     _create_records()
+    _add_repository_checks()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
     op.execute("UPDATE conversations SET chat_cursor = kept_from WHERE chat_cursor > kept_from")
 
@@ -46,6 +47,21 @@ def _create_records() -> None:
         ),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("entries", sa.JSON(), nullable=False),
+    )
+
+
+def _add_repository_checks() -> None:
+    op.add_column("agents", sa.Column("reads_repository", sa.Boolean(), nullable=True))
+    op.add_column("proposals", sa.Column("places", sa.JSON(), nullable=False, server_default="[]"))
+    op.create_table(
+        "entry_checks",
+        sa.Column("agent_id", sa.Integer(), sa.ForeignKey("agents.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("entry_digest", sa.Text(), primary_key=True),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.Column("anchors", sa.JSON(), nullable=False),
+        sa.Column("missing", sa.JSON(), nullable=False),
+        sa.Column("by_model", sa.Boolean(), nullable=False),
+        sa.Column("has_proposal", sa.Boolean(), nullable=False),
     )
 
 
