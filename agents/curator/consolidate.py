@@ -53,7 +53,7 @@ def next_view(run: Curation, seen: set[Ref], tried: set[int]) -> View | None:
         decided = proposals.with_status(session, run.agent, ("approved", "rejected", "reverted"))
         turns = _turns_behind(session, shown)
     rejected = _nearest([proposal for proposal in decided if proposal.status != "approved" and proposal.edits], new)
-    reworded = [proposal for proposal in decided if proposal.first_wording][-_REWORDINGS:]
+    reworded = [proposal for proposal in decided if proposal.first_wording and proposal.kind != "guard"][-_REWORDINGS:]
     listed = pending[:PROPOSALS_SHOWN] + rejected[:PROPOSALS_SHOWN] + reworded
     room -= sum(map(_lesson_size, shown)) + sum(min(tokens(proposal.gist), 75) + 20 for proposal in listed)
     entries = _entries(run, memory, everything, unseen, new, max(room, run.engine.room // 3))
@@ -146,4 +146,6 @@ def _related(old: list[Lesson], new: list[Lesson], room: int) -> list[Lesson]:
 
 
 def _nearest(found: list[Proposal], new: list[Lesson]) -> list[Proposal]:
+    """Return the proposals that are about text, those most like the lessons first."""
+    found = [proposal for proposal in found if all(role(path) != "guard" for path in proposal.paths)]
     return [found[at] for at in _by_likeness([proposal.gist for proposal in found], new)]

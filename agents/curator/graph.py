@@ -18,6 +18,7 @@ from memcurator.agents.curator.consolidate import next_view
 from memcurator.agents.curator.engines.builtin.engine import BuiltinEngine
 from memcurator.agents.curator.extract import extract
 from memcurator.agents.curator.gather import gather
+from memcurator.agents.curator.guards.stage import propose_guards
 from memcurator.agents.curator.notice import notice
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.propose import propose
@@ -125,6 +126,7 @@ def _graph() -> Any:
         _propose,
         _repository,
         _move,
+        _guard,
     ):
         name = node.__name__.lstrip("_")
         graph.add_node(name, span(name)(node))
@@ -141,7 +143,8 @@ def _graph() -> Any:
     # A large memory or a long backlog takes several views.
     graph.add_edge("propose", "consolidate")
     graph.add_edge("repository", "move")
-    graph.add_edge("move", END)
+    graph.add_conditional_edges("move", lambda state: "guard" if state.model else END)
+    graph.add_edge("guard", END)
     return graph.compile()
 
 
@@ -236,6 +239,11 @@ def _repository(state: State) -> Update:
 
 def _move(state: State) -> Update:
     move_out(state.run)
+    return {}
+
+
+def _guard(state: State) -> Update:
+    propose_guards(state.run, state.model)
     return {}
 
 

@@ -23,6 +23,8 @@ _DROPPED = {
 }
 
 _BROKEN = "the memory already says it, and that rule is being broken"
+KNOWN = (_DROPPED["known"], _BROKEN)
+"""The reasons of a lesson that was dropped because the memory states it."""
 
 
 def propose(run: Curation, view: View, plan: Plan, verdict: Verdict) -> None:

@@ -127,12 +127,14 @@ def _source(given: str) -> str:
 
 
 def _kinds(text: str) -> list[str]:
-    known = [kind for kind in get_args(ProposalKind) if kind != "write"]
+    known = [kind for kind in get_args(ProposalKind) if kind not in ("write", "guard")]
     given = text.lower().replace(",", " ").split()
     if given in (["all"], ["none"]):
         return list(known) if given == ["all"] else []
     if "write" in given:
         raise typer.BadParameter("An agent's own write always needs a person.")
+    if "guard" in given:
+        raise typer.BadParameter("A guard always needs a person.")
     if unknown := [kind for kind in given if kind not in known]:
         raise typer.BadParameter(f"{unknown[0]!r} is no kind of proposal. Choose from {', '.join(known)}.")
     return [kind for kind in known if kind in given]

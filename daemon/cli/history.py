@@ -18,6 +18,7 @@ from memcurator.storage.base.text import shorten
 from memcurator.storage.database.tables import Agent, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.history.lineage import Origin
+from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.layout import Memory
 
 
@@ -91,7 +92,7 @@ def _print_origin(origin: Origin, lead: str, indent: str) -> None:
     else:
         say(plain(lead, "dim"), plain(shorten(origin.text, 100), "bold"))
         say(f"{indent}{when(revision.created_at)}, {_described(revision)}")
-        print_evidence(origin.lessons, indent)
+        print_evidence(evidence.of_lessons(origin.lessons), indent)
         print_places(origin.places, indent)
     for source in origin.sources:
         _print_origin(source, f"{indent}from: ", indent + "    ")

@@ -11,6 +11,7 @@ from memcurator.daemon.cli.curate import conclude, curate_here
 from memcurator.daemon.cli.proposals import print_evidence
 from memcurator.daemon.cli.terminal import plain, print_json, say
 from memcurator.storage.database.tables import Lesson
+from memcurator.storage.inbox import evidence
 from memcurator.storage.inbox.lessons import explanation
 
 app = typer.Typer(name="lessons", help="See what was learnt but not proposed.")
@@ -34,7 +35,7 @@ def list_(
             f"proposal {lesson.proposal_id}" if lesson.proposal_id else "the next curation takes it"
         )
         say(plain(f"Lesson {lesson.id}: ", "bold"), lesson.statement)
-        print_evidence([lesson])
+        print_evidence(evidence.of_lessons([lesson]))
         say(f"  {lesson.status.capitalize()}: {why}")
     say("`memcurator lessons promote ID` proposes one now." if found else "No lesson waits or was dropped.")
 

@@ -11,7 +11,7 @@ from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened,
 from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, when
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import counted, shorten
-from memcurator.storage.database.tables import STATUSES, Lesson, Proposal, RepositoryPlace
+from memcurator.storage.database.tables import STATUSES, Proposal, RepositoryPlace
 from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.probes import summary
@@ -92,9 +92,8 @@ def paths(proposal: Proposal) -> str:
     return ", ".join(path for path in proposal.paths if f"/{path}\n" in proposal.diff)
 
 
-def print_evidence(lessons: list[Lesson], indent: str = "  ", *, in_full: bool = False) -> None:
+def print_evidence(found: evidence.Evidence, indent: str = "  ", *, in_full: bool = False) -> None:
     """Print how often something came up, and the best of its evidence. Every command that shows evidence calls this."""
-    found = evidence.of_lessons(lessons)
     if support := found.summary():
         say(f"{indent}{support[0].upper()}{support[1:]}.", style="bold")
     for quote in found.quotes if in_full else found.best_quotes():
@@ -129,7 +128,7 @@ def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
     status = plain(proposal.status, "yellow" if proposal.status == "held" else "")
     say(plain(f"Proposal {proposal.id}: {proposal.kind}", "bold"), " · ", status, f" · {proposal.growth:+} tokens")
     say(f"  {proposal.reason}")
-    print_evidence(proposal.lessons, in_full=in_full)
+    print_evidence(evidence.of_proposal(proposal), in_full=in_full)
     print_places(proposal.places if in_full else proposal.places[: evidence.PLACES_SHOWN])
     for fault in proposal.faults:
         say(f"  Held: {fault}", style="yellow")
@@ -139,8 +138,11 @@ def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
         say(f"  {proposal.status.capitalize()} by {proposal.decided_by}, {when(proposal.decided_at)}.")
     if proposal.why_closed:
         say(f"  {proposal.status.capitalize()}: {proposal.why_closed}")
-    reworded = " (under its first wording)" if proposal.replay and proposal.first_wording else ""
-    say(f"  Replay: {summary(proposal.replay)}{reworded}")
+    reworded = " (under its first wording)" if (proposal.replay or proposal.backtest) and proposal.first_wording else ""
+    if proposal.backtest:
+        say(f"  Backtest: {proposal.backtest.summary()}{reworded}")
+    else:
+        say(f"  Replay: {summary(proposal.replay)}{reworded}")
     if in_full:
         _print_probes(proposal)
     if proposal.kind == "move" and not in_full:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from memcurator.storage.database.tables import (
     Agent,
+    Backtest,
     Lesson,
     Limits,
     Proposal,
@@ -90,6 +91,21 @@ class ProbeRecord(BaseModel):
         )
 
 
+class BacktestRecord(BaseModel):
+    """How a guard would have done in the stored conversations."""
+
+    summary: str
+    conversations: int = Field(description="How many it was run over.")
+    fired: int
+    fired_in: int = Field(description="How many conversations had a firing.")
+    corrected: int
+    accepted: int
+
+    @classmethod
+    def of(cls, backtest: Backtest) -> Self:
+        return cls(summary=backtest.summary(), **asdict(backtest))
+
+
 class ProposalRecord(BaseModel):
     id: str
     kind: ProposalKind
@@ -105,6 +121,7 @@ class ProposalRecord(BaseModel):
     notes: list[str]
     replay: str
     probes: list[ProbeRecord]
+    backtest: BacktestRecord | None = Field(description="Only a guard has one.")
     token_change: int
     engine: str
     closed_because: str | None
@@ -122,7 +139,7 @@ class ProposalRecord(BaseModel):
             reason=proposal.reason,
             diff=proposal.diff,
             support=found.summary() or None,
-            evidence=Evidence.of_lessons(proposal.lessons),
+            evidence=[Evidence.of(quote) for quote in found.quotes],
             failures=[FailureRecord.of(failure) for failure in found.failures],
             repository=PlaceRecord.of_places(found.repository),
             entries=[EntryRecord(file=ref.path, text=ref.text) for ref in named_entries(proposal.edits)],
@@ -130,6 +147,7 @@ class ProposalRecord(BaseModel):
             notes=proposal.notes,
             replay=summary(proposal.replay),
             probes=[ProbeRecord.of(replayed) for replayed in proposal.replay],
+            backtest=BacktestRecord.of(proposal.backtest) if proposal.backtest else None,
             token_change=proposal.growth,
             engine=proposal.engine,
             closed_because=proposal.why_closed or None,

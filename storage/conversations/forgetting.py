@@ -22,9 +22,9 @@ from memcurator.storage.database.tables import (
 )
 from memcurator.storage.inbox import proposals, themes
 from memcurator.storage.inbox.sync import locked_memory
-from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, named_entries
+from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, Rewrite, named_entries
 from memcurator.storage.memory.entries import parse
-from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.layout import Memory, role
 
 _FORGOTTEN = "Its conversation was forgotten."
 
@@ -41,7 +41,8 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
         threads.erase_runs(session, conversation)
         is_evidence = Lesson.sightings.any(Sighting.conversation_id == conversation.id)
         taught = select(Lesson.proposal_id).where((Lesson.conversation_id == conversation.id) | is_evidence)
-        touched = list(session.scalars(select(Proposal).where(Proposal.id.in_(taught)).order_by(Proposal.id)))
+        rests_on_it = Proposal.id.in_(taught) | Proposal.sightings.any(Sighting.conversation_id == conversation.id)
+        touched = list(session.scalars(select(Proposal).where(rests_on_it).order_by(Proposal.id)))
         # A lesson that other conversations support moves to one of those, and so stays.
         themes.remove_sightings(session, themes.in_conversation(session, conversation))
         session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
@@ -72,12 +73,12 @@ def _find(session: Session, agent: Agent, name: str) -> StoredConversation:
 
 def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.Draft | None:
     """Clear what a proposal holds of the conversation. Returns a draft that undoes it, if nothing else supports it."""
-    session.refresh(proposal, ["lessons"])
+    session.refresh(proposal, ["lessons", "sightings"])
     proposal.reason = _FORGOTTEN
     proposal.notes = []
     proposal.first_wording = None
     proposal.replay = [replayed for replayed in proposal.replay if replayed.probe.kind != "moment"]
-    if proposal.lessons or proposal.kind not in TAUGHT:
+    if proposal.lessons or proposal.sightings or proposal.kind not in (*TAUGHT, "guard"):
         proposal.reason = "Part of its evidence was forgotten."
         return None
     proposal.replay = []
@@ -101,6 +102,8 @@ def _undoing(edit: Edit, memory: Memory) -> list[Edit]:
     """
     if not isinstance(edit, Append | Insert | Replace | Create):
         return []
+    if role(edit.path) == "guard":
+        return [Rewrite(edit.path, None, ())] if edit.path in memory.files else []
     texts = {edit.text, *(entry.text for entry in parse("", edit.text).entries if entry.is_content)}
     documents = sorted(memory.documents(), key=lambda document: document.path != edit.path)
     holders = (

@@ -133,6 +133,8 @@ def of_lessons(lessons: Sequence[Lesson]) -> Evidence:
 
 
 def of_proposal(proposal: Proposal) -> Evidence:
+    if proposal.kind == "guard":
+        return of_sightings(proposal.sightings)
     return replace(of_lessons(proposal.lessons), repository=proposal.places)
 
 

@@ -71,7 +71,7 @@ def _series(chosen: Sequence[Proposal], files: Files, base: Files) -> Series:
 
 def _message(proposal: Proposal, with_quotes: bool) -> str:
     """Return a proposal's commit message."""
-    support = evidence.of_lessons(proposal.lessons)
+    support = evidence.of_proposal(proposal)
     paragraphs = [f"{proposal.title} (proposal {proposal.id})", fill(proposal.reason, _WIDTH)]
     if support.summary():
         paragraphs.append(fill(f"Evidence: {support.summary()}.", _WIDTH))
@@ -79,6 +79,8 @@ def _message(proposal: Proposal, with_quotes: bool) -> str:
         paragraphs += [
             fill(quote.text, _WIDTH, initial_indent="> ", subsequent_indent="> ") for quote in support.best_quotes()
         ]
+    if proposal.backtest:
+        return "\n\n".join([*paragraphs, fill(f"Backtest: {proposal.backtest.summary()}", _WIDTH)]) + "\n"
     return "\n\n".join([*paragraphs, f"Replay: {summary(proposal.replay)}\n"])
 
 

@@ -13,6 +13,7 @@ from memcurator.storage.database.tables import (
     BUILTIN,
     PENDING,
     Agent,
+    Backtest,
     Claim,
     Lesson,
     Proposal,
@@ -20,6 +21,7 @@ from memcurator.storage.database.tables import (
     ProposalState,
     ProposalStatus,
     RepositoryPlace,
+    Sighting,
     now,
 )
 from memcurator.storage.inbox import lessons, ranking
@@ -40,6 +42,8 @@ class Draft:
     reason: str
     edits: list[Edit]
     lessons: list[Lesson] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
+    backtest: Backtest | None = None
     faults: list[str] = field(default_factory=list)
     """Why it is held."""
     doubts: list[str] = field(default_factory=list)
@@ -105,6 +109,8 @@ def store(session: Session, agent: Agent, engine: str, draft: Draft, files: File
         engine=engine,
         kind=draft.kind,
         reason=draft.reason,
+        sightings=draft.sightings,
+        backtest=draft.backtest,
         faults=draft.faults + draft.doubts,
         notes=draft.notes,
         replay=draft.replay,
@@ -131,6 +137,7 @@ def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
     after = apply(files, edits)
     proposal.edits, proposal.diff = edits, diff(files, after)
     paths = {edit.path for edit in (edits[1:] if proposal.kind == "move" else edits)}
+    paths = {path for path in paths if role(path) != "guard"}  # No model loads a guard.
     proposal.growth = sum(tokens(after.get(path, "")) - tokens(files.get(path, "")) for path in paths)
 
 

@@ -45,6 +45,6 @@ def _worth(proposal: Proposal) -> tuple[bool, bool, float]:
     What the person asked for comes first, and held proposals come last.
     """
     asked_for = any(lesson.basis == "promoted" for lesson in proposal.lessons)
-    support = max(evidence.of_lessons(proposal.lessons).conversations, min(len(proposal.lessons), 4))
+    support = max(evidence.of_proposal(proposal).conversations, min(len(proposal.lessons), 4))
     saving = min(max(-proposal.growth, 0) / 100, 2.5)
     return asked_for, not proposal.faults, _POINTS_BY_KIND.get(proposal.kind, 0) + support + saving

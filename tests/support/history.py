@@ -10,8 +10,13 @@ def ran(command, output="", *, fails=False):
     return command, output, fails
 
 
+def answered(text):
+    """The agent's words at the end of its turn."""
+    return claude(text, "assistant")
+
+
 def code(project, *steps, day=None, cwd="/repo"):
-    """Write a Claude Code transcript. A step is what the person typed, or a call from `ran`. Each is a day later."""
+    """Write a Claude Code transcript. A step is what the person typed, `ran` or `answered`. Each is a day later."""
     project.count += 1
     name = f"session{project.count}"
     start = datetime(2026, 1, 4, 9, tzinfo=UTC) + timedelta(days=day or project.count)
@@ -20,6 +25,9 @@ def code(project, *steps, day=None, cwd="/repo"):
         about = {"sessionId": name, "cwd": cwd, "timestamp": (start + timedelta(minutes=number)).isoformat()}
         if isinstance(step, str):
             records += [claude(step, **about), claude("Working on it.", "assistant", **about)]
+            continue
+        if isinstance(step, dict):
+            records.append(step | about)
             continue
         command, output, fails = step
         use = {"type": "tool_use", "id": f"t{number}", "name": "Bash", "input": {"command": command}}

@@ -45,6 +45,7 @@ _EMPTY = {
     "answer": {"answers": []},
     "investigate": {},
     "point": {"pointers": []},
+    "guard": {"guards": []},
 }
 
 

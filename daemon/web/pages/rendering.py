@@ -128,6 +128,7 @@ _TEMPLATES.filters |= {
     "described": revisions.describe,
     "digest": digest,
     "evidence": evidence.of_lessons,
+    "support": evidence.of_proposal,
     "grouped": "{:,}".format,
     "outcome": outcome,
     "question": agent_runs.question,

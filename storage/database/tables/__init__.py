@@ -4,6 +4,7 @@ from memcurator.storage.database.tables.access import IdempotencyKey, Login, Tok
 from memcurator.storage.database.tables.agents import NIGHTLY, Agent, Limits
 from memcurator.storage.database.tables.base import Base, now
 from memcurator.storage.database.tables.conversations import SeenTranscript, StoredConversation, StoredTurn
+from memcurator.storage.database.tables.guards import Backtest
 from memcurator.storage.database.tables.history import Content, Intent, Revision, RevisionCause, TidiedFile
 from memcurator.storage.database.tables.inbox import (
     BUILTIN,
@@ -62,6 +63,7 @@ __all__ = [
     "UNFINISHED",
     "Agent",
     "Anchor",
+    "Backtest",
     "Base",
     "CachedAnswer",
     "Checkpoint",

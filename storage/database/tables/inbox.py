@@ -13,12 +13,14 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from memcurator.storage.database.tables.base import Base, TypedJson, now, owner
 from memcurator.storage.database.tables.conversations import StoredConversation
+from memcurator.storage.database.tables.guards import GUARD_EVIDENCE, Backtest
 from memcurator.storage.database.tables.repository import RepositoryPlace
 from memcurator.storage.database.tables.themes import Sighting
+from memcurator.storage.memory import guards
 from memcurator.storage.memory.edits import Edit, named_entries, wording
 from memcurator.storage.memory.probes import Replayed
 
-ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense", "write"]
+ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense", "write", "guard"]
 ProposalState = Literal["pending", "approved", "rejected", "withdrawn", "reverted"]
 """What is stored. People see a `ProposalStatus`, which tells three kinds of pending proposal apart."""
 ProposalStatus = Literal["open", "held", "deferred", "approved", "rejected", "withdrawn", "reverted"]
@@ -38,6 +40,7 @@ _TITLES: dict[ProposalKind, str] = {
     "move": "Move text to",
     "condense": "Shorten a rule in",
     "write": "Take the agent's own change to",
+    "guard": "Add a guard to",
 }
 BUILTIN = "builtin"
 CHAT = "chat"
@@ -122,6 +125,8 @@ class Proposal(Base):
         TypedJson(list[RepositoryPlace]), default=list, server_default="[]"
     )
     """Its evidence from the repository. Only the correction of a stale entry has any."""
+    backtest: Mapped[Backtest | None] = mapped_column(TypedJson(Backtest | None))
+    """Only a guard has one."""
     first_wording: Mapped[str | None]
     """What was proposed, where the person reworded it."""
     why_closed: Mapped[str] = mapped_column(default="")
@@ -130,6 +135,10 @@ class Proposal(Base):
     decided_by: Mapped[str | None]
 
     lessons: Mapped[list[Lesson]] = relationship(lazy="selectin", order_by=(Lesson.taught_at, Lesson.id))
+    sightings: Mapped[list[Sighting]] = relationship(
+        secondary=GUARD_EVIDENCE, lazy="selectin", order_by=(Sighting.seen_at, Sighting.position, Sighting.id)
+    )
+    """A guard's evidence. It has no lessons: those belong to the proposal that writes the rule."""
 
     is_deferred = False
     """Not stored. `inbox.ranking` sets it."""
@@ -150,12 +159,14 @@ class Proposal(Base):
     def title(self) -> str:
         """A title that holds no word of any conversation, so that it is safe to send out."""
         paths = [edit.path for edit in self.edits if edit.op != "import"]
-        return f"{_TITLES[self.kind]} {(paths or self.paths)[0]}"
+        path = (paths or self.paths)[0]
+        # A model has named a guard's file after its rule.
+        return f"{_TITLES[self.kind]} {guards.FOLDER if path.startswith(guards.FOLDER) else path}"
 
     @property
     def gist(self) -> str:
         """The text that the proposal is about: what it adds, or else what it removes."""
-        if self.kind == "move":
+        if self.kind in ("move", "guard"):
             return self.reason
         return wording(self.edits) or next((ref.text for ref in named_entries(self.edits)), self.reason)
 

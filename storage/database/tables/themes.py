@@ -68,6 +68,8 @@ class Theme(Base):
     """It reverses a theme that is in the inbox or in the memory."""
     is_weighed: Mapped[bool] = mapped_column(default=False)
     """False from the time that it gains a sighting until its worth is decided."""
+    guard_cursor: Mapped[int] = mapped_column(default=0)
+    """How many sightings it had when it was last considered for a guard."""
 
     sightings: Mapped[list[Sighting]] = relationship(
         lazy="selectin", order_by=(Sighting.seen_at, Sighting.position, Sighting.id)

@@ -15,10 +15,22 @@ def upgrade() -> None:
     op.add_column("conversations", sa.Column("reader", sa.Text(), nullable=True))
     _mark_unconfirmed_quotes()
     _create_themes()
+    _add_guards()
     _create_records()
     _add_repository_checks()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
     op.execute("UPDATE conversations SET chat_cursor = kept_from WHERE chat_cursor > kept_from")
+
+
+def _add_guards() -> None:
+    op.add_column("proposals", sa.Column("backtest", sa.JSON(), nullable=True))
+    op.create_table(
+        "guard_evidence",
+        sa.Column("proposal_id", sa.Integer(), sa.ForeignKey("proposals.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column(
+            "sighting_id", sa.Integer(), sa.ForeignKey("sightings.id", ondelete="CASCADE"), primary_key=True, index=True
+        ),
+    )
 
 
 def _mark_unconfirmed_quotes() -> None:
@@ -74,6 +86,7 @@ def _create_themes() -> None:
         sa.Column("verdict", sa.Text(), nullable=False),
         sa.Column("overrules_lesson", sa.Boolean(), nullable=False),
         sa.Column("is_weighed", sa.Boolean(), nullable=False),
+        sa.Column("guard_cursor", sa.Integer(), nullable=False),
     )
     op.create_table(
         "sightings",

@@ -1,0 +1,1 @@
+"""Proposes guards for the rules that keep being broken."""
