@@ -147,5 +147,5 @@ def _related(old: list[Lesson], new: list[Lesson], room: int) -> list[Lesson]:
 
 def _nearest(found: list[Proposal], new: list[Lesson]) -> list[Proposal]:
     """Return the proposals that are about text, those most like the lessons first."""
-    found = [proposal for proposal in found if all(role(path) != "guard" for path in proposal.paths)]
+    found = [proposal for proposal in found if not proposal.changes_guard]
     return [found[at] for at in _by_likeness([proposal.gist for proposal in found], new)]

@@ -1,7 +1,7 @@
 """The curator: collect → notice → gather → worth → consolidate → verify → replay → propose.
 
-Then the memory is held against its repository, and sections move out to meet the budget.
-The built-in engine has one stage, extract, in place of notice, gather and worth.
+Then the memory is held against its repository, sections move out to meet the budget, and broken rules get guards.
+The built-in engine has one stage, extract, in place of notice, gather and worth, and drafts no guards.
 """
 
 from contextlib import ExitStack, closing, suppress

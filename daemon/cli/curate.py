@@ -35,7 +35,7 @@ def curate(
         typer.Option("--teacher", metavar="NAME", help="Learn only from user messages with this `name`."),
     ] = None,
     budget: Budget = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve every proposal that is not held.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve all but held proposals and guards.")] = False,
     is_dry: Annotated[bool, typer.Option("--dry-run", help="Show what a chat model would be sent, and stop.")] = False,
     model: Model = None,
     agent_name: AgentName = None,

@@ -32,8 +32,8 @@ def export(
                 sys.stdout.write(text)
         else:
             series = proposals.export_branch(db, agent, branch, with_quotes=quotes)
-    advice = " Commit the memory's own changes first." if branch else ""
     for proposal, why in series.left_out:
+        advice = " Commit the memory's own changes first." if branch and not proposal.changes_guard else ""
         warn(f"proposal {proposal.id} was left out. {why}{advice}")
     if not series.steps:
         note("There is nothing to export.")

@@ -25,7 +25,7 @@ _WIDTH = 72
 class Series:
     """Proposals applied one on top of the other, each with the files after it.
 
-    `left_out` has those that did not apply, and why.
+    `left_out` has the others, and why.
     """
 
     steps: list[tuple[Proposal, Files]] = field(default_factory=list)
@@ -56,6 +56,10 @@ def branch(chosen: Sequence[Proposal], files: Files, folder: Path, name: str, *,
 def _series(chosen: Sequence[Proposal], files: Files, base: Files) -> Series:
     series, reached = Series(), base
     for proposal in chosen:
+        if proposal.changes_guard:
+            # To apply the patch or merge the branch would approve it along with the rest.
+            series.left_out.append((proposal, "A change to a guard is approved on its own, by its id or in `review`."))
+            continue
         try:
             if missing := next((path for path in proposal.paths if path in files and path not in base), None):
                 raise CuratorError(f"{missing} is not committed.")
@@ -71,7 +75,7 @@ def _series(chosen: Sequence[Proposal], files: Files, base: Files) -> Series:
 
 def _message(proposal: Proposal, with_quotes: bool) -> str:
     """Return a proposal's commit message."""
-    support = evidence.of_proposal(proposal)
+    support = evidence.of_lessons(proposal.lessons)
     paragraphs = [f"{proposal.title} (proposal {proposal.id})", fill(proposal.reason, _WIDTH)]
     if support.summary():
         paragraphs.append(fill(f"Evidence: {support.summary()}.", _WIDTH))
@@ -79,8 +83,6 @@ def _message(proposal: Proposal, with_quotes: bool) -> str:
         paragraphs += [
             fill(quote.text, _WIDTH, initial_indent="> ", subsequent_indent="> ") for quote in support.best_quotes()
         ]
-    if proposal.backtest:
-        return "\n\n".join([*paragraphs, fill(f"Backtest: {proposal.backtest.summary()}", _WIDTH)]) + "\n"
     return "\n\n".join([*paragraphs, f"Replay: {summary(proposal.replay)}\n"])
 
 

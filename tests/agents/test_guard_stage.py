@@ -42,13 +42,14 @@ def test_a_broken_rule_gets_a_guard_with_its_evidence_and_its_backtest(project, 
     assert (proposal["kind"], proposal["status"], proposal["token_change"]) == ("guard", "open", 0)
     assert len(proposal["evidence"]) == 2
     assert said in memcurator("proposals", "show", proposal["id"]).out
-    assert f"+++ b/{PATH}" in memcurator("proposals", "export", "--patch").out
 
 
 def test_only_a_persons_own_approval_writes_a_guard_and_revert_removes_it(project, broken):
     (proposal,) = project.curate("--yes")["proposals"]
     assert PATH not in project.files()
     assert "always needs a person" in memcurator("agents", "set", "--auto-approve", "guard").err
+    exported = memcurator("proposals", "export", "--patch")
+    assert (exported.out, "approved on its own" in exported.err) == ("", True)
     assert "not JSON" in memcurator("proposals", "approve", proposal["id"], "--text", "No pip.").err
     project.json("proposals", "approve", proposal["id"])
     assert json.loads(project.read(PATH))["commands"] == ["pip install"]

@@ -29,7 +29,7 @@ class FileWithText(FileRecord):
 
 @router.get("/memory")
 def list_files(agent: AgentToSubmit, caller: TheCaller, paging: ThePaging, service: TheService) -> Page[FileRecord]:
-    """List the memory's files, by path. Only an admin sees `tools.json`."""
+    """List the memory's files, by path. Only an admin sees `tools.json` and guards."""
     memory = sync(service.db, agent)
     loaded = memory.always_loaded()
     return paging.by_name(

@@ -34,7 +34,7 @@ def list_proposals(
     service: TheService,
     status: Annotated[tuple[ProposalStatus, ...], Query(description="May be repeated.")] = INBOX,
 ) -> Page[ProposalRecord]:
-    """List proposals, newest first. Only admins get those that change `tools.json`, so a page may be short."""
+    """List proposals, newest first. Only admins get those that change a JSON file, so a page may be short."""
     memory.sync_if_here(service.db, agent)
     found = proposals.with_status(service.db, agent, status, before=paging.before, limit=paging.wanted)[::-1]
     page = paging.page(found, lambda proposal: proposal.id, ProposalRecord.of)

@@ -18,6 +18,7 @@ from memcurator.storage.database.tables.repository import RepositoryPlace
 from memcurator.storage.database.tables.themes import Sighting
 from memcurator.storage.memory import guards
 from memcurator.storage.memory.edits import Edit, named_entries, wording
+from memcurator.storage.memory.layout import role
 from memcurator.storage.memory.probes import Replayed
 
 ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense", "write", "guard"]
@@ -156,12 +157,17 @@ class Proposal(Base):
         return list(dict.fromkeys(edit.path for edit in self.edits))
 
     @property
+    def changes_guard(self) -> bool:
+        """Whether it adds or removes a guard."""
+        return any(role(path) == "guard" for path in self.paths)
+
+    @property
     def title(self) -> str:
         """A title that holds no word of any conversation, so that it is safe to send out."""
         paths = [edit.path for edit in self.edits if edit.op != "import"]
         path = (paths or self.paths)[0]
         # A model has named a guard's file after its rule.
-        return f"{_TITLES[self.kind]} {guards.FOLDER if path.startswith(guards.FOLDER) else path}"
+        return f"{_TITLES[self.kind]} {guards.FOLDER if self.changes_guard else path}"
 
     @property
     def gist(self) -> str:

@@ -31,6 +31,7 @@ def test_a_valid_write_becomes_a_held_proposal_and_the_agent_is_told(database, a
     [
         ("tools.json", "{", "not JSON"),
         ("skills/sum/SKILL.md", "---\nname: [\n---\nAdd.\n", "front matter"),
+        (".agents/guards/mine.json", "{}", "only a person"),
         ("notes.txt", "Scratch.", "cannot be a memory file"),
         ("knowledge/keys.md", "- ghp_" + "a1B2" * 9, "secret"),
         ("knowledge/x.md", "- Be\u202e kind.", "U+202E"),

@@ -4,15 +4,18 @@ import re
 from html import unescape
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, select
 from starlette.testclient import TestClient
 
 from memcurator.daemon.web.pages import word_diff
 from memcurator.storage.access import logins, tokens
 from memcurator.storage.agents import host_agent
+from memcurator.storage.database.tables import Agent, Backtest
 from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox.approval import may_approve_in_bulk
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.edits import Append, Create
+from memcurator.storage.memory.guards import Guard
 
 APPROVE = "/ui/agents/mail/proposals/1/approve"
 
@@ -206,3 +209,15 @@ def test_the_report_is_the_same_in_the_api_and_shows_rules_as_text(api):
     page = visitor(api, api.review.token).get("/ui/agents/mail/report").text
     assert "Still being broken" in page and "1 of 1 (100%)" in page and 'class="after" width="100.0%"' in page
     assert "&lt;b&gt;Ada" in page and "<b>" not in page and "<i>" not in page
+
+
+def test_a_guard_shows_its_backtest_and_is_not_offered_in_bulk(api):
+    guard = Guard("no-pip", "refuse", "Use uv.", ("pip install",))
+    with api.db.transaction() as session:
+        agent = session.scalars(select(Agent).where(Agent.name == "mail")).one()
+        made = proposals.Draft(
+            "guard", "Why.", [Create(guard.path, guard.text())], backtest=Backtest(125, 14, 9, 11, 0)
+        )
+        assert not may_approve_in_bulk(proposals.store(session, agent, "chat", made, {}))
+    page = visitor(api, api.admin.token).get("/ui/").text
+    assert "would have fired 14 times in 125 conversations; you corrected 11 of those" in page
