@@ -15,7 +15,7 @@ from typing import Any
 
 from memcurator.storage.guards.steps import Step, steps_of
 from memcurator.storage.guards.watch import Watch
-from memcurator.storage.memory.guards import FOLDER, MOST_CHARACTERS, Guard, parse
+from memcurator.storage.memory.guards import FOLDER, MARK, MOST_CHARACTERS, Guard, parse
 
 _MOST_GUARDS = 100
 _KEPT_S = 30 * 86400
@@ -111,7 +111,7 @@ def _prepare(folder: Path) -> None:
 
 
 def _explain(guard: Guard) -> str:
-    text = f"memcurator guard {guard.name}: {guard.reason}"
+    text = f"{MARK}{guard.name}: {guard.reason}"
     if guard.kind == "require":
         text += f" (`{guard.commands[0]}` has not run since the last edit.)"
     return text

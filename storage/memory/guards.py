@@ -7,10 +7,14 @@ import json
 from typing import Literal, NamedTuple
 
 FOLDER = ".agents/guards"
+MARK = "memcurator guard "
+"""Starts all that the hook tells an agent, so that nothing is learnt from it when it is read back in a transcript."""
 MOST_CHARACTERS = 16_000
 _MOST_PATTERNS = 20
 _LONGEST_PATTERN = 200
 _LONGEST_REASON = 600
+# Emoji, Persian and Indic scripts need the joiners, and right-to-left text needs the direction marks.
+_WITHOUT_MARKS = str.maketrans("", "", "\u200c\u200d\u200e\u200f")
 
 Kind = Literal["refuse", "protect", "require"]
 Moment = Literal["commit", "end_of_turn"]
@@ -71,7 +75,7 @@ def from_fields(name: str, fields: object) -> Guard:
     if unknown := [key for key in fields if key not in known]:
         raise GuardError(f"a {kind} guard has no field {unknown[0]!r}, only {', '.join(known)}")
     if not _is_line(fields.get("reason"), _LONGEST_REASON):
-        raise GuardError(f"its `reason` must be one line of up to {_LONGEST_REASON} characters")
+        raise GuardError(f"its `reason` must be one line of up to {_LONGEST_REASON} visible characters")
     if kind == "require" and fields.get("before") not in ("commit", "end_of_turn"):
         raise GuardError('its `before` must be "commit" or "end_of_turn"')
     commands, paths, unless = (_patterns(key, fields.get(key, [])) for key in ("commands", "paths", "unless"))
@@ -88,7 +92,8 @@ def _patterns(key: str, given: object) -> tuple[str, ...]:
     if isinstance(given, list) and len(given) <= _MOST_PATTERNS and all(_is_line(p, _LONGEST_PATTERN) for p in given):
         return tuple(given)
     raise GuardError(
-        f"its `{key}` must be a list of up to {_MOST_PATTERNS} patterns, each of up to {_LONGEST_PATTERN} characters"
+        f"its `{key}` must be a list of up to {_MOST_PATTERNS} patterns, "
+        f"each one line of up to {_LONGEST_PATTERN} visible characters"
     )
 
 
@@ -96,4 +101,4 @@ def _is_line(value: object, longest: int) -> bool:
     """Say whether a value is one line of visible text. Spaces of any kind are allowed."""
     if not isinstance(value, str) or not 0 < len(value.strip()) <= longest:
         return False
-    return len(value.splitlines()) == 1 and "".join(value.split()).isprintable()
+    return len(value.splitlines()) == 1 and "".join(value.split()).translate(_WITHOUT_MARKS).isprintable()

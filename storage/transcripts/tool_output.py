@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from memcurator.storage.memory import guards
 from memcurator.storage.transcripts import lint_output, shell
 
 Outcome = Literal["ok", "failed", "rejected", "unknown"]
@@ -57,6 +58,7 @@ _EXIT_CODE = re.compile(
 )
 _STILL_RUNNING = re.compile(r"^(?:Command running in background|Process running with session ID)", re.MULTILINE)
 _NOT_RUN = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel tool call")
+_STOPPED_BY_GUARD = re.compile(rf"(?:hook|hook error|blocked): {guards.MARK}")
 _TOOL_ERROR = re.compile(r"\s*(?:<tool_use_error>|\w*error\b|failed\b)", re.IGNORECASE)
 _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
 _NOISE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|</?tool_use_error>")
@@ -72,7 +74,7 @@ def judge(command: str | None, output: str, *, failed: bool | None) -> tuple[Out
 
     `command` is None for a tool that is no shell. `failed` is the harness's own mark, or None if it sets none.
     """
-    if output.startswith(_NOT_RUN):
+    if output.startswith(_NOT_RUN) or _STOPPED_BY_GUARD.search(output[:_STATUS_WITHIN]):
         return "unknown", []
     if command is None:
         if failed or (failed is None and _TOOL_ERROR.match(output)):

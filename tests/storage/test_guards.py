@@ -126,6 +126,11 @@ def test_an_invalid_guard_says_what_is_wrong(change, said):
         parse("a.json", json.dumps(json.loads(LINT.text()) | change))
 
 
+def test_a_reason_may_hold_the_joiners_that_its_script_needs():
+    guard = Guard("no-pip", "refuse", "\u0646\u0645\u06cc\u200c\u0634\u0648\u062f", ("pip install",))
+    assert parse(guard.path, guard.text()) == guard
+
+
 def test_a_pattern_of_many_stars_ends():
     stars = Guard("stars", "refuse", "No.", ("echo " + "*a" * 90 + "b",))
     assert not fires(Watch([stars]), "echo " + "a" * 10**6)

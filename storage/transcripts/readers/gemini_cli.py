@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from memcurator.storage.memory import guards
 from memcurator.storage.transcripts.machine_text import without_blocks
 from memcurator.storage.transcripts.turns import (
     REMEMBER,
@@ -19,7 +20,10 @@ from memcurator.storage.transcripts.turns import (
 FORMAT = "gemini-cli"
 
 _COMMAND = re.compile(rf"(?!{REMEMBER}\b)/[\w:-]+(?:\s|$)")
-_INJECTED = re.compile(r"\?|System: Please continue\.|<(?:session_context|hook_context|state_snapshot)>")
+# A hook's reminder at the end of a turn is stored just like a prompt, so only its words tell it apart.
+_INJECTED = re.compile(
+    rf"\?|System: Please continue\.|<(?:session_context|hook_context|state_snapshot)>|{guards.MARK}[^:\n]+: "
+)
 _REFERENCED_FILES = "--- Content from referenced files ---"
 
 

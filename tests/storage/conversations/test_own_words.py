@@ -138,3 +138,11 @@ def test_the_setting_lets_programs_teach_from_transcripts_that_were_seen_before(
     assert project.curate()["proposals"] == []
     monkeypatch.setenv("MEMCURATOR_LEARN_FROM_PROGRAMS", "true")
     assert len(project.curate()["proposals"]) == 1
+
+
+def test_a_guards_reminder_is_not_the_persons_in_any_harness(said):
+    reminder = "memcurator guard lint: Always run make lint."
+    assert said({"id": "1", "timestamp": "2026-01-01", "type": "user", "content": [{"text": reminder}]}) == []
+    assert said(claude(f"Stop hook feedback:\n{reminder}", isMeta=True)) == []
+    content = [{"type": "input_text", "text": f'<hook_prompt hook_run_id="stop:2">{reminder}</hook_prompt>'}]
+    assert said(codex("response_item", type="message", role="user", content=content)) == []

@@ -153,3 +153,11 @@ def test_a_result_that_is_posted_after_its_call_gives_it_an_outcome(database, db
         for message in (ASKS, GETS):
             posted.extend(session, agent, stored, posted.turns_from([message], agent, ()), timedelta())
         assert stored_calls(session, agent) == [ToolCall("bash", "yarn", "failed", MISSING)]
+
+
+@pytest.mark.parametrize(
+    "opening", ["PreToolUse:Bash hook error", "Command blocked by PreToolUse hook", "Tool execution blocked"]
+)
+def test_a_call_that_a_guard_stopped_is_no_failure(calls, opening):
+    stopped = result(f"{opening}: memcurator guard no-pip: Use uv.", is_error=True)
+    assert calls(use(command="pip install x"), stopped) == [ToolCall("Bash", "pip install x", "unknown")]
