@@ -1,6 +1,7 @@
 """`memcurator-hook guard`: checks a tool call, or the end of a turn, against the project's guards.
 
 It runs before every command and edit, so it imports little, opens no database and starts no program.
+It uses `os.path`, since to import `pathlib` would take a fifth of its time.
 """
 
 import fcntl
@@ -10,7 +11,6 @@ import time
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from memcurator.storage.guards.steps import Step, steps_of
@@ -25,9 +25,9 @@ _ARGUMENTS = ("command", "file_path", "notebook_path")
 _OWN_FILES = Guard("guards", "protect", "Only a person changes the guards. Tell them what you need.", paths=(FOLDER,))
 
 
-def reply(state: Path, event: Mapping[str, Any]) -> dict[str, object] | None:
+def reply(state: str, event: Mapping[str, Any]) -> dict[str, object] | None:
     """Return the reply that stops the call or reminds the agent. None lets it go on."""
-    cwd = Path(event.get("cwd") or ".").resolve()
+    cwd = os.path.realpath(event.get("cwd") or ".")
     project = _project_around(cwd)
     if project is None or not (guards := _read_guards(project)):
         return None
@@ -46,45 +46,47 @@ def reply(state: Path, event: Mapping[str, Any]) -> dict[str, object] | None:
     return _refusal(name, "\n".join(map(_explain, fired))) if fired else None
 
 
-def _project_around(cwd: Path) -> Path | None:
+def _project_around(folder: str) -> str | None:
     """Return the nearest folder with guards. The search ends at the top of a repository."""
-    for folder in (cwd, *cwd.parents):
-        if (folder / FOLDER).is_dir():
-            return folder
-        if (folder / ".git").exists():
-            break
-    return None
+    while not os.path.isdir(os.path.join(folder, FOLDER)):
+        parent = os.path.dirname(folder)
+        if parent == folder or os.path.exists(os.path.join(folder, ".git")):
+            return None
+        folder = parent
+    return folder
 
 
-def _read_guards(project: Path) -> list[Guard]:
+def _read_guards(project: str) -> list[Guard]:
     """Read the project's guards. An invalid one is passed over: `memcurator check` reports it."""
     guards = []
-    for path in sorted((project / FOLDER).iterdir())[:_MOST_GUARDS]:
-        if path.suffix == ".json" and path.is_file():
-            with suppress(OSError, ValueError), path.open(encoding="utf-8") as file:
-                guards.append(parse(path.name, file.read(MOST_CHARACTERS + 1)))
+    folder = os.path.join(project, FOLDER)
+    for name in sorted(os.listdir(folder))[:_MOST_GUARDS]:
+        path = os.path.join(folder, name)
+        if name.endswith(".json") and os.path.isfile(path):
+            with suppress(OSError, ValueError), open(path, encoding="utf-8") as file:
+                guards.append(parse(name, file.read(MOST_CHARACTERS + 1)))
     return guards
 
 
-def _steps(event: Mapping[str, Any], cwd: Path, project: Path) -> list[Step]:
+def _steps(event: Mapping[str, Any], cwd: str, project: str) -> list[Step]:
     given = event["tool_input"]
     argument = next((given[key] for key in _ARGUMENTS if given.get(key)), "")
     if "command" not in given and argument:
         # The project's path has no links in it, so the file's must have none either.
-        argument = str((cwd / argument).resolve())
-    return steps_of(event["tool_name"], argument, str(cwd / (given.get("dir_path") or "")), str(project))
+        argument = os.path.realpath(os.path.join(cwd, argument))
+    return steps_of(event["tool_name"], argument, os.path.join(cwd, given.get("dir_path") or ""), project)
 
 
 @contextmanager
-def _session_note(state: Path, session: str) -> Iterator[dict[str, Any]]:
+def _session_note(state: str, session: str) -> Iterator[dict[str, Any]]:
     """Lock and read what the hook remembers of a session, and save it afterwards.
 
     If it cannot be kept, the note is empty. Then no command is required, and the other guards still work.
     """
-    path = state / "guards" / f"{zlib.crc32(session.encode(errors='replace')):08x}.json"
+    path = os.path.join(state, "guards", f"{zlib.crc32(session.encode(errors='replace')):08x}.json")
     try:
-        if not path.exists():
-            _prepare(path.parent)
+        if not os.path.exists(path):
+            _prepare(os.path.dirname(path))
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError:
         yield {}
@@ -100,14 +102,14 @@ def _session_note(state: Path, session: str) -> Iterator[dict[str, Any]]:
         json.dump(note, file)
 
 
-def _prepare(folder: Path) -> None:
+def _prepare(folder: str) -> None:
     """Make the private folder of the notes, and delete those of sessions that are long over."""
-    for private in (folder.parent, folder):
-        private.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for path in folder.iterdir():
+    for private in (os.path.dirname(folder), folder):
+        os.makedirs(private, mode=0o700, exist_ok=True)
+    for note in list(os.scandir(folder)):
         with suppress(FileNotFoundError):
-            if path.stat().st_mtime < time.time() - _KEPT_S:
-                path.unlink()
+            if note.stat().st_mtime < time.time() - _KEPT_S:
+                os.unlink(note)
 
 
 def _explain(guard: Guard) -> str:

@@ -4,13 +4,13 @@ A harness waits about a second and shows every failure to the person. So this al
 session imports the standard library alone. A lost note costs little: the conversation still finishes by being idle.
 """
 
+import gc
 import json
 import os
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 ENDED = "ended"
 """The verb, and the folder of its notes in the state folder. Only a whole note ends in `.json`."""
@@ -21,11 +21,12 @@ _PATIENCE_S = 2.5
 Event = dict[str, object]
 
 
-def _note_the_end(state: Path, event: Event) -> None:
+def _note_the_end(state: str, event: Event) -> None:
     """Leave a note in the state folder that a conversation has ended."""
     # Imported here, since they would slow down the guards.
     import hashlib
     import tempfile
+    from pathlib import Path
 
     cwd = Path(_text(event, "cwd") or ".").absolute()
     transcript = _text(event, "transcript_path")
@@ -35,8 +36,8 @@ def _note_the_end(state: Path, event: Event) -> None:
         "session": _text(event, "session_id"),
     }
     content = json.dumps(note).encode()
-    folder = state / ENDED
-    for private in (state, folder):
+    folder = Path(state, ENDED)
+    for private in (folder.parent, folder):
         private.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, temporary = tempfile.mkstemp(suffix=".tmp", dir=folder)
     try:
@@ -48,15 +49,17 @@ def _note_the_end(state: Path, event: Event) -> None:
         Path(temporary).unlink(missing_ok=True)
 
 
-def _tell_what_waits(state: Path, event: Event) -> None:
+def _tell_what_waits(state: str, event: Event) -> None:
     """Print how many proposals wait, as a `systemMessage` for the person. Plain output would go to the model."""
     _limit_time()
+    from pathlib import Path
+
     from memcurator.storage import agents, settings
     from memcurator.storage.base import text
     from memcurator.storage.database import tables
     from memcurator.storage.inbox import proposals, sync
 
-    with settings.StorageSettings.load(home=state).database() as db:
+    with settings.StorageSettings.load(home=Path(state)).database() as db:
         if agent := agents.agent_around(db, Path(_text(event, "cwd") or ".")):
             with sync.locked_memory(db, agent), db.transaction() as session:
                 waiting = len(proposals.with_status(session, agent, tables.INBOX))
@@ -65,13 +68,16 @@ def _tell_what_waits(state: Path, event: Event) -> None:
                 print(json.dumps({"systemMessage": line}), flush=True)
 
 
-def _check_guards(state: Path, event: Event) -> None:
+def _check_guards(state: str, event: Event) -> None:
     """Print a refusal if a guard fires. After any fault nothing is printed, and the call goes through."""
     _limit_time()
+    # This runs before every tool call. Collecting garbage and Python's own shutdown would add a third to its cost.
+    gc.disable()
     from memcurator.daemon import guard_hook
 
     if refusal := guard_hook.reply(state, event):
         print(json.dumps(refusal), flush=True)
+    os._exit(0)
 
 
 def _limit_time() -> None:
@@ -85,7 +91,7 @@ def _text(event: Event, key: str) -> str | None:
     return value if isinstance(value, str) and value and "\0" not in value else None
 
 
-_VERBS: dict[str, Callable[[Path, Event], None]] = {
+_VERBS: dict[str, Callable[[str, Event], None]] = {
     ENDED: _note_the_end,
     WAITING: _tell_what_waits,
     GUARD: _check_guards,
@@ -95,4 +101,4 @@ _VERBS: dict[str, Callable[[Path, Event], None]] = {
 def main() -> None:
     with suppress(Exception, KeyboardInterrupt):
         verb, state = sys.argv[1:]
-        _VERBS[verb](Path(state), json.load(sys.stdin.buffer))
+        _VERBS[verb](state, json.load(sys.stdin.buffer))

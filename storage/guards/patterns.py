@@ -71,4 +71,7 @@ def _is_path(pattern: str, path: str) -> bool:
 def _fits(text: str, glob: str) -> bool:
     if "*" not in glob and "?" not in glob:
         return text == glob
+    # Most globs fail on their plain parts, which saves the hook from compiling them.
+    if not all(part in text for part in glob.replace("?", "*").split("*")):
+        return False
     return fnmatchcase(text, glob.replace("[", "[[]"))

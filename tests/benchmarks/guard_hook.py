@@ -1,9 +1,14 @@
 """How much longer the guards' hook takes than a bare start of Python.
 
-PYTHONPATH=tests python -m benchmarks.guard_hook
+Run it with the Python of an ordinary install. An editable one loads much of the standard library at every start,
+which hides half of the difference.
+
+uv venv /tmp/plain && uv pip install --python /tmp/plain --no-deps --compile-bytecode .
+PYTHONPATH=tests /tmp/plain/bin/python -m benchmarks.guard_hook
 """
 
 import json
+import resource
 import statistics
 import subprocess
 import sys
@@ -35,6 +40,11 @@ def event(cwd, command):
     return json.dumps({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(cwd), **call}).encode()
 
 
+def children_cpu_s():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
@@ -48,16 +58,23 @@ def main():
             f"{GUARDS} guards, refused": (hook, event(project, f"{LINE} && npm run deploy0")),
         }
         times = {name: [] for name in cases}
+        cpu_times = {name: [] for name in cases}
         for _ in range(ROUNDS):  # In turn, so that other load on the machine falls on all alike.
             for name, (command, given) in cases.items():
-                started = time.perf_counter()
+                started, cpu_before = time.perf_counter(), children_cpu_s()
                 done = subprocess.run(command, input=given, capture_output=True, check=True)
                 times[name].append((time.perf_counter() - started) * 1000)
+                cpu_times[name].append((children_cpu_s() - cpu_before) * 1000)
                 assert bool(done.stdout) == name.endswith("refused")
-    bare = statistics.median(times["bare Python"])
-    for name, taken in times.items():
-        median = statistics.median(taken)
-        print(f"{name:20} median {median:5.1f} ms ({median - bare:+5.1f}), fastest {min(taken):5.1f} ms")
+    for title, summarize, taken in (
+        ("median CPU time", statistics.median, cpu_times),
+        ("median time", statistics.median, times),
+        ("fastest time", min, times),
+    ):
+        print(title)
+        bare = summarize(taken["bare Python"])
+        for name in cases:
+            print(f"  {name:20} {summarize(taken[name]):5.1f} ms ({summarize(taken[name]) - bare:+5.1f})")
 
 
 if __name__ == "__main__":
