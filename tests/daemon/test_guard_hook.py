@@ -26,7 +26,9 @@ def ask(project, tmp_path):
 
     def ask(name="PreToolUse", tool="Bash", about=None, **given):
         event = {"hook_event_name": name, "session_id": "s1", "cwd": str(project.folder)}
-        return guard_hook.reply(str(tmp_path / "state"), event | {"tool_name": tool, "tool_input": given} | (about or {}))
+        return guard_hook.reply(
+            str(tmp_path / "state"), event | {"tool_name": tool, "tool_input": given} | (about or {})
+        )
 
     return ask
 

@@ -117,7 +117,7 @@ def test_a_guard_is_read_back_from_its_file_however_that_is_saved():
         ({"commands": []}, "needs `commands`"),
         ({"commands": "make"}, "must be a list"),
         ({"commands": [" "]}, "must be a list"),
-        ({"paths": ["*" * 201]}, "200 characters"),
+        ({"paths": ["*" * 201]}, "200 visible characters"),
         ({"commands": ["make fmt && make lint"]}, "several commands"),
     ],
 )
