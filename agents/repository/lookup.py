@@ -21,6 +21,8 @@ _TASK_FILES = {
     "just": re.compile(r"\.?[Jj]ustfile|.*\.just"),
     "mise run": re.compile(r"\.?mise.*\.toml"),
 }
+_INCLUDES = re.compile(r"^(?:-?include |import\?? |mod\?? |(?:task_config\.)?includes *=)", re.MULTILINE)
+_RUN_PROGRAMS_TOO = ("yarn run", "bun run")
 _PACKAGE_FILE = re.compile(r"package\.json")
 _LEAST_VERSIONS = {
     "Go": ("go.mod", r"^go (\d+\.\d+)"),
@@ -117,12 +119,14 @@ class Lookup:
             written = self._as_written(name, entry, removal.path, removal.renamed_to)
             renamed = f"{message}: commit {removal.commit[:7]} renamed it to {removal.renamed_to}"
             return Missing(name, renamed, is_alarm, written if is_alarm else None)
-        if name.is_claimed and (count := self._failures(path)):
-            return Missing(name, f"{message}: the agent looked for it in {counted(count, 'conversation')}", True)
-        if nearest := self.paths.nearest(path):
-            return Missing(name, f"{message}. The repository has {nearest}", is_firm and not self._code_has(path))
-        is_alarm = is_link or (is_firm and self.paths.has_parent(path) and not self._code_has(path))
-        return Missing(name, message, is_alarm)
+        failures = self._failures(path) if name.is_claimed else 0
+        if failures:
+            message += f": the agent looked for it in {counted(failures, 'conversation')}"
+        nearest = self.paths.nearest(path)
+        if nearest:
+            message += f". The repository has {nearest}"
+        is_expected = failures or (is_firm and (nearest or self.paths.has_parent(path)))
+        return Missing(name, message, is_link or bool(is_expected and not self._code_has(path)))
 
     def _as_written(self, name: Name, entry: Entry, old: str, new: str) -> str:
         """Write a new path in the way that the entry wrote the old one."""
@@ -147,8 +151,12 @@ class Lookup:
         has_patterns = name.tool == "make" and self._makes_targets_up
         if not files or is_file or has_patterns or self.repository.checkout_has(name.text):
             return None
-        where = posixpath.basename(files[0])
-        return Missing(name, f"names `{name.tool} {name.text}`, which no {where} defines", name.is_claimed)
+        message = f"names `{name.tool} {name.text}`, which no {posixpath.basename(files[0])} defines"
+        # Any file may be included, and `yarn run tsc` runs a dependency's program.
+        has_includes = any(_INCLUDES.search(text) for _, text in self.repository.texts(files))
+        may_be_program = name.tool in _RUN_PROGRAMS_TOO and ":" not in name.text
+        is_elsewhere = (has_includes or may_be_program) and self._code_has(name.text)
+        return Missing(name, message, name.is_claimed and not is_elsewhere)
 
     @cached_property
     def _makes_targets_up(self) -> bool:

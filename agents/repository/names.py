@@ -16,13 +16,14 @@ SCRIPT = re.compile(
     r"(?:^|[;&|]\s*|^\$ )(?P<runner>make|just|mise run|(?:npm|pnpm|yarn|bun) run) (?P<name>[A-Za-z][\w:-]*)(?=\s|$)"
 )
 _FENCE = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*(\w*)[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
+_WEB_LINK = re.compile(r"\[[^\[\]\n]*\]\(https?://[^)\s]*\)")
 _SHELLS = ("", "sh", "bash", "shell", "zsh", "console")
 # What opens with a host name is an address or a module.
 _PATH = re.compile(r"(?!\.\.|(?:[\w-]+\.)+[a-z]{2,4}/)(?:[\w.@-]+/)*[\w.@-]*\w/?")
 _ABSOLUTE = re.compile(r"(?<![\w/.:~])/(?:Users|home)/[\w.-]+(?:/[\w.@-]*\w){2,}(?![\w/<{*])")
 _PLACEHOLDER = re.compile(
     r"path/to|\.\.\.|(?<![A-Za-z])(?:[A-Z]{4,}/|YYYY|NNN|[Xx]{3}|XX|(?i:foo|bar|baz|my|your|some|xyz)(?![a-z]))"
-    r"|(?i:[-_]name)\b"
+    r"|(?i:[-_]name)\b|(?:(?<=[a-z])Here|(?i:[-_]here))\b"
 )
 _SYMBOL = re.compile(r"(?:\w+(?:\.|::))*(?P<name>[A-Za-z_][\w-]*)(?P<call>\([^()]*\))?(?:(?: =|:) .*)?")
 _SEVERAL_WORDS = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]|^[A-Z][a-z]+(?:-[A-Z][a-z]+)+$")
@@ -66,7 +67,7 @@ def _mentions(entry: Entry) -> Iterator[tuple[Kind, str, str, bool]]:
                 yield "script", script["name"], script["runner"], True
     if entry.kind == "code":
         return
-    prose = _FENCE.sub("", entry.text)
+    prose = _WEB_LINK.sub("", _FENCE.sub("", entry.text))
     for target in links.targets(prose):
         if not target.startswith("#"):
             yield "link", target, "", True
