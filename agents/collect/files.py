@@ -9,12 +9,13 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from memcurator.agents.collect import checkpointers, intake, lost_folders
+from memcurator.agents.collect import checkpointers, intake, lost_folders, team
 from memcurator.agents.collect.threads import collect_threads
 from memcurator.agents.curator.run import CollectContext
 from memcurator.storage.base.text import digest
 from memcurator.storage.conversations import store
-from memcurator.storage.memory.harnesses import DEEP_AGENTS_CLI
+from memcurator.storage.memory.harnesses import DEEP_AGENTS_CLI, OPENCODE
+from memcurator.storage.transcripts import entire
 from memcurator.storage.transcripts.discovery import Project, claude_sessions
 from memcurator.storage.transcripts.lost_folders import is_lost
 from memcurator.storage.transcripts.reading import Transcript, TranscriptError, reader_version, transcript_files
@@ -56,9 +57,10 @@ def collect(run: CollectContext) -> None:
     named = run.agent.sources if run.request.sources is None else list(map(str, run.request.sources))
     project = Project(Path(run.agent.folder)) if run.agent.folder and run.request.sources is None else None
     databases: dict[str, Project | None] = dict.fromkeys(filter(checkpointers.is_checkpointer, named))
-    if project and (threads := DEEP_AGENTS_CLI.transcript_paths()[0]).is_file():
-        databases.setdefault(str(threads.resolve()), project)
-    files = _files(run, [source for source in named if source not in databases], project)
+    for threads in (*DEEP_AGENTS_CLI.transcript_paths(), *OPENCODE.transcript_paths()):
+        if project and threads.is_file():
+            databases.setdefault(str(threads.resolve()), project)
+    files = _files(run, [source for source in named if source not in (*databases, entire.BRANCH)], project)
     with run.db.transaction() as session:
         stamps = store.stamps(session, run.agent)
     batch = intake.Batch(run)
@@ -81,8 +83,15 @@ def collect(run: CollectContext) -> None:
             collect_threads(batch, database, stamps, of_project)
         except TranscriptError as error:
             errors.append(error)
+    if reads_branch := entire.BRANCH in named:
+        try:
+            team.collect_branch(batch, stamps)
+        except TranscriptError as error:
+            errors.append(error)
+    elif project:
+        team.offer_branch(batch, project.roots[0], stamps)
     batch.store()
-    if errors and len(errors) == len(files) + len(databases) and run.request.sources is not None:
+    if errors and len(errors) == len(files) + len(databases) + reads_branch and run.request.sources is not None:
         raise errors[0]
     run.report.warnings += map(str, errors)
     if active and run.request.latest_is_finished:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from memcurator.agents.collect import checkpointers
+from memcurator.agents.collect import checkpointers, databases
 from memcurator.daemon.actions import proposals
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access import idempotency
@@ -28,11 +28,11 @@ class _Receipt(BaseModel):
 
 
 def read(settings: Settings, path: Path, warn: Callable[[str], None]) -> list[Conversation]:
-    """Return the redacted conversations of a transcript, a folder or a checkpointer. Nothing is stored."""
+    """Return the redacted conversations of a transcript, a folder or a database. Nothing is stored."""
     secrets = settings.secrets
     if checkpointers.is_checkpointer(str(path)):
-        with checkpointers.opened(str(path)) as checkpointer:
-            return [checkpointer.read(thread, secrets) for thread in checkpointer.threads()]
+        with databases.opened(str(path)) as database:
+            return [database.read(thread, secrets) for thread in database.threads()]
     found: list[Conversation] = []
     for file in transcript_files(path):
         transcript = Transcript(Path(file), secrets)

@@ -16,6 +16,7 @@ from memcurator.daemon.cli.terminal import print_json, say, when
 from memcurator.daemon.records.curation import AgentRecord
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.tables import Agent, Limits, ProposalKind, now
+from memcurator.storage.transcripts import entire
 
 
 def set_(
@@ -42,7 +43,7 @@ def set_(
         typer.Option(
             "--source",
             metavar="PATH",
-            help="Also read this transcript, folder or LangGraph checkpointer. Give each; or `none`.",
+            help="Also read this transcript, folder, checkpointer or Entire branch. Give each; or `none`.",
         ),
     ] = None,
     teachers: Annotated[
@@ -117,6 +118,8 @@ def schedule_line(agent: Agent, default_zone: str | None) -> str:
 
 
 def _source(given: str) -> str:
+    if given == entire.BRANCH:
+        return given
     if checkpointers.is_url(given):
         checkpointers.check_storable(given)
         return given

@@ -20,7 +20,9 @@ app = typer.Typer(name="conversations", help="Look at transcripts, and erase wha
 @app.command()
 def read(
     context: typer.Context,
-    path: Annotated[Path, typer.Argument(help="A transcript, a folder of them, or an SQLite checkpointer.")],
+    path: Annotated[
+        Path, typer.Argument(help="A transcript, a folder, opencode's database or an SQLite checkpointer.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Show a transcript as the curator reads it: redacted, with each turn's role. Stores nothing."""
@@ -48,10 +50,20 @@ def list_(context: typer.Context, agent_name: AgentName = None, as_json: AsJson 
     if as_json:
         print_json(
             [
-                {"id": c.name, "format": c.format, "ended_at": c.ended_at, "turns": c.length, "path": c.path}
+                {
+                    "id": c.name,
+                    "format": c.format,
+                    "ended_at": c.ended_at,
+                    "turns": c.length,
+                    "path": c.path,
+                    "author": c.author,
+                }
                 for c in found
             ]
         )
+    elif any(c.author for c in found):
+        rows = ((c.name, c.format, when(c.ended_at), c.length, c.author or "") for c in found)
+        print_table(("id", "format", "ended", "turns", "author"), rows)
     else:
         print_table(("id", "format", "ended", "turns"), ((c.name, c.format, when(c.ended_at), c.length) for c in found))
 

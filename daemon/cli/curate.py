@@ -28,7 +28,7 @@ def curate(
     folder: Folder = None,
     sources: Annotated[
         list[Path] | None,
-        typer.Option("--from", metavar="PATH", help="Read this transcript or folder, instead of looking for any."),
+        typer.Option("--from", metavar="PATH", help="Read only this transcript, folder or Entire branch."),
     ] = None,
     teachers: Annotated[
         list[str] | None,

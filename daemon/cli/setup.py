@@ -12,7 +12,7 @@ from memcurator.daemon.harnesses import hook_settings, plans, systemd
 from memcurator.daemon.harnesses.changes import FileChange, apply
 from memcurator.daemon.harnesses.programs import program
 from memcurator.storage.base.text import counted
-from memcurator.storage.memory.harnesses import BY_NAME, HARNESSES
+from memcurator.storage.memory.harnesses import BY_NAME, WITH_HOOKS
 
 app = typer.Typer(name="setup", help="Connect a harness, or run the daemon under systemd.")
 
@@ -43,7 +43,7 @@ def _set_up_harness(
             note(f"Warning: the skill runs `memcurator`, which is not on PATH. Add {folder} to it.", "yellow")
 
 
-for _harness in HARNESSES:
+for _harness in WITH_HOOKS:
     app.command(_harness.name, help=f"Install the remember skill and a session-end hook in {_harness.title}.")(
         _set_up_harness
     )

@@ -9,7 +9,7 @@ from memcurator.daemon.harnesses.changes import FileChange, current
 from memcurator.daemon.harnesses.programs import program
 from memcurator.daemon.hook import ENDED, GUARD, WAITING
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.memory.harnesses import HARNESSES, Harness
+from memcurator.storage.memory.harnesses import WITH_HOOKS, Harness
 
 _SKILL = "remember/SKILL.md"
 _MARK = "installed-by: memcurator"
@@ -21,7 +21,7 @@ def install(harness: Harness, state: Path, *, reminder: bool, guards: bool) -> l
     `reminder` adds the session-start hook, and `guards` the hook that checks guards.
     """
     if guards and not harness.guard_events:
-        able = ", ".join(other.title for other in HARNESSES if other.guard_events)
+        able = ", ".join(other.title for other in WITH_HOOKS if other.guard_events)
         raise CuratorError(f"Guards do not work in {harness.title}, only in {able}. Leave out --guards.")
     path = harness.personal_skills() / _SKILL
     skill = current(path)
@@ -80,6 +80,6 @@ def _receipt(harness: Harness, state: Path) -> Path:
 
 def _skill_is_shared(harness: Harness) -> bool:
     """Return whether another harness that is set up reads the same skills folder."""
-    others = (other for other in HARNESSES if other != harness)
+    others = (other for other in WITH_HOOKS if other != harness)
     sharing = (other for other in others if other.personal_skills().resolve() == harness.personal_skills().resolve())
     return any(hook_settings.is_installed(current(other.settings_file()) or "") for other in sharing)

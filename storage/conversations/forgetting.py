@@ -38,6 +38,7 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
         serialize(session, f"conversations-{agent.id}")
         conversation = _find(session, agent, name)
         conversation.user = None
+        conversation.author = None
         threads.erase_runs(session, conversation)
         is_evidence = Lesson.sightings.any(Sighting.conversation_id == conversation.id)
         taught = select(Lesson.proposal_id).where((Lesson.conversation_id == conversation.id) | is_evidence)

@@ -21,12 +21,12 @@ from memcurator.storage.database.tables import (
     now,
 )
 from memcurator.storage.inbox import lessons, proposals, themes
-from memcurator.storage.transcripts.readers import claude_code, codex, deepagents_cli, gemini_cli
+from memcurator.storage.memory.harnesses import BY_FORMAT
+from memcurator.storage.transcripts.readers import deepagents_cli
 from memcurator.storage.transcripts.turns import REMEMBER, Conversation, ToolCall, Turn
 
 REMEMBERED = "remember"
 """The format of a conversation that is one `memcurator remember TEXT`."""
-HARNESS_FORMATS = (claude_code.FORMAT, codex.FORMAT, gemini_cli.FORMAT, deepagents_cli.FORMAT)
 # Built once, since a first run asks them for every conversation.
 _OF_AGENT = StoredConversation.agent_id == bindparam("agent")
 _BY_IDENTITY = select(StoredConversation).where(_OF_AGENT, StoredConversation.identity == bindparam("identity"))
@@ -75,7 +75,7 @@ def _is_other_reading(session: Session, stored: StoredConversation, conversation
         return True
     if stored.forgotten:
         # Nothing is left to compare. A harness gives each conversation its own id.
-        return stored.format in HARNESS_FORMATS
+        return stored.format in BY_FORMAT
     return have_one_source(turns_of(session, stored), conversation.turns)
 
 
@@ -120,8 +120,14 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
     # Without a human turn it has no identity, and only a row with no reader is found again by its id.
     stored.reader = conversation.reader if conversation.last_human() else None
     stored.user = stored.user or (conversation.user and storable(conversation.user))
+    name_author(stored, conversation)
     session.flush()
     insert_turns(session, stored, turns[start:], start)
+
+
+def name_author(stored: StoredConversation, conversation: Conversation) -> None:
+    """Record who held a conversation, unless that is known."""
+    stored.author = stored.author or (conversation.author and storable(conversation.author))
 
 
 def insert_turns(session: Session, stored: StoredConversation, turns: Iterable[Turn], start: int) -> None:

@@ -60,18 +60,18 @@ class Harness:
     home_variable: str
     """The environment variable that moves its home folder."""
     home_name: str
-    """The name of its home folder in the person's home folder."""
+    """The path of its home folder in the person's home folder."""
     variable_names_parent: bool = False
     """Whether the variable names the folder above its home folder."""
     transcripts: tuple[str, ...]
     """The folders or files that hold its conversations, relative to its home folder."""
-    settings_name: str
-    """The file in its home folder that holds its hooks."""
+    settings_name: str = ""
+    """The file in its home folder that holds its hooks. Without one, `memcurator setup` does not offer it."""
     hook_timeout: int = 3
     """How long it waits for a hook, in its own unit."""
     guard_events: tuple[tuple[str, str], ...] = ()
     """The events at which guards are checked. Each has a pattern of the tools that it is for, or "" if it has none."""
-    after_setup: str
+    after_setup: str = ""
     """What `memcurator setup` tells the person to do next."""
 
     def home(self) -> Path:
@@ -80,7 +80,7 @@ class Harness:
         if not moved:
             return Path.home() / self.home_name
         folder = Path(moved).expanduser()
-        return folder / self.home_name if self.variable_names_parent else folder
+        return folder / Path(self.home_name).name if self.variable_names_parent else folder
 
     def transcript_paths(self) -> list[Path]:
         """Return the folders or files that hold its conversations. They may not exist."""
@@ -164,8 +164,49 @@ DEEP_AGENTS_CLI = Harness(
     settings_name="hooks.json",
     after_setup="Start the Deep Agents CLI anew. `/remember` then runs this skill in place of its own.",
 )
+OPENCODE = Harness(
+    name="opencode",
+    title="opencode",
+    format="opencode",
+    instruction_files=(SHARED_FILE, "CLAUDE.md"),
+    loads_one_file=True,
+    home_variable="XDG_DATA_HOME",
+    home_name=".local/share/opencode",
+    variable_names_parent=True,
+    transcripts=("opencode.db",),
+)
+COPILOT_CLI = Harness(
+    name="copilot-cli",
+    title="Copilot CLI",
+    format="copilot-cli",
+    instruction_files=(SHARED_FILE, "CLAUDE.md", "GEMINI.md"),
+    home_variable="COPILOT_HOME",
+    home_name=".copilot",
+    transcripts=("session-state",),
+)
+QWEN_CODE = Harness(
+    name="qwen-code",
+    title="Qwen Code",
+    format="qwen-code",
+    instruction_files=(SHARED_FILE,),
+    home_variable="QWEN_HOME",
+    home_name=".qwen",
+    transcripts=("projects",),
+)
+PI = Harness(
+    name="pi",
+    title="pi",
+    format="pi",
+    instruction_files=("AGENTS.override.md", SHARED_FILE, "CLAUDE.md"),
+    loads_one_file=True,
+    home_variable="PI_CODING_AGENT_DIR",
+    home_name=".pi/agent",
+    transcripts=("sessions",),
+)
 
-HARNESSES = (CLAUDE_CODE, CODEX, GEMINI_CLI, DEEP_AGENTS_CLI)
+HARNESSES = (CLAUDE_CODE, CODEX, GEMINI_CLI, DEEP_AGENTS_CLI, OPENCODE, COPILOT_CLI, QWEN_CODE, PI)
+WITH_HOOKS = tuple(harness for harness in HARNESSES if harness.settings_name)
+"""The harnesses that `memcurator setup` connects. Of the others, only the conversations are read."""
 BY_NAME = {harness.name: harness for harness in HARNESSES}
 BY_FORMAT = {harness.format: harness for harness in HARNESSES}
 PROJECT_FOLDERS = (SHARED_FOLDER, *(harness.project_folder for harness in HARNESSES if harness.project_folder))

@@ -1,5 +1,6 @@
 """Finds the transcripts of conversations that coding agents had in a folder."""
 
+import glob
 import hashlib
 import json
 import os
@@ -8,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memcurator.storage.base import git
-from memcurator.storage.memory.harnesses import CLAUDE_CODE, CODEX, GEMINI_CLI
+from memcurator.storage.memory.harnesses import CLAUDE_CODE, CODEX, COPILOT_CLI, GEMINI_CLI, PI, QWEN_CODE, Harness
 from memcurator.storage.transcripts.reading import transcript_files
 from memcurator.storage.transcripts.turns import mapping
 
@@ -24,6 +25,10 @@ def claude_sessions(folder: Path) -> list[str]:
     return [f"{folder}/{name}" for name in sorted(names) if name.endswith(".jsonl") and not name.startswith("agent-")]
 
 
+def _matching(harness: Harness, pattern: str) -> list[str]:
+    return [str(file) for folder in harness.transcript_paths() for file in folder.glob(pattern)]
+
+
 class Project:
     """A folder, its subfolders and the same folder in its git worktrees."""
 
@@ -31,11 +36,15 @@ class Project:
         self.roots = list(dict.fromkeys([folder, *git.in_worktrees(folder)]))
 
     def candidates(self) -> list[str]:
-        """Return the files that may be ours. A slug cannot be reversed and Codex files by date, so `holds` decides."""
+        """Return the files that may be ours. Their paths do not tell for sure, so `holds` decides."""
         found = [file for folder in self.claude_folders(ours=True) for file in claude_sessions(folder)]
         for folder in filter(Path.is_dir, CODEX.transcript_paths()):
             found += [file for file in transcript_files(folder) if "/rollout-" in file]
-        return sorted(found)
+        found += _matching(COPILOT_CLI, "*/events.jsonl")
+        for root in map(str, self.roots):
+            found += _matching(QWEN_CODE, re.sub(r"[^A-Za-z0-9]", "-", root) + "*/chats/*.jsonl")
+            found += _matching(PI, "-" + glob.escape(re.sub(r"[/\\:]", "-", root)) + "*/*.jsonl")
+        return sorted(set(found))
 
     def claude_folders(self, *, ours: bool) -> list[Path]:
         """Return Claude Code's folders of transcripts that are named after this project, or all the others."""

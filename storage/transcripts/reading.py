@@ -15,9 +15,15 @@ from memcurator.storage.transcripts.records import Records, Unreadable
 from memcurator.storage.transcripts.turns import READER_VERSION, Conversation, Record
 
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".zip")
+# Qwen Code and Copilot CLI keep these beside their transcripts.
+_SIDE_FILES = (".runtime.json", "/rewind-file-snapshots/index.json", "/rewind-file-snapshots/tracking.json")
 _RECORDS_TO_RECOGNIZE = 200
 # The first that recognizes a record reads the file.
 _READERS = (
+    "qwen_code",
+    "copilot_cli",
+    "pi",
+    "opencode",
     "gemini_cli",
     "claude_code",
     "codex",
@@ -64,8 +70,8 @@ class Transcript:
             found.append(f"{self.path} has no human turn, so it teaches nothing.")
         return found
 
-    def conversations(self, *, most_records: int | None = None) -> Iterator[Conversation]:
-        """Yield the file's conversations, redacted."""
+    def conversations(self, *, most_records: int | None = None, name: str = "") -> Iterator[Conversation]:
+        """Yield the file's conversations, redacted. One without an id gets `name`, or else the file's."""
         try:
             with closing(self._records.read()) as records:
                 head = list(islice(records, min(most_records or _RECORDS_TO_RECOGNIZE, _RECORDS_TO_RECOGNIZE)))
@@ -75,7 +81,7 @@ class Transcript:
                         known = ", ".join(sorted(one.FORMAT for one in READERS))
                         raise Unreadable(f"it is in no format that is known ({known})")
                     return
-                name = self.path.name.removesuffix(".zst").rpartition(".")[0] or self.path.name
+                name = name or self.path.name.removesuffix(".zst").rpartition(".")[0] or self.path.name
                 for conversation in reader.read(islice(chain(head, records), most_records), name):
                     conversation.redact(self.secrets)
                     conversation.reader = reader_version(programs_teach=self.programs_teach)
@@ -101,7 +107,7 @@ def transcript_files(path: Path) -> list[str]:
         raise TranscriptError(f"There is no {path}. Check the path.")
     if not path.is_dir():
         return [str(path.resolve())]
-    files = set(_below(str(path.resolve())))
+    files = {file for file in _below(str(path.resolve())) if not file.endswith(_SIDE_FILES)}
     # Codex and Gemini CLI keep the old file for a while when a conversation is resumed in another form.
     older = {f"{file}.zst" for file in files} | {file[:-1] for file in files if "/chats/session-" in file}
     return sorted(files - older)

@@ -30,7 +30,7 @@ _KEPT_OF_COMMAND, _KEPT_OF_LINE, _KEPT_OF_NAME = 800, 300, 100
 _MARGIN = 300
 _LOOKED_AT = 2500
 _MAIN_ARGUMENTS = (
-    *("command", "cmd", "keystrokes", "file_path", "absolute_path", "notebook_path", "path", "dir_path"),
+    *("command", "cmd", "keystrokes", "file_path", "filePath", "absolute_path", "notebook_path", "path", "dir_path"),
     *("url", "skill", "subagent_type", "pattern", "query"),
 )
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -71,6 +71,8 @@ class Conversation:
     delegated: bool = False
     """Another agent wrote its prompts, so no human turn is expected."""
     user: str | None = None
+    author: str | None = None
+    """The member of a team who held it. Unlike a `user`'s, it is not private to them."""
     reader: str = READER_VERSION
     """How it was read. Where this differs, the same transcript may give other turns."""
     _secrets: set[str] = field(default_factory=set, repr=False)
@@ -107,6 +109,13 @@ class Conversation:
             outcome, lines = tool_output.judge(call.command if call.is_shell else None, text, failed=failed)
             output = "\n".join(self._shortened(self._relative(line), _KEPT_OF_LINE) for line in lines)
             self._replace_call(key, ToolCall(call.name, call.command, outcome, output))
+
+    def add_answers(self, key: object, answers: list[tuple[str, str]], at: datetime | None = None) -> None:
+        """End a call that asked the person, and add each of its questions with the answer."""
+        self.finish_call(key, "", failed=False)
+        for question, answer in answers:
+            self.add("assistant", question, at)
+            self.add("human", answer, at)
 
     def reject_call(self, key: object) -> None:
         """Record that the person refused or interrupted a waiting call."""
@@ -147,7 +156,7 @@ class Conversation:
             return self
         turns = [
             turn._replace(role="injected")
-            if turn.role == "human" and (turn.speaker or self.user) not in teachers
+            if turn.role == "human" and (turn.speaker or self.user or self.author) not in teachers
             else turn
             for turn in self.turns
         ]

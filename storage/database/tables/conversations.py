@@ -59,6 +59,8 @@ class StoredConversation(Base):
     """It may still grow, and is not read before this time."""
     user: Mapped[str | None]
     """Whose it is, where an agent has several users."""
+    author: Mapped[str | None]
+    """The member of a team who held it, where its source says so."""
     kept_from: Mapped[int] = mapped_column(default=0)
     """Retention has emptied the turns before this position."""
     reader: Mapped[str | None]

@@ -13,6 +13,7 @@ def upgrade() -> None:
     op.execute("UPDATE lessons SET status = 'proposed', why = '' WHERE status = 'deferred'")
     op.add_column("turns", sa.Column("call", sa.JSON(), nullable=True))
     op.add_column("conversations", sa.Column("reader", sa.Text(), nullable=True))
+    op.add_column("conversations", sa.Column("author", sa.Text(), nullable=True))
     _mark_unconfirmed_quotes()
     _create_themes()
     _add_guards()
