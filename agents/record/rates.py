@@ -25,7 +25,10 @@ class Rate:
         return Rate(self.came_up + other.came_up, self.conversations + other.conversations)
 
     def __str__(self) -> str:
-        return f"{self.came_up:,} of {self.conversations:,} ({self.share:.0%})" if self.conversations else "none held"
+        if not self.conversations:
+            return "no conversations"
+        percent = "<1%" if 0 < self.share < 0.01 else f"{self.share:.0%}"
+        return f"{self.came_up:,} of {self.conversations:,} ({percent})"
 
 
 def trend(before: Rate, after: Rate) -> Trend:

@@ -49,7 +49,7 @@ def read_record(db: Database, agent: Agent, memory: Memory, folder: Path | None 
         lineage = Lineage(session, agent, upto=memory.revision)
         origins = {entry: lineage.origin(entry.ref.path, entry.text) for entry in entries}
         rules = repeats.rules(session, agent, origins, folder)
-        uses = disuse.uses(session, agent, origins, {rule.entry: _conversations(rule) for rule in rules})
+        uses = disuse.uses(session, agent, origins, {rule.entry: rule.spoken_in for rule in rules})
     loaded = (parse(path, memory.files[path]) for path in memory.always_loaded())
     sections = [section for document in loaded for section in _sections(document, uses)]
     unused = {entry.ref for entry, use in uses.items() if use.state == "unused"}
@@ -59,10 +59,6 @@ def read_record(db: Database, agent: Agent, memory: Memory, folder: Path | None 
 def _says_something(entry: Entry) -> bool:
     is_import = entry.text.startswith("@") and len(entry.text.split()) == 1
     return entry.is_content and not is_import
-
-
-def _conversations(rule: Rule) -> dict[int, datetime]:
-    return {one.place.conversation.id: one.place.at for seen in rule.seen.values() for one in seen}
 
 
 def _sections(document: Document, uses: Mapping[Entry, Use]) -> Iterator[Section]:

@@ -11,7 +11,7 @@ from memcurator.daemon.actions import report as report_actions
 from memcurator.daemon.cli.context import AgentName, AsJson, opened
 from memcurator.daemon.cli.proposals import print_failure, print_quote
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say
-from memcurator.daemon.records.report import HEADINGS, PERIOD_NAMES, ReportRecord, how_it_came
+from memcurator.daemon.records.report import HEADINGS, PERIOD_NAMES, ReportRecord, counts, how_it_came
 from memcurator.storage.base.text import shorten
 from memcurator.storage.inbox.evidence import Quote
 
@@ -49,7 +49,7 @@ def _print_rule(rule: Rule) -> None:
     say(f"  {rule.entry.ref.path}:{rule.entry.start + 1}, {about}", style="dim")
     for period, rate in rule.rates.items():
         if rate.conversations or period == "after":
-            say(f"  {PERIOD_NAMES[period] + ':':<25}{rate}")
+            say(f"  {PERIOD_NAMES[period] + ':':<25}{counts(rule, period)}")
     say(f"  {'Trend:':<25}{rule.trend}")
     for seen in rule.again[-_SIGHTINGS_SHOWN:]:
         if isinstance(seen, Quote):
@@ -60,7 +60,7 @@ def _print_rule(rule: Rule) -> None:
 
 
 def _rule_row(rule: Rule) -> tuple[object, ...]:
-    return rule.rate_without, rule.rates["after"], rule.trend, shorten(rule.entry.text, 100)
+    return counts(rule, "before", "read_later"), counts(rule, "after"), rule.trend, shorten(rule.entry.text, 100)
 
 
 def _section_row(section: Section) -> tuple[object, ...]:

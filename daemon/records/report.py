@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from memcurator.agents.record.disuse import State
 from memcurator.agents.record.periods import Arrival, Period
-from memcurator.agents.record.rates import Trend
+from memcurator.agents.record.rates import Rate, Trend
 from memcurator.agents.record.reading import Record
 from memcurator.agents.record.repeats import Rule, Status
 from memcurator.daemon.records.curation import Evidence, FailureRecord, RevisionRecord
@@ -19,8 +19,8 @@ HEADINGS: dict[Status, tuple[str, str]] = {
     "broken": ("Still being broken", "These came up in conversations that began with the rule in the memory."),
     "came up again": (
         "Came up again",
-        "These came up in conversations that were read after the rule was known, but held before. "
-        "That shows a need for the rule, and not that an agent which had it broke it.",
+        "These came up again in conversations that began before the date of the rule. "
+        "So the rule is needed, but those agents may not have had it.",
     ),
     "quiet": ("Quiet", "These have not come up again, or not lately."),
 }
@@ -42,9 +42,17 @@ def how_it_came(since: Arrival) -> str:
     return "written by hand, committed" if since.committed_at else _ARRIVALS[since.revision.cause]
 
 
+def counts(rule: Rule, *periods: Period) -> str:
+    """Return how often a rule came up in these periods, like "9 of 40 (22%), asked for in 3"."""
+    rate = sum((rule.rates[period] for period in periods), Rate(0, 0))
+    requests = sum(rule.requests[period] for period in periods)
+    return f"{rate}, asked for in {requests:,}" if requests else str(rate)
+
+
 class PeriodRecord(BaseModel):
     conversations: int
-    came_up: int = Field(description="In how many of those conversations.")
+    came_up: int = Field(description="In how many of those it was corrected, was said again, or failed.")
+    asked_for: int = Field(description="In how many it was asked for. That does not break a rule.")
     evidence: list[Evidence]
     failures: list[FailureRecord]
 
@@ -53,6 +61,7 @@ class PeriodRecord(BaseModel):
         seen = rule.seen[period]
         return cls(
             **asdict(rule.rates[period]),
+            asked_for=rule.requests[period],
             evidence=[Evidence.of(one) for one in seen if isinstance(one, Quote)],
             failures=[FailureRecord.of(one) for one in seen if isinstance(one, Failure)],
         )

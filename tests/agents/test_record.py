@@ -1,6 +1,5 @@
 """Each rule's record: `report`, an entry's identity, and what disuse does to a budget."""
 
-import subprocess
 from datetime import UTC, datetime
 
 import pytest
@@ -13,6 +12,7 @@ from memcurator.storage.transcripts.turns import ToolCall, Turn
 from support.history import code, ran
 from support.model import operation, teaching
 from support.project import memcurator, write_lines
+from support.repository import commit, git
 
 pytestmark = pytest.mark.usefixtures("no_replay")
 RULE = "Update the glossary when you rename a term."
@@ -20,8 +20,8 @@ FUTURE = 36_000
 """A day that is after any approval."""
 
 
-def corrects(project, model, *quotes, day=None):
-    model.teaches(*(teaching(quote, kind="correction") for quote in quotes))
+def corrects(project, model, *quotes, day=None, kind="correction"):
+    model.teaches(*(teaching(quote, kind=kind) for quote in quotes))
     for number, quote in enumerate(quotes):
         code(project, "Rename it.", quote, day=day and day + number)
 
@@ -46,7 +46,7 @@ def record(project):
 
 def test_only_a_conversation_that_began_with_the_rule_can_break_it(database, project, model, approved):
     assert record(project) == ("quiet", (2, 3), (0, 0), (0, 0))
-    assert f"2 of 3 (67%) none held too few to tell {RULE}" in " ".join(memcurator("report").out.split())
+    assert f"2 of 3 (67%) no conversations too few to tell {RULE}" in " ".join(memcurator("report").out.split())
     corrects(project, model, "the glossary c")
     project.curate()
     assert record(project) == ("came up again", (2, 3), (1, 1), (0, 0))
@@ -74,6 +74,14 @@ def test_a_conversation_that_goes_on_after_the_approval_does_not_break_the_rule(
     assert record(project) == ("came up again", (2, 3), (1, 1), (0, 0))
 
 
+def test_a_request_is_counted_apart_and_breaks_no_rule(project, model, approved):
+    corrects(project, model, "open the glossary", day=FUTURE, kind="request")
+    project.curate()
+    assert record(project) == ("quiet", (2, 3), (0, 0), (0, 1))
+    assert project.json("report")["rules"][0]["after"]["asked_for"] == 1
+    assert "0 of 1 (0%), asked for in 1" in memcurator("report").out
+
+
 def test_an_old_conversation_that_is_read_late_is_no_repeat(project, model, approved):
     corrects(project, model, "the glossary of last year", day=-30)
     project.curate()
@@ -93,6 +101,33 @@ def test_a_sharpened_rule_keeps_its_record(project, model, approved):
     (rule,) = project.json("report")["rules"]
     assert (rule["text"], rule["since"]["proposal"], rule["after"]["came_up"]) == (sharper, "1", 2)
     assert rule["sharpened_at"]
+
+
+def test_a_hand_written_rule_is_broken_while_its_sharpening_waits_and_then_dates_from_the_approval(project, model):
+    sharper = "Update the glossary in the same commit when you rename a term."
+    project.write(f"- {RULE}\n")
+    model.gathers("glossary", statement=sharper)
+    model.plans(lambda asked: [operation("replace", sharper, [1], [1])] if "[L1]" in asked.text else [])
+    corrects(project, model, "the glossary in the same commit", "glossary, same commit!")
+    project.curate()
+    assert record(project) == ("came up again", (0, 0), (2, 2), (0, 0))
+    project.json("proposals", "approve", "1")
+    assert record(project) == ("quiet", (2, 2), (0, 0), (0, 0))
+
+    model.plans(lambda asked: [], set_aside=[{"lesson": 1, "outcome": "known", "entry": 1}])
+    corrects(project, model, "the glossary c", "the glossary d", day=FUTURE)
+    project.curate()
+    assert record(project) == ("broken", (2, 2), (0, 0), (2, 2))
+
+
+def test_a_rule_that_a_proposal_would_change_is_not_broken(project, model):
+    other = "Update the index when you rename a term."
+    project.write(f"- {RULE}\n")
+    model.gathers("index", statement=other)
+    model.plans(lambda asked: [operation("replace", other, [1], [1])] if "[L1]" in asked.text else [])
+    corrects(project, model, "the index, not the glossary", "the index!")
+    project.curate()
+    assert len(project.inbox()) == 1 and project.json("report")["rules"] == []
 
 
 def test_a_record_and_blame_follow_an_entry_through_hand_edits(project, approved):
@@ -129,12 +164,9 @@ def test_a_hand_written_rule_counts_each_sighting_once_it_is_known(project, mode
     ],
 )
 def test_git_dates_a_hand_written_rule(project, model, monkeypatch, committed, expected):
-    git = ["git", "-C", project.folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]
     for text, date in (("- Sign commits.\n", "2025-01-01T00:00:00Z"), (f"- Sign commits.\n- {RULE}\n", committed)):
-        project.write(text)
         monkeypatch.setenv("GIT_COMMITTER_DATE", date)
-        for arguments in (["init"], ["add", "."], ["commit", "-m", "Write"]):
-            subprocess.run([*git, *arguments], check=True, capture_output=True)
+        commit(project, {"AGENTS.md": text})
     model.gathers("glossary", statement=RULE)
     model.plans(lambda asked: [], set_aside=[{"lesson": 1, "outcome": "known", "entry": 2}])
     corrects(project, model, "the glossary a", "the glossary b")
@@ -148,6 +180,29 @@ def test_the_builtin_engine_records_a_rule_that_is_said_again(project):
     code(project, "From now on, always sign commits.", day=FUTURE)
     project.curate()
     assert record(project) == ("broken", (0, 0), (0, 0), (1, 1))
+
+
+def test_a_record_follows_an_entry_through_an_approved_rename_merge_and_move(project):
+    rule = "Always list the jobs in `lib/jobs/queue.py`."
+    commit(project, {"lib/jobs/queue.py": "QUEUE = 1\n", "AGENTS.md": f"# App\n\n## Jobs\n\n- {rule}\n"})
+    code(project, f"From now on, {rule}", day=FUTURE)
+    project.curate()
+    expected = ("broken", (0, 0), (0, 0), (1, 1))
+    assert record(project) == expected
+
+    git("mv", "lib/jobs", "lib/work")
+    commit(project)
+    project.curate("--yes")
+    rule = rule.replace("lib/jobs", "lib/work")
+    assert rule in project.read() and record(project) == expected
+
+    project.write(f"{project.read()}- {rule}\n\n| Route | Purpose |\n|---|---|\n{ROUTES}")
+    assert [one["kind"] for one in project.curate("--yes")["proposals"]] == ["merge"]
+    assert record(project) == expected
+
+    project.curate("--budget", 100, "--yes")
+    assert project.json("report")["rules"][0]["file"] == "knowledge/jobs.md"
+    assert record(project) == expected
 
 
 def test_an_empty_memory_has_an_empty_report(project):

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 from starlette.responses import Response
 
 from memcurator.daemon.actions.report import report
-from memcurator.daemon.records.report import HEADINGS, PERIOD_NAMES, how_it_came
+from memcurator.daemon.records.report import HEADINGS, PERIOD_NAMES, counts, how_it_came
 from memcurator.daemon.web.auth.callers import AgentToReview
 from memcurator.daemon.web.pages.rendering import page
 from memcurator.daemon.web.service import TheService
@@ -28,5 +28,6 @@ def show_report(request: Request, agent: AgentToReview, service: TheService) -> 
         shown=_SIGHTINGS_SHOWN,
         headings=HEADINGS,
         period_names=PERIOD_NAMES,
+        counts=counts,
         how_it_came=how_it_came,
     )
