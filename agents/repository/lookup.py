@@ -24,6 +24,7 @@ _TASK_FILES = {
 _INCLUDES = re.compile(r"^(?:-?include |import\?? |mod\?? |(?:task_config\.)?includes *=)", re.MULTILINE)
 _RUN_PROGRAMS_TOO = ("yarn run", "bun run")
 _PACKAGE_FILE = re.compile(r"package\.json")
+_PACKAGE_NAME = re.compile(r'"name":\s*"([^"]+)"')
 _LEAST_VERSIONS = {
     "Go": ("go.mod", r"^go (\d+\.\d+)"),
     "Python": ("pyproject.toml", r"^requires-python\s*=\s*.>=\s*(\d+\.\d+)"),
@@ -105,7 +106,7 @@ class Lookup:
         return self._symbol(name, entry, has_company=has_company)
 
     def _path(self, name: Name, entry: Entry) -> Missing | None:
-        if self.has_path(name, entry):
+        if self.has_path(name, entry) or (name.kind == "path" and self._is_import(name.text)):
             return None
         is_link, path = name.kind == "link", _path_of(name, entry)
         message = f"names {path if is_link else name.text}, which does not exist"
@@ -114,6 +115,9 @@ class Lookup:
             # A short name that some old file happened to have says little.
             is_alarm = is_firm or (name.is_claimed and "/" in path)
             is_alarm = is_alarm and (is_link or "/" in path or not self._code_has(path))
+            # Whoever wrote a name after its removal probably meant something else by it.
+            if is_alarm and not is_link and not self.paths.has_parent(path) and not self._failures(path):
+                is_alarm = self._past.was_named_before(path, entry.ref.path, removal)
             if not removal.renamed_to:
                 return Missing(name, f"{message}: commit {removal.commit[:7]} removed it", is_alarm)
             written = self._as_written(name, entry, removal.path, removal.renamed_to)
@@ -127,6 +131,16 @@ class Lookup:
             message += f". The repository has {nearest}"
         is_expected = failures or (is_firm and (nearest or self.paths.has_parent(path)))
         return Missing(name, message, is_link or bool(is_expected and not self._code_has(path)))
+
+    def _is_import(self, path: str) -> bool:
+        """Say whether a path is how JavaScript imports from one of the project's packages, such as `shop/testing`."""
+        has_ending = posixpath.splitext(path)[1] or path.endswith("/")
+        return not has_ending and any(f"{path}/".startswith(f"{package}/") for package in self._packages)
+
+    @cached_property
+    def _packages(self) -> list[str]:
+        manifests = self.repository.texts(self.repository.named(_PACKAGE_FILE))
+        return [found[1] for _, text in manifests if '"exports"' in text and (found := _PACKAGE_NAME.search(text))]
 
     def _as_written(self, name: Name, entry: Entry, old: str, new: str) -> str:
         """Write a new path in the way that the entry wrote the old one."""

@@ -42,6 +42,14 @@ class Past:
         path, commit = next(iter(places.items()))
         return Removal(path, commit, self._follow(path, commit) if len(places) == 1 else None)
 
+    def was_named_before(self, name: str, memory_file: str, removal: Removal) -> bool:
+        """Say whether the memory had a name before a removal. A file that git does not track may have had it."""
+        if self._repository.prefix + memory_file not in self._repository.blobs:
+            return True
+        # Its entries may have stood in another file then.
+        places = (f":(literal){memory_file}", ":(top)*AGENTS.md", ":(top)*CLAUDE.md")
+        return bool(self._git("grep", "-l", "-F", "-e", name, f"{removal.commit}^", "--", *places))
+
     def had_word(self, word: str, memory_file: str) -> bool | None:
         """Say whether the code had a word when a memory file first named it. None means that git cannot tell."""
         log = self._git("log", "--format=%H %P", f"-S{word}", self._repository.commit, "--", f":(literal){memory_file}")

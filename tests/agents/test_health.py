@@ -109,6 +109,7 @@ def test_history_tells_a_name_that_is_gone_from_one_that_never_was_there(project
         project, {"AGENTS.md": "- `cart.py` has `add_item()`, and calls `libraryCall()`.\n- See `seed.sh`, `a.sh`.\n"}
     )
     commit(project, {"src/shop/cart.py": "pass\n", "tools": None})
+    commit(project, {"AGENTS.md": project.read() + "- Your editor has `tools/`.\n"})
     (_, _, symbol), (_, _, path) = alarms()
     assert symbol == "names `add_item`, which the code no longer has"
     assert path.startswith("names seed.sh, which does not exist: commit ")
@@ -130,6 +131,14 @@ def test_a_path_that_misled_the_agent_is_reported_though_git_never_had_it(projec
     code(project, "Fix the jobs.", ran("ls lib/jobs lib/mail", "ls: lib/jobs: No such file or directory", fails=True))
     project.curate()
     assert alarms() == [("path", 1, "names lib/jobs, which does not exist: the agent looked for it in 1 conversation")]
+
+
+def test_an_import_of_the_projects_own_package_is_no_path(project):
+    manifest = json.dumps({"name": "shop", "exports": {"./test": "./testing.js"}})
+    project.write("- Import `shop/test`.\n- See `shop/src/`.\n")
+    commit(project, {"shop/package.json": manifest, "shop/test/a.js": "a", "shop/src/b.js": "b"})
+    commit(project, {"shop/test": None, "shop/src": None})
+    assert [line for _, line, _ in alarms()] == [2]
 
 
 def test_a_feature_branch_makes_nothing_stale(project):
