@@ -237,7 +237,7 @@ def _is_active(run: CollectContext, path: Path, source: _Source) -> bool:
     is_empty = True
     is_recent = False
     for found in Transcript(path, run.request.secrets, programs_teach=source.programs_teach).conversations():
-        conversation = found.taught_by(source.teachers)
+        conversation = intake.as_typed(run, found).taught_by(source.teachers)
         if not conversation.last_human():
             continue
         if intake.newly_asks_to_remember(run, conversation):
@@ -264,7 +264,7 @@ def _read(batch: intake.Batch, path: Path, source: _Source) -> bool:
     transcript = Transcript(path, run.request.secrets, programs_teach=source.programs_teach)
     has_teacher = asks = False
     for found in transcript.conversations():
-        conversation = found.taught_by(source.teachers)
+        conversation = intake.as_typed(run, found).taught_by(source.teachers)
         if conversation.last_human():
             has_teacher = True
             asks = asks or intake.newly_asks_to_remember(run, conversation)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from memcurator.agents.curator.run import CollectContext
 from memcurator.storage.conversations import store
+from memcurator.storage.transcripts import custom_commands
 from memcurator.storage.transcripts.remembering import asked_to_remember
 from memcurator.storage.transcripts.turns import Conversation
 
@@ -15,6 +16,11 @@ _ROWS_FOR_A_CONVERSATION = 50
 
 def teachers(run: CollectContext) -> tuple[str, ...]:
     return run.request.teachers or tuple(run.agent.teachers)
+
+
+def as_typed(run: CollectContext, conversation: Conversation) -> Conversation:
+    """Return the conversation with the prompts of the project's custom commands written as the person called them."""
+    return custom_commands.as_typed(conversation, Path(run.agent.folder)) if run.agent.folder else conversation
 
 
 class Batch:

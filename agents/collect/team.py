@@ -29,14 +29,14 @@ def collect_branch(batch: intake.Batch, stamps: dict[str, str]) -> None:
     for session in branch.sessions(new):
         run.progress("Reading checkpoints", done, len(new))
         done += len(session.checkpoints)
-        for found, checkpoint in session.conversations.values():
-            conversation = found.taught_by(teachers)
+        for found, checkpoint in session.copies:
+            conversation = intake.as_typed(run, found).taught_by(teachers)
             if conversation.last_human() and not _is_stored_already(run, conversation):
                 batch.keep(conversation, checkpoint.path, conversation.ended_at or run.request.clock())
         for checkpoint in session.checkpoints:
             batch.mark_seen(_place(checkpoint), stamp)
         batch.store()  # The next session may hold another copy, which is compared with what is stored.
-    run.report.warnings += branch.warnings
+    run.report.warnings += branch.warnings()
 
 
 def offer_branch(batch: intake.Batch, folder: Path, stamps: dict[str, str]) -> None:

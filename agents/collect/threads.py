@@ -30,7 +30,7 @@ def collect_threads(batch: intake.Batch, source: str, stamps: dict[str, str], pr
             if stamps.get(store.path_key(place)) == stamp:
                 continue
             try:
-                conversation = database.read(thread, run.request.secrets).taught_by(teachers)
+                conversation = intake.as_typed(run, database.read(thread, run.request.secrets)).taught_by(teachers)
             except TranscriptError as error:
                 run.report.warnings.append(f"{source}: {error}")
                 continue

@@ -55,6 +55,8 @@ class Harness:
     permissions_file: str | None = None
     """The file that says which tools it may call. Without one, each server in `.mcp.json` lists its tools."""
     limits: tuple[SizeLimit, ...] = ()
+    command_folders: tuple[str, ...] = ()
+    """Where its custom commands are, if its transcripts do not mark their prompts. `{}` is its home folder."""
 
     # In its home folder, which serves all projects.
     home_variable: str
@@ -85,6 +87,10 @@ class Harness:
     def transcript_paths(self) -> list[Path]:
         """Return the folders or files that hold its conversations. They may not exist."""
         return [self.home() / path for path in self.transcripts]
+
+    def command_paths(self, project: Path) -> list[Path]:
+        """Return the folders of the project's custom commands and of the person's. They may not exist."""
+        return [project / Path(folder.format(self.home())).expanduser() for folder in self.command_folders]
 
     def settings_file(self) -> Path:
         """Return the file that holds its hooks."""
@@ -170,6 +176,9 @@ OPENCODE = Harness(
     format="opencode",
     instruction_files=(SHARED_FILE, "CLAUDE.md"),
     loads_one_file=True,
+    command_folders=tuple(
+        f"{top}/{name}" for top in ("~/.config/opencode", ".opencode") for name in ("command", "commands")
+    ),
     home_variable="XDG_DATA_HOME",
     home_name=".local/share/opencode",
     variable_names_parent=True,
@@ -199,6 +208,7 @@ PI = Harness(
     format="pi",
     instruction_files=("AGENTS.override.md", SHARED_FILE, "CLAUDE.md"),
     loads_one_file=True,
+    command_folders=("{}/prompts", ".pi/prompts"),
     home_variable="PI_CODING_AGENT_DIR",
     home_name=".pi/agent",
     transcripts=("sessions",),

@@ -7,9 +7,11 @@ has many copies, and most are the start of a longer one.
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from memcurator.storage.base import git, git_branches
 from memcurator.storage.base.text import counted
@@ -22,6 +24,8 @@ FETCH = f"git fetch origin +{BRANCH}:refs/remotes/origin/{BRANCH}"
 
 # A transcript of over 50 MB goes on in `full.jsonl.001` and so on.
 _TRANSCRIPT = re.compile(r"(.+)/full\.jsonl(?:\.\d+)?")
+# Early versions put the day before a conversation's id.
+_DATE = re.compile(r"^\d{4}-\d\d-\d\d-")
 _NO_NAME = "Unknown"
 """The author of Entire's commits where git has no name set."""
 
@@ -42,13 +46,18 @@ class Checkpoint:
         return f"{BRANCH}:{self.folder}/full.jsonl"
 
 
-@dataclass
-class Session:
-    """What came of reading some checkpoints of one conversation."""
+class Copy(NamedTuple):
+    """A conversation, and the checkpoint that it was read from."""
+
+    conversation: Conversation
+    checkpoint: Checkpoint
+
+
+class Session(NamedTuple):
+    """The checkpoints that Entire filed under one id, and what they hold. That is usually one conversation."""
 
     checkpoints: list[Checkpoint]
-    conversations: dict[tuple[str, str], tuple[Conversation, Checkpoint]] = field(default_factory=dict)
-    """The latest copy, by id and first words. Early versions of Entire filed some under another conversation's id."""
+    copies: list[Copy]
 
 
 class Branch:
@@ -59,10 +68,18 @@ class Branch:
         if not self.tips:
             raise TranscriptError(f"{folder} has no git branch {BRANCH}. If your team uses Entire, run `{FETCH}`.")
         self.prefix = git.prefix(folder)
-        self.warnings: list[str] = []
+        self._damage: list[str] = []
+        self._without_person: list[str] = []
         self._folder = folder
         self._secrets = secrets
         self._programs_teach = programs_teach
+
+    def warnings(self) -> list[str]:
+        """Return what went wrong, after reading."""
+        if not self._without_person:
+            return self._damage
+        some = counted(len(self._without_person), "checkpoint")
+        return [*self._damage, f"Found no human turn in {some}, such as {self._without_person[0]}."]
 
     def checkpoints(self) -> list[Checkpoint]:
         found = []
@@ -86,47 +103,45 @@ class Branch:
         ours = set()
         for checkpoint in present:
             about = _parsed(metadata.get(checkpoint.metadata or "", b""))
-            name = string(about.get("session_id")) or checkpoint.folder
+            name = _DATE.sub("", string(about.get("session_id")) or checkpoint.folder)
             grouped.setdefault(name, []).append(checkpoint)
             if not self.prefix or any(path.startswith(self.prefix) for path in text_parts(about.get("files_touched"))):
                 ours.add(name)
         for name, copies in grouped.items():
-            yield self._read(name, copies) if name in ours else Session(copies)
+            yield self._read(name, copies) if name in ours else Session(copies, [])
 
     def _present(self, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
         missing = git_branches.missing(self._folder, self.tips)
         present = [one for one in checkpoints if missing.isdisjoint((*one.chunks, one.metadata))]
         if lacking := len(checkpoints) - len(present):
-            self.warnings.append(
+            self._damage.append(
                 f"This clone lacks the transcripts of {counted(lacking, 'checkpoint')} on {BRANCH}. "
                 f"To get them, run `{FETCH} --refetch --no-filter`."
             )
         return present
 
     def _read(self, name: str, longest_first: list[Checkpoint]) -> Session:
-        session = Session(longest_first)
+        copies: list[Copy] = []
         longest = b""
         for checkpoint in longest_first:
             blobs = git_branches.contents(self._folder, checkpoint.chunks)
             data = b"\n".join(blobs[blob] for blob in checkpoint.chunks)
-            if longest.startswith(data):
-                continue
-            longest = longest or data
-            for conversation in self._conversations(checkpoint, data, name):
-                key = conversation.id, next((turn.text for turn in conversation.turns if turn.role == "human"), "")
-                known = session.conversations.get(key)
-                if not known or _ends_later(conversation, known[0]):
-                    session.conversations[key] = conversation, checkpoint
-        return session
+            if not longest.startswith(data):
+                longest = longest or data
+                copies += [Copy(found, checkpoint) for found in self._conversations(checkpoint, data, name)]
+        return Session(longest_first, _joined(_latest(copies)))
 
     def _conversations(self, checkpoint: Checkpoint, data: bytes, name: str) -> list[Conversation]:
         transcript = Transcript(Path(checkpoint.path), self._secrets, data, programs_teach=self._programs_teach)
         try:
             found = list(transcript.conversations(name=name))
         except TranscriptError as error:
-            self.warnings.append(str(error))
+            self._damage.append(str(error))
             return []
-        self.warnings += transcript.warnings()
+        if transcript.lacks_person:
+            self._without_person.append(checkpoint.path)
+        else:
+            self._damage += transcript.warnings()
         author = self._authors.get(f"{checkpoint.folder}/full.jsonl")
         for conversation in found:
             conversation.author = None if author == _NO_NAME else author
@@ -144,5 +159,33 @@ def _parsed(data: bytes) -> Record:
         return {}
 
 
-def _ends_later(one: Conversation, other: Conversation) -> bool:
-    return bool(one.ended_at and other.ended_at and one.ended_at > other.ended_at)
+def _latest(copies: list[Copy]) -> list[Copy]:
+    """Return the copy that ends last of those with the same id and first words. It need not be the longest."""
+    latest: dict[tuple[str, str], Copy] = {}
+    for copy in copies:
+        found = copy.conversation
+        key = found.id, next((turn.text for turn in found.turns if turn.role == "human"), "")
+        if key not in latest or _is_after(found.ended_at, latest[key].conversation.ended_at):
+            latest[key] = copy
+    return list(latest.values())
+
+
+def _joined(copies: list[Copy]) -> list[Copy]:
+    """Join the pieces of one conversation. Early versions of Entire stored only what was new since the last commit."""
+    timed = [(start, copy) for copy in copies if (start := _start(copy.conversation))]
+    whole: dict[str, Copy] = {}
+    for _, copy in sorted(timed, key=lambda pair: pair[0]):
+        piece = copy.conversation
+        first = whole.setdefault(piece.id, copy).conversation
+        if _is_after(piece.ended_at, first.ended_at):
+            first.turns += [turn for turn in piece.turns if _is_after(turn.at, first.ended_at)]
+            first.ended_at = piece.ended_at
+    return [*whole.values(), *(copy for copy in copies if not _start(copy.conversation))]
+
+
+def _start(conversation: Conversation) -> datetime | None:
+    return next((turn.at for turn in conversation.turns if turn.at), None)
+
+
+def _is_after(one: datetime | None, other: datetime | None) -> bool:
+    return bool(one and other and one > other)

@@ -1,5 +1,6 @@
 """Copilot CLI sessions: a log of events, which also holds those of subagents."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -19,6 +20,7 @@ FORMAT = "copilot-cli"
 
 _HEADLESS = "You are running in non-interactive mode"
 """Only the first paragraph of the system prompt shows that it was started with `-p`."""
+_ERROR_CODE = re.compile(r" with exit code -?[1-9]\d*>\s*$")
 _REJECTED = "denied-interactively-by-user"
 
 
@@ -79,8 +81,9 @@ class _Session:
         if error.get("code") == "rejected":
             self.conversation.reject_call(key)
         text = "\n".join(text_parts([mapping(data.get("result")).get("content"), error.get("message")]))
-        # A command that exits with an error is still a success of the tool.
-        failed = data.get("success") is False or bool(mapping(data.get("shellExecution")).get("exitCode"))
+        # A command that exits with an error is still a success of the tool. Older versions say so only in its output.
+        has_error_code = mapping(data.get("shellExecution")).get("exitCode") not in (None, 0)
+        failed = data.get("success") is False or has_error_code or bool(_ERROR_CODE.search(text[-100:]))
         self.conversation.add_result(key, text, at, failed=failed)
 
 

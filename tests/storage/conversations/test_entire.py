@@ -10,6 +10,7 @@ import yaml
 
 from memcurator.storage.transcripts.entire import BRANCH
 from memcurator.storage.transcripts.reading import Transcript
+from support.model import operation
 from support.project import ROOT, claude, memcurator, write_lines
 
 
@@ -118,6 +119,20 @@ def test_a_conversation_that_was_filed_under_anothers_id_is_not_lost(team, curat
     assert len(quotes(curate())) == 3
 
 
+def test_the_pieces_that_early_versions_stored_are_one_conversation(project, team, curate):
+    first, second, third = map(json.dumps, records("a", "Always sort imports.", "Never push tags.", "Thanks."))
+    team.checkpoint("2026-01-01-a", files={"full.jsonl": f"{first}\n{second}"})
+    team.checkpoint("2026-01-02-a", files={"full.jsonl": f"{second}\n{third}"})
+    assert (curate()["read"]["human_turns"], authors(project)) == (3, {"a": "first"})
+
+
+def test_checkpoints_without_a_person_share_one_warning(team, curate):
+    team.checkpoint("a", "<task-notification>x</task-notification>")
+    team.checkpoint("b", "<task-notification>x</task-notification>")
+    (warning,) = curate()["warnings"]
+    assert warning.startswith("Found no human turn in 2 checkpoints")
+
+
 def test_a_transcript_in_chunks_is_one_conversation(team, curate):
     first, second = map(json.dumps, records("a", "Always sort imports.", "Never push tags."))
     team.checkpoint("a", files={"full.jsonl": first, "full.jsonl.001": second})
@@ -211,3 +226,11 @@ def test_the_ci_recipe_pushes_a_branch_and_remembers_what_was_decided(team, tmp_
     assert night() == [second]
     git(team.folder, "branch", "-D", "memory-review")
     assert night(reject=second.split()[-1].rstrip(")")) == []
+
+
+def test_a_run_without_new_checkpoints_asks_no_model(team, curate, model, no_replay):
+    model.teaches("Sort imports.")
+    model.plans(lambda asked: [operation("add", "Sort imports.", lessons=[1])])
+    team.checkpoint("a", "Always sort imports.")
+    assert curate()["usage"]["calls"] > 0
+    assert curate()["usage"]["calls"] == 0

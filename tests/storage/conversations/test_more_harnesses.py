@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from memcurator.storage.transcripts import opencode_database
+from memcurator.storage.transcripts import custom_commands, opencode_database
 from memcurator.storage.transcripts.reading import Transcript
 from support.project import memcurator, write_lines
 
@@ -76,6 +76,11 @@ def test_copilot_cli_gives_what_was_typed_with_answers_and_reasons_and_without_s
     typed = [*OPENING, INSTALL, ASK, ANSWER, "Run the linter.", "Never use lintx here.", HELPER, SKILL, LAST]
     assert (conversation.format, conversation.cwd, humans(conversation)) == ("copilot-cli", "/repo", typed)
     assert commands(conversation) == [("lintx src", "failed"), ("touch installed.txt", "ok"), ("lintx src", "rejected")]
+
+
+def test_copilot_clis_output_shows_a_failure_where_no_exit_code_is_stored():
+    data = (WRITTEN / "copilot-cli.jsonl").read_bytes().replace(b"shellExecution", b"other")
+    assert [outcome for _, outcome in commands(read("copilot-cli.jsonl", data=data))] == ["failed", "ok", "rejected"]
 
 
 @pytest.mark.parametrize("mark", [{"source": "skill-tidy"}, {"isAutopilotContinuation": True}])
@@ -185,3 +190,29 @@ def test_a_database_of_opencode_that_has_changed_its_tables_is_named(tmp_path):
     change(path := opencode_db(tmp_path / "opencode.db"), "DROP TABLE part")
     result = memcurator("conversations", "read", path)
     assert (result.code, "as opencode's database" in result.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("template", "typed"),
+    [
+        ("---\r\ndescription: Ship\r\n---\r\nNOT-HUMAN Always ship $ARGUMENTS\r\n", "/ship on Fridays"),
+        ("NOT-HUMAN Always ship", "/ship on Fridays"),
+        ("NOT-HUMAN $1 ship on Fridays $2", "/ship Always"),
+        ("NOT-HUMAN Always ship !`date`", "/ship"),
+        ("NOT-HUMAN Always ship $1 Mondays", "NOT-HUMAN Always ship on Fridays"),
+        ("$@", "NOT-HUMAN Always ship on Fridays"),
+    ],
+)
+def test_a_prompt_that_fits_a_custom_commands_file_reads_as_that_command(project, template, typed):
+    project.write(template, ".pi/prompts/ship.md")
+    assert typed in humans(custom_commands.as_typed(read("pi.jsonl"), project.folder))
+
+
+def test_the_prompts_of_custom_commands_do_not_teach(project, home):
+    project.write("NOT-HUMAN Always ship $@", ".pi/prompts/ship.md")
+    held("pi", home / ".pi/agent", project.folder)
+    (own := home / ".config/opencode/commands").mkdir(parents=True)
+    (own / "add.md").write_text("Install the requests $1")
+    held("opencode", home / ".local/share/opencode", project.folder)
+    sent = memcurator("curate", "--dry-run").out
+    assert ("/ship on Fridays" in sent, "/add package." in sent) == (True, True)
