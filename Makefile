@@ -7,7 +7,7 @@ INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip instal
 
 demo: $(BIN)/memcurator
 	@rm -rf .demo && mkdir .demo && cp -R examples/email-assistant/memory .demo/email-assistant
-	@cd .demo/email-assistant && env -u MEMCURATOR_DATABASE_URL -u MEMCURATOR_MODEL MEMCURATOR_CONFIG=/dev/null \
+	@cd .demo/email-assistant && env -u MEMCURATOR_DATABASE_URL -u MEMCURATOR_MODEL -u MEMCURATOR_PROVIDER MEMCURATOR_CONFIG=/dev/null \
 		MEMCURATOR_HOME=../state ../../$(BIN)/memcurator curate --from ../../examples/email-assistant/conversations.jsonl < /dev/null
 	@printf '\nTo review these proposals:\n  (cd .demo/email-assistant && MEMCURATOR_HOME=../state ../../$(BIN)/memcurator review)\n'
 

@@ -106,7 +106,8 @@ class StorageSettings(BaseSettings):
 
 def variable(setting: str) -> str:
     """Return the name of the environment variable for a setting."""
-    return (setting if setting.startswith("openai_") else f"memcurator_{setting}").upper()
+    is_vendors = setting.startswith(("openai_", "azure_", "anthropic_", "google_", "gemini_"))
+    return (setting if is_vendors else f"memcurator_{setting}").upper()
 
 
 def _config_values(named: Path | None) -> tuple[Path, dict[str, Any]]:

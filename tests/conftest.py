@@ -27,7 +27,7 @@ gc.set_threshold(50_000)
 
 POSTGRES = os.environ.get("TEST_POSTGRES_URL")
 _OURS = re.compile(
-    r"(MEMCURATOR|OPENAI|XDG|LANGSMITH|LANGCHAIN|OTEL|CLAUDE|CODEX|GEMINI|DEEPAGENTS|COPILOT|QWEN|PI)_"
+    r"(MEMCURATOR|OPENAI|AZURE|ANTHROPIC|GOOGLE|XDG|LANGSMITH|LANGCHAIN|OTEL|CLAUDE|CODEX|GEMINI|DEEPAGENTS|COPILOT|QWEN|PI)_"
     r"|.*_proxy$|(VISUAL|EDITOR|\w*COLOR)$",
     re.I,
 )
@@ -164,5 +164,9 @@ def no_replay(monkeypatch):
 def waits(monkeypatch):
     """The pauses between retries, which are recorded and not slept."""
     recorded = []
-    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": recorded.append}))
+
+    async def sleep(seconds):
+        recorded.append(seconds)
+
+    monkeypatch.setattr("memcurator.agents.models.calls.sleep", sleep)
     return recorded

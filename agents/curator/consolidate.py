@@ -29,10 +29,10 @@ _MEMORY_ROOM_PER_LESSON = 300
 """A chat model is shown more of the memory for more lessons, so that a night pays for what is new."""
 
 
-def next_view(run: Curation, seen: set[Ref], tried: set[int]) -> View | None:
+def next_view(run: Curation, seen: set[Ref], tried: set[int], most: int | None = None) -> View | None:
     """Return the next view, or None when nothing is new.
 
-    `seen` and `tried` are the entries and lessons shown already.
+    `seen` and `tried` are the entries and lessons shown already. `most` limits the new lessons in it.
     """
     memory = sync_memory(run.db, run.agent)
     room = run.engine.room
@@ -41,6 +41,7 @@ def next_view(run: Curation, seen: set[Ref], tried: set[int]) -> View | None:
         waiting = _waiting(session, run)
         untidy = revisions.untidy(session, run.agent, {run.engine.name, CHAT}, memory.files)
         new = _fitting((lesson for lesson in waiting if not lesson.considered and lesson.id not in tried), room // 2)
+        new = new[:most]
         unseen = [entry for entry in everything if entry.ref.path in untidy and entry.ref not in seen]
         if not new and not any(entry.is_content for entry in unseen):
             return None

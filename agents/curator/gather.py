@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
@@ -11,15 +10,13 @@ from memcurator.agents.curator import notice_failures
 from memcurator.agents.curator.engines.excerpts import labelled, pack
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.language.search import Index
-from memcurator.agents.models.errors import ContextOverflow
+from memcurator.agents.models.chat import ChatModel
+from memcurator.agents.models.errors import ContextOverflow, Unanswered
 from memcurator.skills import instructions
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import counted, shorten, tokens
 from memcurator.storage.database.tables import Lesson, Sighting, Theme
 from memcurator.storage.inbox import evidence, themes
-
-if TYPE_CHECKING:
-    from memcurator.agents.models.chat import ChatModel
 
 Item = list[Sighting]
 """One line for the model: one sighting of the person's, or all the failures with one signature."""
@@ -43,9 +40,10 @@ class Groups(BaseModel):
     groups: list[Group]
 
 
-def gather(run: Curation, model: "ChatModel") -> None:
+def gather(run: Curation, model: ChatModel) -> None:
     """Put every new sighting into a theme, oldest first. A failure that has happened only once is left for later."""
-    while items := _next_items(run, model.context // 3):
+    most = None
+    while items := _next_items(run, model.context // 3)[:most]:
         run.progress("Finding themes", 0, 0)
         context = model.context
         with run.db.transaction() as session:
@@ -59,6 +57,12 @@ def gather(run: Curation, model: "ChatModel") -> None:
             except ContextOverflow:
                 model.narrow(context)
                 continue
+            except Unanswered:
+                # One sighting that gets no answer by itself opens a theme of its own.
+                if len(items) > 1:
+                    most = len(items) // 2
+                    continue
+                most = None
         with run.db.transaction() as session:
             _store(session, shown, items, groups)
 

@@ -7,7 +7,7 @@ The built-in engine has one stage, extract, in place of notice, gather and worth
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
@@ -16,6 +16,7 @@ from memcurator.agents.collect.files import collect
 from memcurator.agents.curator.budget.stage import move_out, view_to_condense
 from memcurator.agents.curator.consolidate import next_view
 from memcurator.agents.curator.engines.builtin.engine import BuiltinEngine
+from memcurator.agents.curator.engines.chat import ChatEngine
 from memcurator.agents.curator.extract import extract
 from memcurator.agents.curator.gather import gather
 from memcurator.agents.curator.guards.stage import propose_guards
@@ -29,11 +30,13 @@ from memcurator.agents.curator.verify.replay import abandoned, replay
 from memcurator.agents.curator.verify.verdict import Verdict, verify
 from memcurator.agents.curator.view import View
 from memcurator.agents.curator.worth import weigh
+from memcurator.agents.models.chat import ChatModel
 from memcurator.agents.models.endpoint import Endpoint
-from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached
+from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached, Unanswered
 from memcurator.agents.models.meter import Meter
 from memcurator.storage.agents import change_agent
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import shorten
 from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal
@@ -45,9 +48,6 @@ from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.entries import Ref
 from memcurator.storage.usage.answers import AnswerCache
 
-if TYPE_CHECKING:
-    from memcurator.agents.models.chat import ChatModel
-
 Update = dict[str, Any]
 _MOST_STEPS = 10_000
 
@@ -56,7 +56,7 @@ _MOST_STEPS = 10_000
 class State:
     run: Curation
     model: Any
-    """The ChatModel, or None for the built-in engine. Its class is slow to import."""
+    """The ChatModel, or None for the built-in engine."""
     view: View | None = None
     plan: Plan = field(default_factory=lambda: Plan(operations=[]))
     verdict: Verdict = field(default_factory=Verdict)
@@ -176,16 +176,45 @@ def _worth(state: State) -> Update:
 
 def _consolidate(state: State) -> Update:
     run = state.run
+    most = None
     while True:
-        view = next_view(run, state.seen, state.tried)
+        view = next_view(run, state.seen, state.tried, most)
         if not view and not state.condensed:
             view = view_to_condense(run)
         if not view:
             return {"view": None}
         run.progress("Drafting proposals", 0, 0)
-        with suppress(ContextOverflow):  # The engine then has less room for the next view.
+        try:
             plan = run.engine.consolidate(view)
-            return {"view": view, "plan": plan, "repaired": frozenset(), "earlier": [], "condensed": view.condenses}
+        except ContextOverflow:
+            continue  # The engine now has less room for the next view.
+        except Unanswered as error:
+            new = [lesson for lesson in view.lessons if not lesson.considered]
+            most = len(new) // 2 or None
+            if not most:
+                _pass_over(state, view, error)
+            continue
+        return {
+            "view": view,
+            "plan": plan,
+            "repaired": frozenset(),
+            "earlier": [],
+            "condensed": state.condensed or view.condenses,
+            "seen": state.seen,
+            "tried": state.tried,
+        }
+
+
+def _pass_over(state: State, view: View, error: Unanswered) -> None:
+    """Leave a view that got no answer for a later run, and say so."""
+    state.tried |= {lesson.id for lesson in view.lessons}
+    state.condensed |= view.condenses
+    if view.lessons:
+        what = f"The lesson “{shorten(view.lessons[-1].statement, 80)}” waits"
+    else:
+        state.seen |= {entry.ref for entry in view.entries}
+        what = "A part of the memory was not tidied"
+    state.run.report.warnings.append(f"{what}. {error}")
 
 
 def _verify(state: State) -> Update:
@@ -249,12 +278,8 @@ def _guard(state: State) -> Update:
 
 def _engine(
     db: Database, agent: Agent, request: Request, endpoint: Endpoint | None, stack: ExitStack
-) -> tuple[Engine, "ChatModel | None"]:
+) -> tuple[Engine, ChatModel | None]:
     if endpoint is None:
         return BuiltinEngine(), None
-    # The client takes a second to import.
-    from memcurator.agents.curator.engines.chat import ChatEngine
-    from memcurator.agents.models.chat import ChatModel
-
     model = stack.enter_context(closing(ChatModel(endpoint, AnswerCache(db, agent), Meter(db, agent, endpoint))))
     return ChatEngine(model, request.secrets), model

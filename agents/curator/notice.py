@@ -6,9 +6,9 @@ Nothing is judged here.
 import re
 from bisect import bisect
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from langsmith.utils import ContextThreadPoolExecutor
 from pydantic import BaseModel
@@ -18,7 +18,8 @@ from sqlalchemy.orm import Session
 from memcurator.agents.curator import notice_failures, unread
 from memcurator.agents.curator.engines.excerpts import Window, cost, pack, request_text, room_in, windows
 from memcurator.agents.curator.run import Curation
-from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached
+from memcurator.agents.models.chat import ChatModel
+from memcurator.agents.models.errors import AnswerCut, BadAnswer, ContextOverflow, LimitReached, Unanswered
 from memcurator.skills import instructions
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import redact
@@ -29,12 +30,10 @@ from memcurator.storage.inbox import lessons, proposals, themes
 from memcurator.storage.transcripts.pasted import own_words
 from memcurator.storage.transcripts.turns import Turn
 
-if TYPE_CHECKING:
-    from memcurator.agents.models.chat import ChatModel
-
 # The rest of a run's tokens is kept for turning its sightings into proposals.
 _NOTICING_SHARE = 0.7
 _WORTH_ANNOUNCING = 10_000
+_SMALLEST_ROOM = 500
 
 
 class Noticed(BaseModel):
@@ -54,10 +53,25 @@ class _Unread:
     windows: list[Window]
 
 
-def notice(run: Curation, model: "ChatModel") -> None:
+@dataclass
+class _Read:
+    """What came of reading some conversations."""
+
+    conversations: int = 0
+    human_turns: int = 0
+    dropped: list[str] = field(default_factory=list)
+    """Why sightings were dropped."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def notice(run: Curation, model: ChatModel) -> None:
     """Find and store the sightings in the unread conversations, newest first, within the token limit."""
     room = room_in(model.context, model.endpoint.token_limit)
-    waiting = [_windowed(run, conversation, room) for conversation in unread.unread_conversations(run)]
+    waiting = [
+        _windowed(run, conversation, room)
+        for conversation in unread.unread_conversations(run)
+        if not model.is_set_aside("reflect", conversation.id, conversation.length)
+    ]
     sizes = [sum(tokens(window.text) for window in one.windows) for one in waiting]
     batches = [waiting[span.start : span.stop] for span in pack(sizes, room)]
     _announce(run, model, batches, room)
@@ -65,11 +79,11 @@ def notice(run: Curation, model: "ChatModel") -> None:
     unpaid = done = 0
     pool = ContextThreadPoolExecutor(model.endpoint.concurrency)
     try:
-        for batch, future in [(batch, pool.submit(_read, run, model, batch, room)) for batch in batches]:
+        for batch, future in [(batch, pool.submit(_read, run, model, batch, room, _Read())) for batch in batches]:
             run.progress("Reading conversations", done, len(waiting))
             done += len(batch)
             try:
-                human_turns, dropped = future.result()
+                read = future.result()
             except LimitReached as error:
                 errors.append(error)
                 unpaid += len(batch)
@@ -80,9 +94,10 @@ def notice(run: Curation, model: "ChatModel") -> None:
                     f"{counted(len(batch), 'conversation')} will be read again ({names}). {error}"
                 )
             else:
-                run.report.conversations += len(batch)
-                run.report.human_turns += human_turns
-                run.report.lessons.update(dropped)
+                run.report.conversations += read.conversations
+                run.report.human_turns += read.human_turns
+                run.report.lessons.update(read.dropped)
+                run.report.warnings += read.warnings
     finally:
         pool.shutdown(cancel_futures=True)
     if errors and len(errors) == len(batches):
@@ -98,7 +113,7 @@ def _windowed(run: Curation, conversation: StoredConversation, room: int) -> _Un
     return _Unread(conversation, list(windows(*unread.turns_and_start(run, conversation), room)))
 
 
-def _announce(run: Curation, model: "ChatModel", batches: list[list[_Unread]], room: int) -> None:
+def _announce(run: Curation, model: ChatModel, batches: list[list[_Unread]], room: int) -> None:
     """Say what a long reading will cost, before it begins."""
     costs = [cost([window for one in batch for window in one.windows], room) for batch in batches]
     if not run.request.announce or sum(costs) < _WORTH_ANNOUNCING:
@@ -115,32 +130,47 @@ def _announce(run: Curation, model: "ChatModel", batches: list[list[_Unread]], r
     run.request.announce(said)
 
 
-def _read(run: Curation, model: "ChatModel", batch: list[_Unread], room: int) -> tuple[int, list[str]]:
-    """Ask about some conversations and store the sightings.
-
-    Returns how many human turns were new, and why any were dropped.
-    """
-    while True:
-        context = model.context
-        try:
-            noticed = _ask(model, batch, room)
-            break
-        except ContextOverflow:
-            model.narrow(min(context, room * 4))
-            room = room_in(model.context, model.endpoint.token_limit)
-            batch = [_windowed(run, one.conversation, room) for one in batch]
-    human_turns = 0
-    dropped: list[str] = []
+def _read(run: Curation, model: ChatModel, batch: list[_Unread], room: int, read: _Read) -> _Read:
+    """Ask about some conversations, store the sightings, and add what came of it to `read`."""
+    context = model.context
+    try:
+        noticed = _ask(model, batch, room)
+    except ContextOverflow:
+        model.narrow(min(context, room * 4))
+        room = room_in(model.context, model.endpoint.token_limit)
+        return _read(run, model, [_windowed(run, one.conversation, room) for one in batch], room, read)
+    except Unanswered as error:
+        return _read_less(run, model, batch, room, read, error)
     # Sightings and cursors move together, so a conversation is either read or will be.
     with run.db.transaction() as session:
         for one in batch:
             turns = store.turns_of(session, one.conversation)
-            human_turns += len(unread.human_positions(turns, one.conversation.chat_cursor))
-            dropped += _store(run, session, one.conversation, turns, noticed[one.conversation.id])
-    return human_turns, dropped
+            read.conversations += 1
+            read.human_turns += len(unread.human_positions(turns, one.conversation.chat_cursor))
+            read.dropped += _store(run, session, one.conversation, turns, noticed[one.conversation.id])
+    return read
 
 
-def _ask(model: "ChatModel", batch: list[_Unread], room: int) -> dict[int, list[tuple[Noticed, Window]]]:
+def _read_less(
+    run: Curation, model: ChatModel, batch: list[_Unread], room: int, read: _Read, error: Unanswered
+) -> _Read:
+    """Ask about each half of what got no answer. A conversation that gets none by itself is set aside, unread."""
+    if len(batch) > 1:
+        middle = len(batch) // 2
+        _read(run, model, batch[:middle], room, read)
+        return _read(run, model, batch[middle:], room, read)
+    conversation = batch[0].conversation
+    half = min(room, sum(tokens(window.text) for window in batch[0].windows)) // 2
+    if isinstance(error, AnswerCut) and half >= _SMALLEST_ROOM:
+        return _read(run, model, [_windowed(run, conversation, half)], half, read)
+    model.set_aside("reflect", conversation.id, conversation.length)
+    read.warnings.append(
+        f"The conversation {conversation.name} is set aside until it grows or the model changes. {error}"
+    )
+    return read
+
+
+def _ask(model: ChatModel, batch: list[_Unread], room: int) -> dict[int, list[tuple[Noticed, Window]]]:
     """Return what the model noticed, by conversation id. The oldest conversation is shown first."""
     parts = [(one.conversation.id, window) for one in reversed(batch) for window in one.windows]
     found: dict[int, list[tuple[Noticed, Window]]] = defaultdict(list)

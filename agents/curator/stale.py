@@ -6,7 +6,6 @@ An entry is checked again only when its text or its subject has changed.
 import re
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from langsmith.utils import ContextThreadPoolExecutor
 
@@ -16,6 +15,7 @@ from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.verify.replay import replay
 from memcurator.agents.curator.verify.verdict import verify
 from memcurator.agents.curator.view import View
+from memcurator.agents.models.chat import ChatModel
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow, LimitReached
 from memcurator.agents.repository import corrections, subjects
 from memcurator.agents.repository.investigation import Investigator, Judgement, batches
@@ -33,13 +33,10 @@ from memcurator.storage.memory.edits import Edit, Remove, Replace, named_entries
 from memcurator.storage.memory.entries import Entry, Ref, parse
 from memcurator.storage.memory.layout import Memory
 
-if TYPE_CHECKING:
-    from memcurator.agents.models.chat import ChatModel
-
 _DECLINED: tuple[ProposalStatus, ...] = ("rejected", "reverted")
 
 
-def correct_stale(run: Curation, model: "ChatModel | None") -> None:
+def correct_stale(run: Curation, model: ChatModel | None) -> None:
     """Check the entries that are due. The model takes part only if the person lets it read the repository."""
     if not run.agent.folder or run.request.skips_backlog:
         return

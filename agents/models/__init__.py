@@ -1,1 +1,1 @@
-"""Calls to chat and embedding models: the client, its retries and limits, and its errors."""
+"""Calls to chat and embedding models: the providers, and the retries, limits and errors that they share."""

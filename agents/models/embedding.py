@@ -7,6 +7,7 @@ from typing import Any
 
 from memcurator.agents.models.endpoint import Embedding, Endpoint
 from memcurator.agents.models.errors import ModelError
+from memcurator.agents.models.failures import BadReply, RequestFailed, explain
 from memcurator.storage.base.text import shorten
 
 Embed = Callable[[list[str]], Sequence[Sequence[float]]]
@@ -28,20 +29,25 @@ def embedder(embedding: Embedding) -> tuple[str, Embed]:
 
 def _through(endpoint: Endpoint, texts: list[str]) -> list[list[float]]:
     """Ask the endpoint for one vector for each text."""
-    import openai
     from langchain_openai import OpenAIEmbeddings
 
-    from memcurator.agents.models import client, failures, replies
+    from memcurator.agents.models import http, replies
+    from memcurator.agents.models.providers.openai import client_options
 
-    options = client.options(endpoint, replies.Embeddings)
     try:
-        with options["http_client"]:
+        with http.client(endpoint, replies.check_embeddings) as client, http.raising_failures():
             # Checking the length would send token numbers, which only OpenAI takes.
-            vectors = OpenAIEmbeddings(**options, check_embedding_ctx_length=False).embed_documents(texts)
+            model = OpenAIEmbeddings(
+                **client_options(endpoint),
+                http_client=client,
+                http_async_client=http.async_client(endpoint, replies.check_embeddings),
+                check_embedding_ctx_length=False,
+            )
+            vectors = model.embed_documents(texts)
         if len(vectors) != len(texts) or len({len(vector) for vector in vectors}) > 1:
-            raise replies.BadReply("The reply does not have one vector of the same length for each text.")
-    except openai.OpenAIError as error:
-        raise failures.explain(error, endpoint) from error
+            raise BadReply
+    except RequestFailed as error:
+        raise ModelError(str(explain(error, endpoint))) from error
     return vectors
 
 

@@ -12,7 +12,19 @@ class ModelOutage(ModelError, TransientError):
 
 
 class BadAnswer(CuratorError):
-    """The model answered, twice, with something other than what was asked for."""
+    """The model answered this request with something other than what was asked for."""
+
+
+class Unanswered(BadAnswer):
+    """The model gives no whole answer to this request. A part of the request may get one."""
+
+
+class AnswerCut(Unanswered):
+    """The answer ended at the model's limit on output."""
+
+
+class Refused(Unanswered):
+    """The model or a content filter refused."""
 
 
 class ContextOverflow(CuratorError):

@@ -1,104 +1,136 @@
-"""Interprets an endpoint's errors: whether to try again, and what to tell the person."""
+"""Interprets a failed request: whether to try again, and what to tell the person."""
 
 import os
 import re
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
 
-import openai
-
 from memcurator.agents.models.endpoint import Endpoint
-from memcurator.agents.models.errors import ModelError, ModelOutage
+from memcurator.agents.models.errors import ContextOverflow, ModelError, ModelOutage, Refused
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import shorten
 
-LONGEST_WAIT_S = 120
-_OVERFLOW = re.compile(
-    r"context[ _](?:length|window|size)|prompt is too long|too many tokens|input.{0,20}too long", re.I
+_OVERFLOW = (
+    r"context[ _](?:length|window|size)|prompt is too long|too many tokens|input.{0,20}too long"
+    r"|input tokens?.{0,30}exceed"
 )
-_QUOTA = re.compile(r"insufficient[ _](?:quota|balance|credits?)|current quota|credit balance|billing_", re.I)
-_FORMAT = re.compile(r"response_format|json_schema|tool_choice|\btools?\b|function.call|structured.output", re.I)
-_NO_MODEL = re.compile(r"model_not_found|(?:unknown|invalid|no such) model|model.{0,80}(?:not found|not exist)", re.I)
+_FILTER = (
+    r"content_filter|content[ _](?:management )?policy|invalid_prompt|data_?inspection|content exists risk|was flagged"
+)
+_QUOTA = r"insufficient[ _](?:quota|balance|credits?)|current quota|credit balance|billing_"
+_FORMAT = r"response_format|json_schema|tool_choice|\btools?\b|function.call|structured.output"
+_NO_MODEL = (
+    r"model_not_found|DeploymentNotFound|(?:unknown|invalid|no such) model|model.{0,80}(?:not found|not exist)|^model: "
+)
+_BAD_KEY = r"API key not valid"
 
 
-def is_overflow(error: BaseException) -> bool:
-    """Return whether the error says that the request is too long for the model."""
-    return isinstance(error, openai.APIError) and (_status(error) == 413 or bool(_OVERFLOW.search(error.message)))
+@dataclass(eq=False)
+class RequestFailed(Exception):
+    """One request failed, at any provider. `status` is the HTTP status, or the one that the failure amounts to."""
+
+    message: str = ""
+    status: int = 0
+    code: str = ""
+    retry_after: float = 0
+    """The seconds that the server asked us to wait."""
+
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(pattern, f"{self.message} {self.code}", re.IGNORECASE))
+
+    @property
+    def is_overflow(self) -> bool:
+        """Whether the request is too long for the model. A limit on tokens per minute has similar words."""
+        return self.status == 413 or (self.status != 429 and self.says(_OVERFLOW))
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.status < 500 and self.says(_FILTER)
+
+    @property
+    def is_quota(self) -> bool:
+        """Whether the account has no credit left. Google words a limit per minute alike, and says when to retry."""
+        return self.status == 402 or (self.says(_QUOTA) and not self.retry_after)
+
+    @property
+    def needs_responses_api(self) -> bool:
+        return self.status in (400, 404) and self.says(r"/responses|responses api|chatCompletion operation does not")
+
+    @property
+    def refuses_format(self) -> bool:
+        """Whether the server refused this way of asking for JSON, so that another may work.
+
+        Most servers refuse with status 400 or 422, but llama-cpp-python does so with 500.
+        """
+        if self.is_overflow or self.is_filtered or self.is_quota or self.says(_NO_MODEL) or self.says(_BAD_KEY):
+            return False
+        return self.status in (400, 422) or (self.status in (404, 500, 501) and self.says(_FORMAT))
+
+    @property
+    def is_outage(self) -> bool:
+        """Whether the endpoint is down or overloaded, so that the same request may work later."""
+        if self.is_overflow or self.is_quota or self.refuses_format:
+            return False
+        return isinstance(self, NoConnection) or self.status in (408, 409, 429) or self.status >= 500
 
 
-def refuses_format(error: BaseException) -> bool:
-    """Return whether the server refused this way of asking for JSON, so that another may work.
-
-    Most servers refuse with status 400 or 422, but llama-cpp-python does so with 500.
-    """
-    said = str(error)
-    if is_overflow(error) or _NO_MODEL.search(said) or _QUOTA.search(said):
-        return False
-    return _status(error) in (400, 422) or (_status(error) in (404, 500, 501) and bool(_FORMAT.search(said)))
+class NoConnection(RequestFailed):
+    """No response came."""
 
 
-def is_transient(error: BaseException) -> bool:
-    """Return whether the error is an outage that should end soon enough to wait and retry."""
-    return _is_outage(error) and retry_after(error) <= LONGEST_WAIT_S
+class TimedOut(NoConnection):
+    """The whole reply did not come in time."""
 
 
-def _is_outage(error: BaseException) -> bool:
-    if is_overflow(error) or refuses_format(error) or _QUOTA.search(str(error)):
-        return False
-    return isinstance(error, openai.APIConnectionError) or _status(error) in (408, 409, 429) or _status(error) >= 500
+class BadReply(RequestFailed):
+    """The endpoint reported success, but sent something other than what was asked for."""
 
 
-def retry_after(error: BaseException | None) -> float:
-    """Return the seconds that the server asked us to wait, or 0."""
-    value = error.response.headers.get("retry-after", "") if isinstance(error, openai.APIStatusError) else ""
-    if re.fullmatch(r"\d+(?:\.\d+)?", value):
-        return float(value)
-    try:
-        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
-    except (ValueError, TypeError):
-        return 0.0
+def explain(error: RequestFailed, endpoint: Endpoint) -> CuratorError:
+    """Turn a failed request into an error that names the cause and the next step, without the API key."""
+    if error.is_overflow:
+        return ContextOverflow("The request is too long. Lower MEMCURATOR_MODEL_CONTEXT.")
+    secrets = [*filter(None, [endpoint.api_key]), *endpoint.secret_headers]
+    said = shorten(redact(error.message, secrets), 200).rstrip(".")
+    if error.is_filtered:
+        return Refused(f"The content filter at {endpoint.address} refused the request: {said}.")
+    kind = ModelOutage if error.is_outage else ModelError
+    return kind(_explanation(error, said, endpoint))
 
 
-def proxy_variable(endpoint: Endpoint) -> str | None:
+def _proxy_variable(endpoint: Endpoint) -> str | None:
     """Return the name of the environment variable that sends this endpoint's requests through a proxy."""
     url = urlsplit(endpoint.base_url)
     names = (name for stem in (f"{url.scheme}_proxy", "all_proxy") for name in (stem, stem.upper()))
-    if proxy_bypass(url.hostname or ""):
+    if not url.hostname or proxy_bypass(url.hostname):
         return None
     return next((name for name in names if os.environ.get(name)), None)
 
 
-def explain(error: BaseException, endpoint: Endpoint) -> ModelError:
-    """Turn a client error into a ModelError that names the cause and the next step, without the API key."""
-    kind = ModelOutage if _is_outage(error) else ModelError
-    return kind(redact(_explanation(error, endpoint), filter(None, [endpoint.api_key])))
-
-
-def _explanation(error: BaseException, endpoint: Endpoint) -> str:
+def _explanation(error: RequestFailed, said: str, endpoint: Endpoint) -> str:
     where = endpoint.address
-    status = _status(error)
-    proxy = proxy_variable(endpoint)
+    status = error.status
+    proxy = _proxy_variable(endpoint)
     names = endpoint.names
-    body = getattr(error, "body", None)
-    said = shorten(str(body.get("message", body) if isinstance(body, dict) else body or error), 200).rstrip(".")
-    if proxy and (isinstance(error, openai.APIConnectionError) or status in (407, 502)):
+    if proxy and (isinstance(error, NoConnection) or status in (407, 502)):
         advice = "Unset it, or add the host to NO_PROXY."
-        if isinstance(error, openai.APITimeoutError):
+        if isinstance(error, TimedOut):
             advice += " If the model is only slow, raise MEMCURATOR_MODEL_TIMEOUT."
         return f"Cannot reach {where} through the proxy in {proxy}. {advice}"
-    if isinstance(error, openai.APITimeoutError):
+    if isinstance(error, TimedOut):
         return f"{where} timed out after {endpoint.timeout:g} s. Check the server, or raise MEMCURATOR_MODEL_TIMEOUT."
-    if isinstance(error, openai.APIConnectionError):
-        cause = shorten(str(error.__cause__ or error), 120).rstrip(".")
-        return f"Cannot connect to {where}: {cause}. Check {names.base_url}, and that the server runs."
-    if status == 402 or _QUOTA.search(str(error)):
+    if isinstance(error, NoConnection):
+        return f"Cannot connect to {where}: {said}. Check {names.base_url}, and that the server runs."
+    if error.is_quota:
         return f"The quota at {where} is used up. Add credit, or unset MEMCURATOR_MODEL to use the built-in engine."
-    if status == 401:
-        return f"{where} refused the API key (401). {'Check' if endpoint.api_key else 'Set'} {names.api_key}."
-    if _NO_MODEL.search(str(error)):
+    if status == 401 or error.says(_BAD_KEY):
+        return f"{where} refused the API key ({status}). {'Check' if endpoint.api_key else 'Set'} {names.api_key}."
+    if error.says(_NO_MODEL):
         return f"{where} does not know the model {endpoint.model!r}. Check {names.model}."
+    if error.says("thought_signature") and endpoint.provider != "google":
+        return f"{where} needs the model's thought signatures back. Use its own API: set MEMCURATOR_PROVIDER=google."
     if status == 403:
         return f"{where} denied access (403): {said}. Check {names.api_key} and {names.model}."
     if status == 429:
@@ -107,9 +139,6 @@ def _explanation(error: BaseException, endpoint: Endpoint) -> str:
         return f"{where} failed with status {status}: {said}. Try again later."
     if status in (0, 404, 405) or said.startswith("<"):
         reply = f"status {status}" if status else "a web page (HTML) or other text"
-        return f"{where} answered with {reply}, not a chat completion. Check {names.base_url}; it usually ends in /v1."
+        hint = "; it usually ends in /v1" if endpoint.provider == "openai" else ""
+        return f"{where} answered with {reply}, not a chat completion. Check {names.base_url}{hint}."
     return f"{where} refused the request ({status}): {said}. Check {names.model} and {names.base_url}."
-
-
-def _status(error: BaseException) -> int:
-    return error.status_code if isinstance(error, openai.APIStatusError) else 0

@@ -7,13 +7,9 @@ Only the fields that they read are checked, since servers differ in the rest.
 import json
 from typing import Any, Literal
 
-import httpx2
-import openai
 from pydantic import Base64Bytes, BaseModel, Field, field_validator
 
-
-class BadReply(openai.OpenAIError):
-    """The endpoint reported success, but sent no chat completion or no embeddings."""
+from memcurator.agents.models.failures import RequestFailed
 
 
 class _Function(BaseModel):
@@ -66,9 +62,7 @@ class _Usage(BaseModel):
     completion_tokens_details: _UsageDetails | None = None
 
 
-class ChatCompletion(BaseModel):
-    """The reply to a chat request."""
-
+class _ChatCompletion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
 
@@ -84,28 +78,42 @@ class _Vector(BaseModel):
         return embedding
 
 
-class Embeddings(BaseModel):
-    """The reply to an embedding request."""
-
+class _Embeddings(BaseModel):
     data: list[_Vector] = Field(min_length=1)
 
 
-def check(expected: type[BaseModel], response: httpx2.Response) -> None:
-    """Raise BadReply where a successful response lacks the expected shape. This is a hook of the HTTP client."""
-    if not response.is_success:
-        return
-    try:
-        body = json.loads(response.read())
-        # Some gateways report a failure, such as a used-up quota, with status 200.
-        if isinstance(body, dict) and body.get("error"):
-            raise BadReply(str(body["error"]))
-        expected.model_validate(body)
-    except (ValueError, RecursionError) as error:
-        raise BadReply(f"The reply does not have the shape of {expected.__name__}.") from error
+class _Response(BaseModel):
+    id: str
+    output: list[dict[str, Any]]
 
 
-async def acheck(expected: type[BaseModel], response: httpx2.Response) -> None:
-    """Do what `check` does, for the asynchronous HTTP client."""
-    if response.is_success:
-        await response.aread()
-        check(expected, response)
+class _AnthropicMessage(BaseModel):
+    role: Literal["assistant"]
+    content: list[dict[str, Any]]
+    usage: dict[str, Any]
+
+
+class _GoogleResponse(BaseModel):
+    candidates: list[dict[str, Any]] = Field(min_length=1)
+
+
+def check_openai(body: Any) -> None:
+    """Raise ValueError unless the body is a chat completion, or a response of the Responses API."""
+    is_response = isinstance(body, dict) and body.get("object") == "response"
+    (_Response if is_response else _ChatCompletion).model_validate(body)
+
+
+def check_anthropic(body: Any) -> None:
+    _AnthropicMessage.model_validate(body)
+
+
+def check_google(body: Any) -> None:
+    """Raise ValueError unless the body has a candidate. A prompt that was blocked is a failed request."""
+    match body:
+        case {"promptFeedback": {"blockReason": reason}}:
+            raise RequestFailed(str(reason), 400, "content_filter")
+    _GoogleResponse.model_validate(body)
+
+
+def check_embeddings(body: Any) -> None:
+    _Embeddings.model_validate(body)

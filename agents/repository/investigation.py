@@ -4,11 +4,11 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from memcurator.agents.curator.engines.excerpts import labelled
+from memcurator.agents.models.chat import ChatModel
 from memcurator.agents.repository.lookup import Findings
 from memcurator.agents.repository.names import SPAN
 from memcurator.agents.repository.reading import Read, Reader, Search
@@ -18,9 +18,6 @@ from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import shorten, tokens
 from memcurator.storage.memory.entries import Entry, Ref, parse
 from memcurator.storage.memory.layout import Memory
-
-if TYPE_CHECKING:
-    from memcurator.agents.models.chat import ChatModel
 
 ROUNDS = 4
 _SHARE_OF_LIMIT = 0.85
@@ -83,7 +80,7 @@ def batches(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
 
 @dataclass(frozen=True)
 class Investigator:
-    model: "ChatModel"
+    model: ChatModel
     reader: Reader
     memory: Memory
     findings: Mapping[Ref, Findings]

@@ -1,7 +1,6 @@
 """Builds a Deep Agent from an agent's memory files, tools and models."""
 
-from contextlib import AsyncExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -11,14 +10,12 @@ from langchain.agents.middleware import (
     AgentMiddleware,
     HumanInTheLoopMiddleware,
     InterruptOnConfig,
-    ModelFallbackMiddleware,
-    ModelRetryMiddleware,
     TodoListMiddleware,
 )
 from langchain_core.tools import BaseTool
 
+from memcurator.agents.models.calls import Caller
 from memcurator.agents.models.endpoint import Endpoint
-from memcurator.agents.models.errors import ModelOutage
 from memcurator.agents.runner.checkpoints import Checkpoints
 from memcurator.agents.runner.ledger import Ledger
 from memcurator.agents.runner.model import RunModel
@@ -45,8 +42,7 @@ class Assembly:
     backend: BackendProtocol
     tools: list[BaseTool]
     needing_approval: list[str]
-    closing: AsyncExitStack
-    _models: dict[Endpoint, RunModel] = field(default_factory=dict)
+    caller: Caller
 
     def agent(self) -> Any:
         """Build the Deep Agent, with its subagents and middleware."""
@@ -80,7 +76,7 @@ class Assembly:
         named = None if part.path.startswith(".") else part.fields.get("model")
         endpoint = self.endpoint
         if isinstance(named, str) and named not in ("", "inherit"):
-            endpoint = replace(endpoint, model=named, names=replace(endpoint.names, model=f"`model` in {part.path}"))
+            endpoint = endpoint.with_model(named, named_in=f"`model` in {part.path}")
         wanted = ["*"] if part.tools is None else [name.rpartition("__")[2] for name in part.tools] + part.tools
         return {
             "name": part.name,
@@ -95,21 +91,20 @@ class Assembly:
         """Return the middleware for the agent or for one subagent, outermost first."""
         pausing: dict[str, bool | InterruptOnConfig] = dict.fromkeys(self.needing_approval, True)
         pausing[ASK] = {"allowed_decisions": ["respond"]}
-        middleware: list[AgentMiddleware[Any, Any]] = [
+        return [
             MemoryPrompt(lambda: self.memory, with_instructions=with_instructions),
-            ModelRetryMiddleware(retry_on=(ModelOutage,), on_failure="error"),
+            _PerCall(pausing, interrupt_mode="per_call"),
+            ToolCalls(self.ledger, subagent),
         ]
-        if self.endpoint.fallback:
-            fallback = self._model(self.endpoint.fallback, subagent)
-            middleware.append(ModelFallbackMiddleware(fallback, fallback_on=(ModelOutage,)))
-        return [*middleware, _PerCall(pausing, interrupt_mode="per_call"), ToolCalls(self.ledger, subagent)]
 
     def _model(self, endpoint: Endpoint, subagent: str | None) -> RunModel:
-        """Return the model for the agent or for one subagent. Those on one endpoint share its connections."""
-        if endpoint not in self._models:
-            self._models[endpoint] = RunModel.at(endpoint, self.ledger)
-            self.closing.push_async_callback(self._models[endpoint].aclose)
-        return self._models[endpoint].model_copy(update={"subagent": subagent})
+        return RunModel(
+            endpoint=endpoint,
+            caller=self.caller,
+            ledger=self.ledger,
+            subagent=subagent,
+            profile={"max_input_tokens": endpoint.context},
+        )
 
 
 class _PerCall(HumanInTheLoopMiddleware[Any, Any]):

@@ -2,23 +2,27 @@
 
 import asyncio
 import json
-import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
-import openai
 from langchain_core.exceptions import ContextOverflowError
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.outputs import ChatResult
-from langchain_openai import ChatOpenAI
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import Runnable
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field, SkipValidation
 
-from memcurator.agents.models import client, failures
+from memcurator.agents.models.calls import Attempt, Caller, Request
 from memcurator.agents.models.endpoint import Endpoint
+from memcurator.agents.models.errors import ContextOverflow
 from memcurator.agents.models.meter import Meter
+from memcurator.agents.models.providers import Provider, Reply
+from memcurator.agents.models.providers.api import ApiProvider
 from memcurator.agents.runner.ledger import Ledger
 from memcurator.storage.base.text import storable, tokens
-from memcurator.storage.base.tracing import span
 from memcurator.storage.database.tables import Step, now
 from memcurator.storage.usage import spending
 
@@ -26,73 +30,82 @@ SUMMARY = "summary"
 """Stands for the subagent in the step of a call that only shortens a long thread."""
 
 
-class RunModel(ChatOpenAI):
-    """A `ChatOpenAI` that checks the run's limits before each call, and records the call as a step."""
+class RunModel(BaseChatModel):
+    """The model that Deep Agents sees. It passes each call to the endpoint's provider, and records it as a step."""
 
     endpoint: SkipValidation[Endpoint] = Field(exclude=True, repr=False)
+    caller: SkipValidation[Caller] = Field(exclude=True, repr=False)
     ledger: SkipValidation[Ledger] = Field(exclude=True, repr=False)
     subagent: str | None = None
 
-    @classmethod
-    def at(cls, endpoint: Endpoint, ledger: Ledger) -> "RunModel":
-        """Make the model for an endpoint. The caller closes it with `aclose`."""
-        profile = {"max_input_tokens": endpoint.context}
-        options = client.chat_options(endpoint) | {"profile": profile, "disable_streaming": True}
-        return cls(endpoint=endpoint, ledger=ledger, **options)
+    @property
+    def _llm_type(self) -> str:
+        return "memcurator"
 
-    async def aclose(self) -> None:
-        self.root_client.close()
-        await self.root_async_client.close()
+    def bind_tools(self, tools: Sequence[Any], **_: Any) -> Runnable[LanguageModelInput, AIMessage]:
+        return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools])
 
-    async def _agenerate(self, messages: list[BaseMessage], *given: Any, **named: Any) -> ChatResult:
-        """Make one model call within the limits, and record it as a step whether it succeeds or fails."""
-        ledger = self.ledger
-        size = _size(messages) + tokens(json.dumps(named.get("tools", "")))
-        ledger.admit(size)
-        booking = await asyncio.to_thread(Meter(ledger.db, ledger.job.agent, self.endpoint).admit, size)
-        who = self.subagent if "tools" in named else SUMMARY
-        step = Step(kind="model", name=self.model_name, subagent=who, started_at=now(), input_tokens=0, output_tokens=0)
-        began = time.monotonic()
-        failure: Exception | None = None
+    def _generate(self, *_: Any, **__: Any) -> ChatResult:
+        raise NotImplementedError("A run is asynchronous.")
+
+    async def _agenerate(self, messages: list[BaseMessage], *_: Any, **named: Any) -> ChatResult:
+        tools = named.get("tools", [])
+
+        def send(provider: Provider) -> Awaitable[Reply]:
+            assert isinstance(provider, ApiProvider)
+            return provider.converse(messages, tools)
+
+        request = Request(send, _size(messages), tokens(json.dumps(tools)))
+        meter = Meter(self.ledger.db, self.ledger.job.agent, self.endpoint)
+        account = _Account(self.ledger, meter, self.subagent if tools else SUMMARY)
         try:
-            with span("model.call", model=self.model_name, tokens=size):
-                result = await super()._agenerate(list(map(_with_plain_text, messages)), *given, **named)
-        except openai.OpenAIError as error:
-            if failures.is_overflow(error):
-                failure = ContextOverflowError(str(error))  # Deep Agents then makes a summary, and tries again.
-            else:
-                failure = failures.explain(error, self.endpoint)
-            step.failed = True
-            step.text = str(failure)
-        else:
-            _describe(step, result.generations[0].message, size)
-        step.seconds = time.monotonic() - began
-        spent = step.input_tokens + step.output_tokens
-        await ledger.record(step, size, lambda session: spending.settle(session, booking, spent))
-        if failure:
-            raise failure
-        return result
+            reply = (await self.caller.call(self.endpoint, request, account)).message
+        except ContextOverflow as error:
+            raise ContextOverflowError(str(error)) from error  # Deep Agents then makes a summary, and tries again.
+        assert reply
+        if isinstance(reply.content, str):
+            reply.content = storable(reply.content)
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+
+@dataclass
+class _Account:
+    """Holds a run's call to the run's limits and the meter's, and records each attempt as a step."""
+
+    ledger: Ledger
+    meter: Meter
+    subagent: str | None
+    _size: int = 0
+    _booking: str = ""
+    _started_at: datetime = field(default_factory=now)
+
+    async def admit(self, size: int) -> None:
+        self.ledger.admit(size)
+        self._size = size
+        self._booking = await asyncio.to_thread(self.meter.admit, size)
+        self._started_at = now()
+
+    async def record(self, attempt: Attempt) -> None:
+        step = _step(attempt)
+        step.subagent = self.subagent
+        step.started_at = self._started_at
+        spent = attempt.usage.tokens
+        await self.ledger.record(step, self._size, lambda session: spending.settle(session, self._booking, spent))
 
 
 def _size(messages: Sequence[BaseMessage]) -> int:
     return sum(tokens(storable(f"{message.text}{getattr(message, 'tool_calls', '')}")) for message in messages)
 
 
-def _with_plain_text(message: BaseMessage) -> BaseMessage:
-    """Join a message's text blocks into one string. Several servers refuse a list that has only text."""
-    parts = message.content
-    if isinstance(parts, list) and all(isinstance(part, str) or part.get("type") == "text" for part in parts):
-        return message.model_copy(update={"content": "\n".join(p if isinstance(p, str) else p["text"] for p in parts)})
-    return message
-
-
-def _describe(step: Step, reply: BaseMessage, size: int) -> None:
-    """Copy a reply's text, tool calls and token counts into its step."""
-    assert isinstance(reply, AIMessage)
-    if isinstance(reply.content, str):
-        reply.content = storable(reply.content)
-    counted = reply.usage_metadata
-    step.text = str(reply.text)
-    step.calls = [storable(call["name"]) for call in reply.tool_calls]
-    step.input_tokens = (counted and counted["input_tokens"]) or size
-    step.output_tokens = (counted and counted["output_tokens"]) or _size([reply])
+def _step(attempt: Attempt) -> Step:
+    usage = attempt.usage
+    step = Step(kind="model", name=attempt.endpoint.model, seconds=attempt.seconds, cost=usage.cost)
+    step.input_tokens = usage.input_tokens
+    step.output_tokens = usage.output_tokens
+    if attempt.error:
+        step.failed = True
+        step.text = str(attempt.error)
+    elif attempt.reply and attempt.reply.message:
+        step.text = attempt.reply.text
+        step.calls = [storable(call["name"]) for call in attempt.reply.message.tool_calls]
+    return step

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -15,6 +15,7 @@ from langgraph.types import Command
 from langsmith import tracing_context
 
 from memcurator.agents import recall
+from memcurator.agents.models.calls import Caller
 from memcurator.agents.models.endpoint import Embedding, Endpoint
 from memcurator.agents.models.errors import ContextOverflow
 from memcurator.agents.runner import own_tools
@@ -95,6 +96,7 @@ async def _work(
         own_tools.search_memory(partial(recall.search, db, asker, memory, dependencies.embedding)),
     ]
     async with AsyncExitStack() as stack:
+        caller = await stack.enter_async_context(aclosing(Caller()))
         needing_approval = []
         if servers:
             # The MCP SDK takes half a second to import.
@@ -109,7 +111,7 @@ async def _work(
             needing_approval = box.needing_approval
         backend = mounted(MemoryBackend(lambda: memory, partial(_propose, ledger)))
         agent = Assembly(
-            ledger, memory, dependencies.endpoint.for_role("run"), backend, tools, needing_approval, stack
+            ledger, memory, dependencies.endpoint.for_role("run"), backend, tools, needing_approval, caller
         ).agent()
         config: RunnableConfig = {
             "configurable": {"thread_id": str(thread.id)},

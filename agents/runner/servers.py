@@ -1,6 +1,7 @@
 """Starts the MCP servers of `tools.json` for one try of a run, and gives the tools that its user may call."""
 
 import asyncio
+import json
 import os
 import re
 import tempfile
@@ -17,14 +18,15 @@ from langchain_mcp_adapters.interceptors import MCPToolCallRequest, MCPToolCallR
 from langchain_mcp_adapters.sessions import Connection, create_session
 from langchain_mcp_adapters.tools import load_mcp_tools
 from mcp import ClientSession, McpError, StdioServerParameters, stdio_client
-from mcp.types import CONNECTION_CLOSED
+from mcp.types import CONNECTION_CLOSED, CallToolResult, TextContent
 
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import redact
-from memcurator.storage.base.text import shorten
+from memcurator.storage.base.text import digest, shorten
 from memcurator.storage.memory.tools import Server
 
 _CLOSED_WITHIN_S = 5
+_LONGEST_NAME = 64
 
 
 class ServerError(CuratorError):
@@ -69,7 +71,7 @@ async def started(servers: Mapping[str, Server], options: ServerOptions) -> Asyn
             needs_approval = link.server.needs_approval(tool.name)
             if names[tool.name] > 1:
                 tool.name = f"{link.name}_{tool.name}"
-            tool.name = re.sub(r"[^A-Za-z0-9_-]", "_", tool.name)
+            tool.name = _valid_name(tool.name)
             box.tools.append(tool)
             if needs_approval:
                 box.needing_approval.append(tool.name)
@@ -157,7 +159,7 @@ class _ServerConnection:
         try:
             await asyncio.wait([call, self.task], return_when=asyncio.FIRST_COMPLETED)
             if call.done():
-                return call.result()
+                return _readable(call.result())
         except McpError as error:
             if error.error.code != CONNECTION_CLOSED:
                 raise
@@ -174,6 +176,21 @@ class _ServerConnection:
         if cause:
             what += f": {cause}"
         return ServerError(f"The MCP server {self.name!r} {what}. Check it, and its entry in tools.json.")
+
+
+def _valid_name(name: str) -> str:
+    """Return a tool's name as model APIs accept it. A long one is cut, and ends in a digest that keeps it apart."""
+    valid = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    if len(valid) <= _LONGEST_NAME:
+        return valid
+    return f"{valid[: _LONGEST_NAME - 9]}_{digest(name)[:8]}"
+
+
+def _readable(result: MCPToolCallResult) -> MCPToolCallResult:
+    """Give a result that has only structured content the same as text, since a model is shown nothing else."""
+    if isinstance(result, CallToolResult) and not result.content and result.structuredContent is not None:
+        result.content = [TextContent(type="text", text=json.dumps(result.structuredContent, ensure_ascii=False))]
+    return result
 
 
 def _tail(descriptor: int) -> str:

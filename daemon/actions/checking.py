@@ -1,11 +1,14 @@
 """Testing the memory as it is now: its files, its size, and the probes of approved proposals."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from memcurator.agents.curator.run import Progress
+from memcurator.agents.curator.verify.prober import Prober
 from memcurator.agents.health import Problem, examine
+from memcurator.agents.models.chat import ChatModel
 from memcurator.agents.models.endpoint import Usage
 from memcurator.agents.models.meter import Meter
 from memcurator.daemon.settings import Settings
@@ -75,13 +78,10 @@ def check(
     result = CheckResult(len(memory.files), problems, probes, owners, {}, Usage(), memory.main_file(), prefix)
     if not probes or not replay or not (endpoint := settings.endpoint(agent)):
         return result
-    # The client takes a second to import.
-    from memcurator.agents.curator.verify.prober import Prober
-    from memcurator.agents.models.chat import ChatModel
-
     model = ChatModel(endpoint, AnswerCache(db, agent), Meter(db, agent, endpoint)) if agent else ChatModel(endpoint)
     progress("Replaying probes", 0, 0)
-    replies = Prober(model, settings.secrets).answer(memory, probes)
+    with closing(model):
+        replies = Prober(model, settings.secrets).answer(memory, probes)
     return replace(result, replies=replies, usage=model.usage)
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from memcurator.agents.models import trying
 from memcurator.daemon.actions import agents
 from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import agent_named, all_agents
@@ -16,10 +17,6 @@ from memcurator.storage.base.text import counted
 from memcurator.storage.memory.folder import destination, read_memory
 from memcurator.storage.memory.validation import problems
 from memcurator.storage.transcripts.discovery import Project
-
-
-class Ready(BaseModel):
-    ready: bool
 
 
 class Diagnosis(BaseModel):
@@ -31,7 +28,7 @@ class Diagnosis(BaseModel):
 def diagnose(load_settings: Callable[[], Settings], agent_name: str | None, *, notify: bool) -> list[Diagnosis]:
     """Run every check. If the settings cannot be loaded, their check fails and the others are skipped."""
     checks: dict[str, Callable[[Settings], str]] = {
-        "endpoint": _endpoint,
+        "endpoint": lambda settings: _endpoint(settings, agent_name),
         "settings": lambda settings: _settings(settings, _folder(settings, agent_name)),
         "files": lambda settings: _files(_folder(settings, agent_name)),
         "database": lambda settings: _database(settings, agent_name),
@@ -62,17 +59,16 @@ def _folder(settings: Settings, name: str | None) -> Path | None:
     return Path.cwd().resolve()
 
 
-def _endpoint(settings: Settings) -> str:
-    if not (endpoint := settings.endpoint()):
+def _endpoint(settings: Settings, name: str | None) -> str:
+    agent = None
+    with suppress(CuratorError), settings.database() as db:  # The database's own check reports its faults.
+        agent = agents.find(db, name)
+    if not (endpoint := settings.endpoint(agent)):
         return "No chat model is set, so the built-in engine works and nothing is sent."
-    from memcurator.agents.models.chat import ChatModel
-
     each = [replace(endpoint, fallback=None)]
     if endpoint.fallback:
         each.append(endpoint.fallback)
-    for one in each:
-        ChatModel(one).ask([("user", 'Answer with this JSON alone: {"ready": true}')], Ready)
-    return " ".join(f"{one.model} answers at {one.address}." for one in each)
+    return " ".join(map(trying.try_out, each))
 
 
 def _notify(settings: Settings) -> str:

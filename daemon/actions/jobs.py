@@ -71,7 +71,7 @@ def submit(
     settings: Settings, db: Database, agent: Agent, asked: RunRequest, *, by: str, key: Key | None = None
 ) -> Job:
     """Queue a run of the agent. Its text is stored without secrets."""
-    checked = running.checked(settings, db, asked)
+    checked = running.checked(settings, db, agent, asked)
     return change_once(db, key, lambda session: agent_runs.submit(session, agent, checked, by=by))
 
 

@@ -10,7 +10,7 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import RetryJob
 from memcurator.storage.conversations import intake
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Job, Pause, Run
+from memcurator.storage.database.tables import Agent, Job, Pause, Run
 from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.queue import dispatch, hosts
 from memcurator.storage.runs import agent_runs
@@ -24,7 +24,7 @@ _HOW = (
 _NOTED = "Noted. What comes of it will wait in the inbox for a person's approval."
 
 
-def checked(settings: Settings, db: Database, asked: agent_runs.RunRequest) -> agent_runs.RunRequest:
+def checked(settings: Settings, db: Database, agent: Agent, asked: agent_runs.RunRequest) -> agent_runs.RunRequest:
     """Return the request without secrets, as it is stored. Raise if no process has a chat model to run it."""
     asked = replace(asked, text=agent_runs.cleaned(asked.text, configured_secrets(settings)))
     if not asked.text:
@@ -32,7 +32,7 @@ def checked(settings: Settings, db: Database, asked: agent_runs.RunRequest) -> a
     with db.transaction() as session:
         daemons = hosts.running(session)
     has_model = any(host.has_model for host in daemons) if daemons else bool(settings.model)
-    if has_model or _only_remembers(asked.text):
+    if has_model or agent.provider or _only_remembers(asked.text):
         return asked
     where = "the daemon has none. Restart it with one" if daemons else "none is set"
     raise CuratorError(f"A job needs a chat model, and {where}. {_HOW}")

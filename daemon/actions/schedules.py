@@ -24,7 +24,7 @@ class Slot(NamedTuple):
 
 def add(settings: Settings, db: Database, agent: Agent, asked: RunRequest, schedule: str, *, by: str) -> ScheduledJob:
     """Store a run to be submitted at the times of a cron expression."""
-    checked = running.checked(settings, db, asked)
+    checked = running.checked(settings, db, agent, asked)
     with db.transaction() as session:
         added = scheduled_jobs.add(session, agent, checked, cron.checked(schedule), by=by)
         session.refresh(added)

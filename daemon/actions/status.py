@@ -68,7 +68,7 @@ def of_all(settings: Settings, db: Database) -> list[AgentSummary]:
 
 def of_agent(settings: Settings, db: Database, agent: Agent) -> AgentStatus:
     """Sync an agent's memory, and return its status."""
-    model = settings.model and agent.models.get("default", settings.model)
+    model = settings.model_label(agent)
     memory = sync_memory(db, agent)
     with db.transaction() as session:
         statuses = [proposal.status for proposal in proposals.with_status(session, agent, PENDING)]

@@ -8,7 +8,7 @@ from typing import Annotated, get_args
 import typer
 
 from memcurator.agents.collect import checkpointers
-from memcurator.agents.models.endpoint import ModelRole
+from memcurator.agents.models.endpoint import PROVIDERS, ModelRole
 from memcurator.daemon import cron
 from memcurator.daemon.actions import agents
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
@@ -50,6 +50,9 @@ def set_(
         list[str] | None,
         typer.Option("--teacher", metavar="NAME", help="In those, learn only from this speaker. Give each; or `all`."),
     ] = None,
+    provider: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its own provider, in place of MEMCURATOR_PROVIDER; or `none`.")
+    ] = None,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -85,6 +88,8 @@ def set_(
         values["sources"] = [] if sources == ["none"] else list(dict.fromkeys(map(_source, sources)))
     if teachers:
         values["teachers"] = [] if teachers == ["all"] else teachers
+    if provider is not None:
+        values["provider"] = _provider(provider)
     with opened(context, agent_name) as (db, agent):
         if models:
             values["models"] = _models(agent.models, models)
@@ -99,6 +104,8 @@ def set_(
         say(schedule_line(agent, settings_of(context).timezone))
         most = (f"{number:,} {name.replace('_', '-')}" for name, number in asdict(agent.limits).items())
         say(f"Limits of a job: {', '.join(most)}.")
+        if agent.provider:
+            say(f"Provider: {agent.provider}.")
         if agent.models:
             say(f"Models: {', '.join(f'{role}={name}' for role, name in agent.models.items())}.")
         if agent.reads_repository is not None:
@@ -141,6 +148,13 @@ def _kinds(text: str) -> list[str]:
     if unknown := [kind for kind in given if kind not in known]:
         raise typer.BadParameter(f"{unknown[0]!r} is no kind of proposal. Choose from {', '.join(known)}.")
     return [kind for kind in known if kind in given]
+
+
+def _provider(given: str) -> str | None:
+    name = given.strip().lower()
+    if name != "none" and name not in PROVIDERS:
+        raise typer.BadParameter(f"{name!r} is no provider. Choose from {', '.join(PROVIDERS)}.")
+    return None if name == "none" else name
 
 
 def _models(old: dict[str, str], given: list[str]) -> dict[str, str]:

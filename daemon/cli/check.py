@@ -10,7 +10,7 @@ import typer
 from memcurator.daemon.actions import agents, checking
 from memcurator.daemon.actions.checking import CheckResult
 from memcurator.daemon.cli import check_formats
-from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, settings_of
+from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, Provider, prefer_flags, settings_of
 from memcurator.daemon.cli.terminal import print_json, progress_bar, say
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, shorten
@@ -40,18 +40,18 @@ def check(
     ] = Format.text,
     budget: Budget = None,
     model: Model = None,
+    provider: Provider = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
     """Test the memory: its files, its size, what it names and, with a chat model, its approved rules."""
     if as_json and output != Format.text:
         raise typer.BadParameter("Give --json or --format, not both.")
-    settings = settings_of(context, model=model)
+    settings = settings_of(context).chosen(provider, model)
     place = (folder or Path.cwd()).resolve()
     with settings.database() as db:
         agent = agents.find(db, agent_name, folder)
-        if agent and model:
-            agent.models = {}
+        prefer_flags(agent, provider, model)
         if agent is None and (export or drop):
             raise CuratorError(f"{place} has no agent yet, so it has no probes. Run `memcurator curate` there.")
         if agent and drop:

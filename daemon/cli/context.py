@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from memcurator.agents.models.endpoint import ProviderName
 from memcurator.daemon.actions import agents, memory
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
@@ -21,6 +22,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AgentName = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. By default, this folder's.")]
 Folder = Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The memory's folder. By default, this one.")]
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="The chat model, in place of MEMCURATOR_MODEL.")]
+Provider = Annotated[
+    ProviderName | None, typer.Option(case_sensitive=False, help="What answers, in place of MEMCURATOR_PROVIDER.")
+]
 Budget = Annotated[
     int | None,
     typer.Option(metavar="TOKENS", min=1, help="The most that may be always loaded, in place of the agent's budget."),
@@ -42,6 +46,18 @@ class SettingsFiles:
 def settings_of(context: typer.Context, **flags: object) -> Settings:
     named: SettingsFiles = context.obj
     return Settings.load(named.config, named.env_file, **flags)
+
+
+def prefer_flags(agent: Agent | None, provider: str | None, model: str | None) -> None:
+    """Let a command's flags win over an agent's own provider and models. Nothing is stored."""
+    if not agent:
+        return
+    if model:
+        agent.models = {"default": model}
+    elif provider and provider != agent.provider:
+        agent.models = {}
+    if provider:
+        agent.provider = provider
 
 
 def person() -> str:

@@ -10,7 +10,17 @@ from memcurator.agents.curator.run import Request
 from memcurator.daemon.actions import agents, curating, foreground
 from memcurator.daemon.actions.curating import Approving, CurationResult
 from memcurator.daemon.actions.dry_run import dry_run, dry_run_unregistered
-from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, person, settings_of
+from memcurator.daemon.cli.context import (
+    AgentName,
+    AsJson,
+    Budget,
+    Folder,
+    Model,
+    Provider,
+    person,
+    prefer_flags,
+    settings_of,
+)
 from memcurator.daemon.cli.dry_run import print_dry_run
 from memcurator.daemon.cli.proposals import print_proposal
 from memcurator.daemon.cli.review import walk
@@ -38,26 +48,27 @@ def curate(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve all but held proposals and guards.")] = False,
     is_dry: Annotated[bool, typer.Option("--dry-run", help="Show what a chat model would be sent, and stop.")] = False,
     model: Model = None,
+    provider: Provider = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
     """Read new conversations, and propose changes to the memory."""
     if folder and agent_name:
         raise typer.BadParameter("Give DIR or --agent, not both.")
-    settings = settings_of(context, model=model)
+    settings = settings_of(context).chosen(provider, model)
     request = Request(sources=tuple(sources) if sources else None, teachers=tuple(teachers or ()), budget=budget)
     if not agent_name:
         settings.check_apart_from(folder or Path.cwd())
     with settings.database() as db:
         if is_dry:
             if known := agents.find(db, agent_name, folder):
+                prefer_flags(known, provider, model)
                 print_dry_run(dry_run(settings, db, known, request), as_json)
             else:
                 print_dry_run(dry_run_unregistered(settings, folder or Path.cwd(), request), as_json)
             return
         agent = agents.find_or_link(db, agent_name, folder)
-        if model:
-            agent.models = {}
+        prefer_flags(agent, provider, model)
         if is_interactive() and not (yes or as_json) and curating.needs_consent(settings, agent):
             _ask_for_consent(db, agent)
         curation = curate_here(settings, db, agent, request)

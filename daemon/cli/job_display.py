@@ -8,7 +8,7 @@ from rich.text import Text
 from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.cli.terminal import plain, print_json, say, when
 from memcurator.daemon.records.jobs import JobRecord, RunRecord, StepRecord, outcome
-from memcurator.storage.base.text import counted, shorten
+from memcurator.storage.base.text import counted, dollars, shorten
 from memcurator.storage.database.tables import Job, Pause, Step, now
 from memcurator.storage.runs import agent_runs
 
@@ -26,6 +26,8 @@ def step_line(step: Step) -> Text:
         did = f"{shorten(step.given, 100)} → {shorten(step.text, 100)}"
     else:
         cost = f", {step.input_tokens:,} tokens in, {step.output_tokens:,} out"
+        if step.cost is not None:
+            cost += f", {dollars(step.cost)}"
         if step.calls:
             did = f"calls {', '.join(step.calls)}"
         elif step.failed:

@@ -8,7 +8,7 @@ import typer
 from memcurator.agents.curator.run import Request
 from memcurator.daemon.actions import agents, foreground, jobs, remembering
 from memcurator.daemon.actions.curating import CurationResult
-from memcurator.daemon.cli.context import AgentName, AsJson, Model, person, settings_of
+from memcurator.daemon.cli.context import AgentName, AsJson, Model, Provider, person, prefer_flags, settings_of
 from memcurator.daemon.cli.curate import conclude, curate_here
 from memcurator.daemon.cli.terminal import print_json, progress_bar, say
 from memcurator.storage.database.tables import Job
@@ -19,24 +19,24 @@ def remember(
     text: Annotated[str | None, typer.Argument(help="What to remember. By default, the latest conversation.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve what comes of it, unless that is held.")] = False,
     model: Model = None,
+    provider: Provider = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
     """Curate now, from TEXT or from the conversation that you are having. A running daemon does it first of all."""
     if text is not None and not text.strip():
         raise typer.BadParameter("TEXT is empty.")
-    settings = settings_of(context, model=model)
+    settings = settings_of(context).chosen(provider, model)
     if not agent_name:
         settings.check_apart_from(Path.cwd())
     with settings.database() as db:
         agent = agents.find_or_link(db, agent_name)
-        if model:
-            agent.models = {}
+        prefer_flags(agent, provider, model)
         if text:
             remembering.store_text(settings, db, agent, text)
         request = Request(sources=() if text else None, latest_is_finished=not text, skips_backlog=True)
         job = None
-        if not model and jobs.is_daemon_running(db):
+        if not model and not provider and jobs.is_daemon_running(db):
             with progress_bar() as progress:
                 job = foreground.curate_in_daemon(settings, db, agent, request, progress, by=person(), to_the_end=yes)
         if job and job.status != "done":

@@ -99,7 +99,7 @@ def _print_agent(settings: Settings, found: AgentStatus, running: list[Host]) ->
     say(f"Engine: {engine}. Last curated: {when(agent.curated_at)}.")
     say(schedule_line(agent, settings.timezone))
     _print_daemons(running)
-    if any(host.has_model != bool(found.model) for host in running):
+    if not agent.provider and any(host.has_model != bool(found.model) for host in running):
         other = "the built-in engine" if found.model else "a chat model"
         say(f"The daemon has other settings: it uses {other}.", style="yellow")
     _print_jobs(found)

@@ -192,6 +192,7 @@ class AgentRecord(BaseModel):
     auto_approve: list[str]
     sources: list[str]
     teachers: list[str]
+    provider: str | None = Field(description="Null where the settings choose it.")
     models: dict[str, str]
     reads_repository: bool | None = Field(description="Whether a chat model may. Null until a person has said.")
     limits: Limits

@@ -27,6 +27,7 @@ class StepRecord(BaseModel):
     seconds: float
     input_tokens: int
     output_tokens: int
+    cost: float | None = Field(description="In US dollars. Null where the price is not known.")
 
 
 class PauseRecord(BaseModel):
@@ -64,7 +65,7 @@ class RunRecord(BaseModel):
             thread=run.thread.name,
             user=run.thread.user,
             pauses=[PauseRecord.of(pause) for pause in run.pauses],
-            usage=Usage(run.model_calls, run.input_tokens, run.output_tokens),
+            usage=Usage(run.model_calls, run.input_tokens, run.output_tokens, run.cost),
             **{
                 name: getattr(run, name) for name in ("text", "reply", "revision", "proposals", "tool_calls", "seconds")
             },

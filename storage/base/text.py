@@ -53,3 +53,8 @@ def is_invisible(character: str) -> bool:
 def visible(text: str) -> str:
     """Escape each character that could move the cursor, reorder a line or hide in it."""
     return UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def dollars(amount: float) -> str:
+    """Write an amount of US dollars, to the cent or, if it is small, to a hundredth of one."""
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"

@@ -88,6 +88,9 @@ def record(session: Session, job: Job, step: Step, seconds: float, secrets: Iter
         run.model_calls += 1
     else:
         run.tool_calls += 1
+    if step.input_tokens:
+        is_known = step.cost is not None and (run.cost is not None or not run.input_tokens)
+        run.cost = (run.cost or 0) + (step.cost or 0) if is_known else None
     run.input_tokens += step.input_tokens or 0
     run.output_tokens += step.output_tokens or 0
     run.seconds = max(run.seconds, seconds)

@@ -8,7 +8,6 @@ import pytest
 from pydantic import BaseModel
 
 from memcurator.agents.models.chat import ChatModel
-from memcurator.agents.models.client import chat_options
 from memcurator.agents.models.embedding import embedder
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import ModelError
@@ -110,17 +109,17 @@ def test_a_key_that_cannot_be_sent_is_named(endpoint):
 
 def test_a_mistyped_host_is_named_before_any_request(endpoint):
     with pytest.raises(ModelError, match=r"no valid host name\. Check OPENAI_BASE_URL"):
-        chat_options(replace(endpoint, base_url=endpoint.base_url.replace(".", "..", 1)))
+        ask(replace(endpoint, base_url=endpoint.base_url.replace(".", "..", 1)))
 
 
 def test_a_bug_in_the_curator_surfaces_as_itself(endpoint, monkeypatch):
-    monkeypatch.setattr("memcurator.agents.models.chat.span", bug)
+    monkeypatch.setattr("memcurator.agents.models.calls.span", bug)
     with pytest.raises(TypeError, match="a bug of ours"):
         ask(endpoint)
 
 
 def test_a_bug_in_a_job_surfaces_as_itself(agent, monkeypatch):
-    monkeypatch.setattr("memcurator.agents.runner.model._describe", bug)
+    monkeypatch.setattr("memcurator.agents.runner.model._step", bug)
     failure = agent.failure()
     assert "TypeError" in failure and "OPENAI_BASE_URL" not in failure
 

@@ -35,7 +35,14 @@ def call(tool, **arguments):
     return Calls([(tool, arguments)])
 
 
+def completion(content, finish_reason="stop", usage=None, **message):
+    """A chat completion, to the letter."""
+    choice = {"index": 0, "message": {"role": "assistant", "content": content, **message}}
+    return Raw(200, {"choices": [{**choice, "finish_reason": finish_reason}], "usage": usage})
+
+
 HANG = object()
+DRIP = object()
 _EMPTY = {
     "notice": {"sightings": []},
     "gather": {"groups": []},
@@ -57,8 +64,8 @@ class Asked:
 
     @property
     def stage(self):
-        if "messages" not in self.body:
-            return "embed"
+        if "/chat/completions" not in self.path:
+            return "embed" if "/embeddings" in self.path else "native"
         if instructions("memory", "runner") in self.system:
             return "run"
         return next((stage for stage in _EMPTY if self.system == instructions(stage)), "other")
@@ -175,7 +182,9 @@ class Model:
 
     def answer(self, asked):
         self.requests.append(asked)
-        answer = self.before(asked) or self.script.get(asked.stage, _EMPTY.get(asked.stage, {"ready": True}))
+        answer = self.before(asked) or self.script.get(
+            asked.stage, _EMPTY.get(asked.stage, {"ready": True, "words": []})
+        )
         return answer(asked) if callable(answer) else answer
 
 
@@ -194,9 +203,16 @@ def operation(kind, text=None, entries=(), lessons=(), **rest):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        answer = self.server.model.answer(asked := Asked(body, self.path, self.headers))
+        asked = Asked(body, self.path, self.headers)
+        try:
+            answer = self.server.model.answer(asked)
+        except Exception as bug:  # A dropped connection would be tried again for minutes.
+            answer = error(403, f"The test's script failed: {bug!r}")
         if answer is HANG:
             self.server.model.closing.wait(30)
+            return
+        if answer is DRIP:
+            self._drip()
             return
         reply = answer if isinstance(answer, Raw) else _completion(asked, answer)
         is_page = isinstance(reply.body, str)
@@ -209,6 +225,13 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # The client was killed, or gave up.
             self.end_headers()
             self.wfile.write(payload)
+
+    def _drip(self):
+        self.send_response(200)
+        with suppress(ConnectionError):
+            self.end_headers()
+            while not self.server.model.closing.wait(0.02):
+                self.wfile.write(b" ")
 
     def log_message(self, *_):
         pass

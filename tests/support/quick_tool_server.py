@@ -33,14 +33,25 @@ def hang():
     sys.exit()
 
 
-TOOLS = {tool.__name__: tool for tool in (echo, send, environment, flood, fail, hang)}
+def picture():
+    return {
+        "content": [{"type": "text", "text": "A dot."}, {"type": "image", "data": "R0lGODlh", "mimeType": "image/gif"}]
+    }
 
 
-def described(tool):
+def weather():
+    return {"content": [], "structuredContent": {"degrees": 21}}
+
+
+TOOLS = {tool.__name__: tool for tool in (echo, send, environment, flood, fail, hang, picture, weather)}
+TOOLS |= {f"{'long_' * 14}{end}": lambda end=end: end for end in ("one", "two")}
+
+
+def described(name, tool):
     names = tool.__code__.co_varnames[: tool.__code__.co_argcount]
     required = names[: len(names) - len(tool.__defaults__ or ())]
-    properties = {name: {"type": "string"} for name in names}
-    return {"name": tool.__name__, "inputSchema": {"type": "object", "properties": properties, "required": required}}
+    properties = {argument: {"type": "string"} for argument in names}
+    return {"name": name, "inputSchema": {"type": "object", "properties": properties, "required": required}}
 
 
 def answer(method, given):
@@ -48,9 +59,10 @@ def answer(method, given):
         about = {"name": "trial", "version": "1"}
         return {"protocolVersion": given["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": about}
     if method == "tools/list":
-        return {"tools": [described(tool) for tool in TOOLS.values()]}
+        return {"tools": [described(name, tool) for name, tool in TOOLS.items()]}
     try:
-        return {"content": [{"type": "text", "text": TOOLS[given["name"]](**given.get("arguments", {}))}]}
+        result = TOOLS[given["name"]](**given.get("arguments", {}))
+        return result if isinstance(result, dict) else {"content": [{"type": "text", "text": result}]}
     except (TypeError, ValueError) as error:
         return {"content": [{"type": "text", "text": str(error)}], "isError": True}
 

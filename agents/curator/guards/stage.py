@@ -1,7 +1,6 @@
 """Guard: a model fills in a guard for a rule that keeps being broken, and code tests it on the history."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -11,6 +10,7 @@ from memcurator.agents.curator.guards import asking, backtest, candidates
 from memcurator.agents.curator.guards.asking import Suggestion, Suggestions
 from memcurator.agents.curator.guards.backtest import Past
 from memcurator.agents.curator.run import Curation
+from memcurator.agents.models.chat import ChatModel
 from memcurator.agents.models.errors import BadAnswer, ContextOverflow
 from memcurator.skills import instructions
 from memcurator.storage.base.redaction import redact
@@ -24,13 +24,10 @@ from memcurator.storage.memory.edits import Create, Files, Rewrite, wording
 from memcurator.storage.memory.guards import Guard, GuardError, parse
 from memcurator.storage.memory.layout import role
 
-if TYPE_CHECKING:
-    from memcurator.agents.models.chat import ChatModel
-
 _OVERRULED = "A later conversation reversed the rule that this guard checks."
 
 
-def propose_guards(run: Curation, model: "ChatModel") -> None:
+def propose_guards(run: Curation, model: ChatModel) -> None:
     """Propose guards for the themes that have changed. Only a linked agent has a harness that could check them."""
     if not run.agent.folder:
         return
@@ -85,7 +82,7 @@ def _take_back(run: Curation, session: Session, theme: Theme, files: Files) -> N
                 _store(run, session, proposals.Draft("retire", _OVERRULED, [removal]), files)
 
 
-def _ask(run: Curation, model: "ChatModel", shown: list[Theme], history: list[Past]) -> list[Suggestion]:
+def _ask(run: Curation, model: ChatModel, shown: list[Theme], history: list[Past]) -> list[Suggestion]:
     with locked_memory(run.db, run.agent) as memory, run.db.transaction() as session:
         known = _known_guards(session, run.agent, memory.files)
     text = redact("".join(asking.render(shown, history, known)), run.request.secrets)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from langsmith.utils import ContextThreadPoolExecutor
 from pydantic import BaseModel, TypeAdapter
@@ -11,6 +11,7 @@ from memcurator.agents.curator import entries_shown
 from memcurator.agents.curator.engines.excerpts import labelled, lead_up
 from memcurator.agents.curator.view import View
 from memcurator.agents.language.search import Index
+from memcurator.agents.models.chat import ChatModel
 from memcurator.skills import instructions
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import digest, shorten, tokens
@@ -19,9 +20,6 @@ from memcurator.storage.memory.edits import Append, Insert, Worded, named_entrie
 from memcurator.storage.memory.entries import Entry, parse
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.probes import UNSAID, Probe, Reply
-
-if TYPE_CHECKING:
-    from memcurator.agents.models.chat import ChatModel
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -57,7 +55,7 @@ class ProbeAnswers(BaseModel):
 
 
 class Prober:
-    def __init__(self, model: "ChatModel", secrets: frozenset[str]) -> None:
+    def __init__(self, model: ChatModel, secrets: frozenset[str]) -> None:
         self.model = model
         self.secrets = secrets
 

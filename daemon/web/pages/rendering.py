@@ -16,7 +16,7 @@ from memcurator.daemon.records.jobs import outcome
 from memcurator.daemon.web.pages import word_diff
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import Hint, RetryJob, RevertFirst, SeeList, SeeProposal, as_command
-from memcurator.storage.base.text import counted, digest, shorten, visible
+from memcurator.storage.base.text import counted, digest, dollars, shorten, visible
 from memcurator.storage.database.tables import INBOX, PENDING
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import evidence
@@ -128,6 +128,7 @@ _TEMPLATES.filters |= {
     "described": revisions.describe,
     "digest": digest,
     "evidence": evidence.of_lessons,
+    "dollars": dollars,
     "support": evidence.of_proposal,
     "grouped": "{:,}".format,
     "outcome": outcome,

@@ -39,6 +39,8 @@ class Agent(Base):
     """Transcripts, folders of them and checkpointers, beside those that are found for the agent's folder."""
     teachers: Mapped[list[str]] = mapped_column(default=list)
     """Where given, only these speakers teach in the sources and in posted conversations."""
+    provider: Mapped[str | None]
+    """What answers its model requests, in place of the provider in the settings."""
     models: Mapped[dict[str, str]] = mapped_column(default=dict)
     """Model names by role, in place of those in the settings."""
     reads_repository: Mapped[bool | None]

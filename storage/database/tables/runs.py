@@ -34,6 +34,8 @@ class Run(Base):
     tool_calls: Mapped[int] = mapped_column(default=0)
     input_tokens: Mapped[int] = mapped_column(default=0)
     output_tokens: Mapped[int] = mapped_column(default=0)
+    cost: Mapped[float | None]
+    """In US dollars, where the price is known."""
     seconds: Mapped[float] = mapped_column(default=0)
     allowances: Mapped[int] = mapped_column(default=1)
     """How many times its limits it may spend. A person's retry adds one."""
@@ -68,6 +70,8 @@ class Step(Base):
     seconds: Mapped[float]
     input_tokens: Mapped[int] = mapped_column(default=0)
     output_tokens: Mapped[int] = mapped_column(default=0)
+    cost: Mapped[float | None]
+    """In US dollars, where the price is known."""
 
 
 class Pause(Base):

@@ -115,3 +115,29 @@ def test_a_subagent_whose_list_of_tools_cannot_be_read_gets_none(agent, model):
     model.acts(call("task", subagent_type="reader", description="Read."), "Done.", on="Go.")
     agent.done()
     assert "send" in model.requests[0].tools and "send" not in model.requests[1].tools
+
+
+def test_a_tools_image_reaches_the_model_after_the_results(agent, model):
+    agent.give_tools()
+    look = call("picture") + call("echo", text="Hello.")
+    model.script["run"] = lambda asked: "Seen." if asked.said("tool") else look
+    agent.done()
+    *_, picture, echo, shown = model.asked("run")[-1].body["messages"]
+    assert (picture["content"], echo["content"], shown["role"]) == ("A dot.", "Hello.", "user")
+    assert shown["content"][1]["image_url"]["url"] == "data:image/gif;base64,R0lGODlh"
+
+
+def test_a_result_with_only_structured_content_reaches_the_model(agent, model):
+    agent.give_tools()
+    model.acts(call("weather"), "Mild.")
+    agent.done()
+    assert model.results == ['{"degrees": 21}']
+
+
+def test_long_tool_names_are_shortened_and_stay_apart(agent, model):
+    agent.give_tools()
+    long = lambda asked: [name for name in asked.tools if name.startswith("long_")]  # noqa: E731
+    model.acts(lambda asked: call(long(asked)[0]) + call(long(asked)[1]), "Done.")
+    agent.done()
+    assert max(map(len, model.asked("run")[0].tools)) == 64
+    assert model.results == ["one", "two"]
