@@ -1,5 +1,6 @@
 """Reads the threads of somebody else's LangGraph checkpointer, in SQLite or PostgreSQL. It never writes there."""
 
+import logging
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -84,10 +85,16 @@ class Checkpointer:
         from langgraph.checkpoint.sqlite import SqliteSaver
         from langgraph.graph import START, StateGraph
 
+        logging.getLogger("langgraph").addFilter(_is_not_about_other_nodes)
         saver: Any = SqliteSaver if isinstance(self._connection, sqlite3.Connection) else PostgresSaver
         graph: Any = StateGraph(DeepAgentState)
         graph.add_node("read", lambda _: None).add_edge(START, "read")
         return graph.compile(saver(self._connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None)))
+
+
+def _is_not_about_other_nodes(record: logging.LogRecord) -> bool:
+    """Filter out LangGraph's warning that a thread, in the middle of a step, names nodes that our graph lacks."""
+    return not record.getMessage().startswith("Ignoring unknown node name")
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """Collects from a database of conversations. A thread is like a file in a folder, and has a stamp of its own."""
 
 from memcurator.agents.collect import checkpointers, databases, intake
+from memcurator.agents.curator.run import CollectContext
 from memcurator.storage.base.text import digest
 from memcurator.storage.conversations import store
+from memcurator.storage.memory.harnesses import DEEP_AGENTS_CLI
 from memcurator.storage.transcripts.discovery import Project
 from memcurator.storage.transcripts.readers import deepagents_cli
 from memcurator.storage.transcripts.reading import TranscriptError, reader_version
@@ -44,3 +46,25 @@ def collect_threads(batch: intake.Batch, source: str, stamps: dict[str, str], pr
             if conversation.last_human():
                 batch.keep(conversation, source, ended_at)
             batch.mark_seen(place, stamp)
+
+
+def collect_ended_thread(run: CollectContext, thread: str) -> bool:
+    """Store a thread of the Deep Agents CLI that has ended. Returns True if it newly asks to remember.
+
+    Its database has more than the transcript that its hook names: the tool calls, and marks of who wrote what.
+    """
+    [database] = DEEP_AGENTS_CLI.transcript_paths()
+    source = str(database.resolve())
+    try:
+        with checkpointers.opened(source) as checkpointer:
+            conversation = checkpointer.read(thread, run.request.secrets)
+    except TranscriptError:
+        return False  # The hook's transcript is read in its place.
+    if not conversation.last_human():
+        return False
+    conversation.format = deepagents_cli.FORMAT
+    asks = intake.newly_asks_to_remember(run, conversation)
+    batch = intake.Batch(run)
+    batch.keep(conversation, source, conversation.ended_at or run.request.clock())
+    batch.store()
+    return asks

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from memcurator.agents.collect.files import collect_ended
+from memcurator.agents.collect.threads import collect_ended_thread
 from memcurator.agents.curator.run import CollectContext, Report, Request
 from memcurator.daemon.actions.curating import under
 from memcurator.daemon.settings import Settings
@@ -15,6 +16,7 @@ from memcurator.storage.agents import agent_around
 from memcurator.storage.base import git
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent
+from memcurator.storage.memory.harnesses import DEEP_AGENTS_CLI
 from memcurator.storage.transcripts.discovery import Project
 from memcurator.storage.transcripts.reading import TranscriptError
 
@@ -41,6 +43,8 @@ def take_in(settings: Settings, db: Database, *, settle: float = 0) -> list[Agen
                 note = Note.model_validate_json(file.read_bytes())
                 if agent := _agent_of(db, note.cwd):
                     intake = CollectContext(db, agent, under(settings, Request()), Report(""), lambda *_: None)
+                    if note.session and _is_of_deep_agents(note) and collect_ended_thread(intake, note.session):
+                        asked.append(agent)
                     asked += [agent for path in _transcripts(agent, note) if collect_ended(intake, path)]
             if file.stat().st_mtime == written:
                 file.unlink()
@@ -49,6 +53,10 @@ def take_in(settings: Settings, db: Database, *, settle: float = 0) -> list[Agen
 
 def _agent_of(db: Database, cwd: Path) -> Agent | None:
     return agent_around(db, cwd) or next(filter(None, (agent_around(db, twin) for twin in git.in_worktrees(cwd))), None)
+
+
+def _is_of_deep_agents(note: Note) -> bool:
+    return note.transcript is not None and note.transcript.resolve().is_relative_to(DEEP_AGENTS_CLI.home().resolve())
 
 
 def _transcripts(agent: Agent, note: Note) -> Iterator[Path]:

@@ -53,7 +53,7 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
         session.execute(delete(CachedAnswer).where(CachedAnswer.agent_id == agent.id))
         conversation.forgotten = True
         conversation.length = 0
-        conversation.cwd = None
+        conversation.cwd = conversation.started_at = None
         conversation.path = ""
         drafts = [draft for proposal in touched if (draft := _release(session, proposal, memory))]
         for draft in drafts:

@@ -31,6 +31,7 @@ REMEMBERED = "remember"
 _OF_AGENT = StoredConversation.agent_id == bindparam("agent")
 _BY_IDENTITY = select(StoredConversation).where(_OF_AGENT, StoredConversation.identity == bindparam("identity"))
 _BY_NAME = select(StoredConversation.id).where(_OF_AGENT, StoredConversation.name == bindparam("name"))
+_BY_START = select(StoredConversation).where(_OF_AGENT, StoredConversation.started_at == bindparam("started_at"))
 
 
 def stamps(session: Session, agent: Agent) -> dict[str, str]:
@@ -94,6 +95,9 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
             format=conversation.format,
             cwd=conversation.cwd and storable(conversation.cwd),
         )
+        if inherited := _inherited_turns(session, agent, conversation):
+            stored.builtin_cursor = stored.chat_cursor = inherited
+            stored.read_at = now()
         session.add(stored)
         start = 0
     elif stored.forgotten or _is_stored_from_other_copy(stored, path):
@@ -115,6 +119,7 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
             if old.call != turns[at].call:
                 set_call(session, stored, at, turns[at].call)
     stored.path = storable(path)
+    stored.started_at = _started_at(conversation)
     stored.ended_at = ended_at
     stored.length = len(turns)
     # Without a human turn it has no identity, and only a row with no reader is found again by its id.
@@ -128,6 +133,31 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
 def name_author(stored: StoredConversation, conversation: Conversation) -> None:
     """Record who held a conversation, unless that is known."""
     stored.author = stored.author or (conversation.author and storable(conversation.author))
+
+
+def _started_at(conversation: Conversation) -> datetime | None:
+    if conversation.format not in BY_FORMAT:
+        return None
+    return next((turn.at for turn in conversation.turns if turn.role == "human"), None)
+
+
+def _inherited_turns(session: Session, agent: Agent, conversation: Conversation) -> int:
+    """Return how many of a new conversation's first turns are stored already, with the same times, in another.
+
+    A fork begins with a copy of its parent. Those turns are read in whichever of the two was stored first.
+    """
+    if not (started_at := _started_at(conversation)):
+        return 0
+    most = 0
+    for relative in session.scalars(_BY_START, {"agent": agent.id, "started_at": started_at}).all():
+        shared = 0
+        for old, new in zip(turns_of(session, relative), conversation.turns, strict=False):
+            is_erased = shared < relative.kept_from
+            if (old.role, old.at) != (new.role, new.at) or (old.text != new.text and not is_erased):
+                break
+            shared += 1
+        most = max(most, shared)
+    return most
 
 
 def insert_turns(session: Session, stored: StoredConversation, turns: Iterable[Turn], start: int) -> None:

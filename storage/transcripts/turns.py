@@ -17,7 +17,7 @@ Role = Literal["human", "assistant", "tool", "injected"]
 Record = dict[str, Any]
 
 REMEMBER = "/remember"
-READER_VERSION = "2"
+READER_VERSION = "3"
 """Raise it when the readers give other turns for the same file. Stored transcripts are then read again."""
 CUT = " […] "
 """Stands where the middle of a long text was left out."""

@@ -67,6 +67,8 @@ class StoredConversation(Base):
     """The `Conversation.reader` of its turns. None where 0.1.0 read them, or where they came from no transcript."""
     read_at: Mapped[datetime | None]
     """When an engine first read it. None where that was 0.1.0, or where none has."""
+    started_at: Mapped[datetime | None] = mapped_column(index=True)
+    """The time of its first human turn, if a harness gave one. A fork has its parent's."""
 
 
 class StoredTurn(Base):

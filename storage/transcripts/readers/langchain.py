@@ -8,6 +8,8 @@ from memcurator.storage.transcripts.turns import Conversation, Record, mapping, 
 FORMAT = "langchain"
 
 _ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "function": "tool", "system": "system"}
+_TYPED = "deepagents_code_user_prompt"
+"""The mark that the Deep Agents CLI puts on a prompt from its own screen."""
 
 
 def recognizes(record: Record) -> bool:
@@ -30,8 +32,41 @@ def conversation_of(name: str, messages: Iterable[object]) -> Conversation:
 
 def _translated(record: Record) -> Record:
     if isinstance(messages := record.get("messages"), list):
-        return record | {"messages": [as_openai(mapping(message)) for message in messages]}
+        return record | {"messages": list(_with_replies(map(mapping, messages)))}
     return as_openai(record)
+
+
+def _with_replies(messages: Iterable[Record]) -> Iterator[Record]:
+    """Yield the messages as OpenAI's, with what a person answered or objected at the Deep Agents CLI as turns.
+
+    In other graphs, code or a reviewer may have written such a result.
+    """
+    has_person = False
+    arguments: dict[str, object] = {}
+    for message in messages:
+        fields, translated = _unwrapped(message)[1], as_openai(message)
+        more = mapping(fields.get("additional_kwargs"))
+        has_person |= _TYPED in more
+        if not has_person or translated.get("role") != "tool":
+            arguments |= {str(call.get("id")): call.get("args") for call in mappings(fields.get("tool_calls"))}
+            yield translated
+            continue
+        result = "\n".join(text_parts(fields.get("content")))
+        if _is_rejection(fields):
+            yield translated | {"status": "rejected"}
+            yield {"role": "user", "content": deepagents_cli.reason_for_rejection(result)}
+            continue
+        yield translated
+        if fields.get("name") == deepagents_cli.ASKING_TOOL:
+            for question, answer in deepagents_cli.answers(arguments.get(str(fields.get("tool_call_id"))), result):
+                yield {"role": "assistant", "content": question}
+                yield {"role": "user", "content": answer}
+
+
+def _is_rejection(fields: Record) -> bool:
+    """Say whether a tool's result stands for a rejection. A tool can write any text, but not these marks."""
+    more = mapping(fields.get("additional_kwargs"))
+    return more.get("lc_source") == "hitl_interrupt_decision" and fields.get("status") == "error"
 
 
 def _unwrapped(message: Record) -> tuple[str, Record]:
@@ -49,8 +84,8 @@ def as_openai(message: Record) -> Record:
     if role == "user":
         # Middleware writes in the person's role, and marks that with `lc_source`.
         more = mapping(fields.get("additional_kwargs"))
-        typed = string(mapping(more.get("deepagents_code_user_prompt")).get("literal_user_text"))
-        words = "" if more.get("lc_source") else typed or deepagents_cli.own_words(text)
+        typed = string(mapping(more.get(_TYPED)).get("literal_user_text"))
+        words = "" if more.get("lc_source") else deepagents_cli.as_typed(typed or "") or deepagents_cli.own_words(text)
         role, text = ("user", words) if words else ("system", text)
     calls = [
         {"id": call.get("id"), "function": {"name": call.get("name"), "arguments": call.get("args")}}

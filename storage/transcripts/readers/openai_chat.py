@@ -62,6 +62,8 @@ def _add(conversation: Conversation, message: Record) -> None:
             conversation.add("injected", scaffold[0], at)
         text = _SCAFFOLD.sub("", text)
     if role == "tool":
+        if message.get("status") == "rejected":
+            conversation.reject_call(message.get("tool_call_id"))
         failed = True if message.get("status") == "error" or message.get("is_error") else None
         conversation.add_result(message.get("tool_call_id"), text, at, failed=failed)
     else:

@@ -17,6 +17,8 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("provider", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("cost", sa.Double(), nullable=True))
     op.add_column("steps", sa.Column("cost", sa.Double(), nullable=True))
+    op.add_column("conversations", sa.Column("started_at", sa.DateTime(), nullable=True))
+    op.create_index(op.f("ix_conversations_started_at"), "conversations", ["started_at"])
     _mark_unconfirmed_quotes()
     _create_themes()
     _add_guards()
