@@ -89,7 +89,8 @@ def _load_instructions(memory: Memory, harness: Harness, files: dict[str, str]) 
     if not harness.needs_import:
         files.setdefault(SHARED_FILE, files[main])
         return
-    loaded = memory.loaded_by(harness.format)
+    # The export may go into a project that has a file of the harness's own, so it gets the import in any case.
+    loaded = [] if memory.reads_lone_shared(harness.format) else memory.loaded_by(harness.format)
     if main not in loaded:
         own = loaded[0] if loaded else harness.instruction_files[0]
         import_line = f"@{'../' * own.count('/')}{main}\n"

@@ -9,7 +9,7 @@ from pathlib import Path
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import RelinkFolder
 from memcurator.storage.memory.entries import parse
-from memcurator.storage.memory.harnesses import PROJECT_FOLDERS
+from memcurator.storage.memory.harnesses import HARNESSES, PROJECT_FOLDERS, Harness
 from memcurator.storage.memory.layout import Memory, imports, role
 
 MAX_FILE_BYTES = 4 * 2**20
@@ -45,7 +45,15 @@ def read_memory(folder: Path, *, nested: bool = True) -> Memory:
             files[own] = read_text(real)
             if role(path) in ("instructions", "nested", None):
                 pending += imports(parse(own, files[own]))
-    return Memory(files, aliases, outside)
+    need_import = frozenset(harness.format for harness in HARNESSES if _has_own_file(harness, folder))
+    return Memory(files, aliases, outside, need_import)
+
+
+def _has_own_file(harness: Harness, folder: Path) -> bool:
+    """Say whether a file in or above the folder keeps a harness from reading a lone AGENTS.md."""
+    paths = (place / name for place in (folder, *folder.parents) for name in harness.lone_shared_unless)
+    # The person's file for all projects, in the harness's home folder, does not.
+    return any(os.path.isfile(path) and path.parent != harness.home() for path in paths)  # noqa: PTH113 (never raises)
 
 
 def portable_memory(folder: Path) -> tuple[dict[str, str], list[str]]:

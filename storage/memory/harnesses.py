@@ -42,6 +42,8 @@ class Harness:
     """The instruction files that it looks for, best first."""
     needs_import: bool = False
     """Whether it reads AGENTS.md only where one of its instruction files imports it."""
+    lone_shared_unless: tuple[str, ...] = ()
+    """Where given, it also reads AGENTS.md with no import, unless the project or a folder above has one of these."""
     loads_one_file: bool = False
     """Whether it loads only the first instruction file that exists, and follows no import."""
     project_folder: str | None = None
@@ -73,6 +75,8 @@ class Harness:
     """How long it waits for a hook, in its own unit."""
     guard_events: tuple[tuple[str, str], ...] = ()
     """The events at which guards are checked. Each has a pattern of the tools that it is for, or "" if it has none."""
+    sandbox_variable: str | None = None
+    """Where it runs commands in a sandbox by default: a variable that it sets for them. A hook then remembers."""
     after_setup: str = ""
     """What `memcurator setup` tells the person to do next."""
 
@@ -109,6 +113,7 @@ CLAUDE_CODE = Harness(
     format="claude-code",
     instruction_files=("CLAUDE.md", ".claude/CLAUDE.md"),
     needs_import=True,
+    lone_shared_unless=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
     project_folder=".claude",
     skills=".claude/skills",
     subagent_file=".claude/agents/{}.md",
@@ -139,7 +144,8 @@ CODEX = Harness(
     settings_name="hooks.json",
     hook_timeout=3,  # Seconds. It allows no more at the end of a session.
     guard_events=(("PreToolUse", "Bash|apply_patch"), ("Stop", "")),
-    after_setup="Start Codex anew and trust the hook under `/hooks`, or Codex skips it. "
+    sandbox_variable="CODEX_THREAD_ID",
+    after_setup="Start Codex anew and trust the hooks under `/hooks`, or Codex skips them. "
     "`$remember` then works in any conversation.",
 )
 GEMINI_CLI = Harness(

@@ -59,6 +59,8 @@ class Memory:
     """Symbolic links to another file of the memory, which is listed once, under its own path."""
     outside: dict[str, str] = field(default_factory=dict)
     """Main files that link to a file outside the folder, and where to."""
+    need_import: frozenset[str] = frozenset()
+    """The harnesses, by format, that a file in or above the folder keeps from reading a lone AGENTS.md."""
     revision: int = 0
     """Its number in an agent's history."""
 
@@ -92,11 +94,20 @@ class Memory:
     def loaded_by(self, harness: str) -> list[str]:
         """Return the files that a harness loads in every conversation. `harness` is a conversation's format."""
         known = BY_FORMAT.get(harness)
+        if self.reads_lone_shared(harness):
+            return self.with_imports(self._existing([SHARED_FILE]))
         if known and known.needs_import:
             return self.with_imports(self._existing(known.instruction_files))
         if known and known.loads_one_file:
             return self._existing(known.instruction_files)[:1]
         return self.always_loaded()
+
+    def reads_lone_shared(self, harness: str) -> bool:
+        """Say whether a harness reads AGENTS.md because it finds no instruction file of its own."""
+        known = BY_FORMAT.get(harness)
+        if not known or not known.lone_shared_unless:
+            return False
+        return harness not in self.need_import and not self._existing(known.lone_shared_unless)
 
     def main_file(self, harness: str = "") -> str:
         """Return the file where a general rule goes, so that this harness loads it. By default it is AGENTS.md."""

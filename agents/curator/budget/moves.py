@@ -238,6 +238,8 @@ def _skills_folder(memory: Memory, source: str) -> str:
         if role(path) == "skill":
             return posixpath.dirname(posixpath.dirname(path))
     for harness in HARNESSES:
+        if memory.reads_lone_shared(harness.format):
+            continue  # Nothing shows that the project is this harness's.
         if harness.skills != SHARED_SKILLS and source in memory.loaded_by(harness.format):
             return harness.skills
     return SHARED_SKILLS

@@ -125,6 +125,8 @@ def _new_file(operation: Operation, path: str, memory: Memory, harness: str) -> 
 
 def _bridge(memory: Memory, edits: list[Edit], harness: str) -> list[Edit]:
     """Return the import that a harness needs to load the edited main file, if it loads nothing yet."""
+    if memory.reads_lone_shared(harness):
+        return []
     shared = memory.main_file(harness)
     is_unloaded = not memory.loaded_by(harness) and any(edit.path == shared for edit in edits)
     return [Import(OWN_FILES[harness], shared)] if is_unloaded else []

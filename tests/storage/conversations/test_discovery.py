@@ -76,13 +76,24 @@ def test_an_unchanged_transcript_is_not_opened_again(project, held_in, monkeypat
     assert project.json("curate")["read"] == {"transcripts": 1, "active": 0, "conversations": 0, "human_turns": 0}
 
 
-def test_claude_code_will_load_a_new_agents_file(project, held_in):
+@pytest.mark.parametrize("hidden_by", ["CLAUDE.local.md", "../CLAUDE.md"])
+def test_claude_code_will_load_a_new_agents_file_that_another_file_would_hide(project, held_in, hidden_by):
+    project.write("- Be brief.\n", hidden_by)
+    others = project.files() | {"CLAUDE.md": "@AGENTS.md\n"}
     held_in(project.folder, "Always sort imports.", "Never push tags.")
     first, _ = project.json("curate", "--yes")["proposals"]
     rules = "# Agent instructions\n\n- Always sort imports.\n- Never push tags.\n"
-    assert project.files() == {"AGENTS.md": rules, "CLAUDE.md": "@AGENTS.md\n"}
+    assert project.files() == others | {"AGENTS.md": rules}
     project.json("revert", first["id"])
-    assert project.files() == {"AGENTS.md": "# Agent instructions\n\n- Never push tags.\n", "CLAUDE.md": "@AGENTS.md\n"}
+    assert project.files() == others | {"AGENTS.md": "# Agent instructions\n\n- Never push tags.\n"}
+
+
+def test_claude_code_needs_no_import_for_a_lone_agents_file(project, held_in, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(project.folder.parent / ".claude"))
+    project.write("- Be brief.\n", "../.claude/CLAUDE.md")
+    source = held_in(project.folder, "Always sort imports.")
+    project.json("curate", "--from", source, "--yes")
+    assert project.files() == {"AGENTS.md": "# Agent instructions\n\n- Always sort imports.\n"}
 
 
 @pytest.mark.parametrize(("claude_file", "target"), [("- Be brief.\n", "CLAUDE.md"), ("@AGENTS.md\n", "AGENTS.md")])
