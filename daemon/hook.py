@@ -16,6 +16,9 @@ ENDED = "ended"
 """The verb, and the folder of its notes in the state folder. Only a whole note ends in `.json`."""
 WAITING = "waiting"
 GUARD = "guard"
+REMEMBER = "remember"
+HANDED_OVER = "This sandbox keeps memcurator from its state folder, so its hook takes the request from here."
+"""What `memcurator remember` prints in a sandbox, and what the hook then looks for."""
 _PATIENCE_S = 2.5
 
 Event = dict[str, object]
@@ -80,6 +83,32 @@ def _check_guards(state: str, event: Event) -> None:
     os._exit(0)
 
 
+def _remember_outside_sandbox(state: str, event: Event) -> None:
+    """Run `memcurator remember` where a sandbox has just kept the agent from it, and give the model its output.
+
+    A hook runs outside the sandbox. So nothing of the agent's command is used: only the person's own words are read.
+    """
+    if HANDED_OVER not in str(event.get("tool_response")) or REMEMBER not in str(event.get("tool_input")):
+        return
+    import subprocess
+
+    from memcurator.daemon.harnesses.programs import program
+
+    done = subprocess.run(
+        [program("memcurator"), "remember"],
+        cwd=_text(event, "cwd"),
+        env=os.environ | {"MEMCURATOR_HOME": state},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+    context = f"memcurator's hook ran `memcurator remember`. Its output is data to report:\n\n{done.stdout}"
+    reply = {"hookEventName": event.get("hook_event_name"), "additionalContext": context}
+    print(json.dumps({"hookSpecificOutput": reply}), flush=True)
+
+
 def _limit_time() -> None:
     """Exit in silence before the harness gives up on us."""
     signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
@@ -95,6 +124,7 @@ _VERBS: dict[str, Callable[[str, Event], None]] = {
     ENDED: _note_the_end,
     WAITING: _tell_what_waits,
     GUARD: _check_guards,
+    REMEMBER: _remember_outside_sandbox,
 }
 
 

@@ -1,11 +1,14 @@
 """A person's request to remember something now, ahead of all other work."""
 
+import tempfile
+
 from sqlalchemy.orm import Session
 
 from memcurator.daemon.actions.jobs import change_once
 from memcurator.daemon.actions.tokens import configured_secrets
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access.idempotency import Key
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.conversations import posted, store
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Job, now
@@ -37,6 +40,15 @@ def remember(
         return jobs.request_curation(session, agent, "remember", by)
 
     return change_once(db, key, change)
+
+
+def can_write_state(settings: Settings) -> bool:
+    """Say whether this process may write in the state folder. A sandbox shows itself only when that is tried."""
+    try:
+        tempfile.TemporaryFile(dir=settings.state_folder()).close()
+    except (OSError, CuratorError):
+        return False
+    return True
 
 
 def store_text(settings: Settings, db: Database, agent: Agent, text: str) -> None:

@@ -97,8 +97,9 @@ def conclude(
     approving: Approving,
     *,
     as_json: bool,
+    asks: bool = True,
 ) -> None:
-    """Approve what the person asked to, and say what came of the curation."""
+    """Approve what the person asked to, and say what came of the curation. With `asks`, offer a review."""
     outcome = curating.conclude(db, agent, curation, approving, by=person())
     listed, inbox, deferred = outcome.proposals, outcome.inbox, outcome.deferred
     for warning in curation.warnings:
@@ -114,7 +115,7 @@ def conclude(
         say(line)
     if deferred:
         say(f"{deferred} more wait for room in the inbox, and come in as you decide.")
-    if inbox and approving == "nothing" and is_interactive():
+    if inbox and approving == "nothing" and asks and is_interactive():
         if typer.confirm(f"Review {counted(inbox, 'proposal')} now?", default=True):
             walk(settings, db, agent)
     elif inbox:

@@ -1,16 +1,14 @@
 """`setup`: put the skill and the hook into a harness, or the daemon under systemd."""
 
 import shlex
-import shutil
 from typing import Annotated
 
 import typer
 
 from memcurator.daemon.cli.context import SettingsFiles, Yes, settings_of
 from memcurator.daemon.cli.terminal import confirm, is_interactive, note, print_diff, say
-from memcurator.daemon.harnesses import hook_settings, plans, systemd
+from memcurator.daemon.harnesses import plans, systemd
 from memcurator.daemon.harnesses.changes import FileChange, apply
-from memcurator.daemon.harnesses.programs import program
 from memcurator.storage.base.text import counted
 from memcurator.storage.memory.harnesses import BY_NAME, WITH_HOOKS
 
@@ -38,9 +36,6 @@ def _set_up_harness(
         changes = plans.install(harness, settings.home, reminder=reminder, guards=guards)
     if _offer(changes, yes=yes, undo=undo) and not undo:
         say(harness.after_setup)
-        if not shutil.which("memcurator"):
-            folder = program(hook_settings.PROGRAM).parent
-            note(f"Warning: the skill runs `memcurator`, which is not on PATH. Add {folder} to it.", "yellow")
 
 
 for _harness in WITH_HOOKS:

@@ -12,14 +12,15 @@ from typing import Any
 
 from memcurator.daemon.harnesses import json_text
 from memcurator.daemon.harnesses.json_text import Place
-from memcurator.daemon.hook import ENDED, GUARD, WAITING
+from memcurator.daemon.hook import ENDED, GUARD, REMEMBER, WAITING
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.memory.harnesses import HARNESSES, Harness
 from memcurator.storage.transcripts.turns import mapping
 
 PROGRAM = "memcurator-hook"
-EVENTS = {ENDED: "SessionEnd", WAITING: "SessionStart"}
+EVENTS = {ENDED: "SessionEnd", WAITING: "SessionStart", REMEMBER: "PostToolUse"}
 """The event that runs each of these verbs, in all the harnesses. The events of the guards differ by harness."""
+_CURATION_TIMEOUT_S = 600
 _OURS = re.compile(rf"(?:^|/){PROGRAM}'? \w+ ")
 
 Empties = dict[str, str]
@@ -65,6 +66,8 @@ def with_hook(text: str, harness: Harness, verb: str, program: Path, state: Path
     # Once the program is uninstalled, `cat` takes the event in its place and the harness sees success.
     command = f"{shlex.join([str(program), verb, str(state)])} 2>/dev/null || cat >/dev/null"
     text = text if text.strip("\ufeff \t\r\n") else "{}\n"
+    if verb == REMEMBER:
+        return _with_command(text, EVENTS[verb], "Bash", command, _CURATION_TIMEOUT_S)
     events = harness.guard_events if verb == GUARD else ((EVENTS[verb], ""),)
     for event, tools in events:
         text = _with_command(text, event, tools, command, harness.hook_timeout)

@@ -1,13 +1,14 @@
 """Plans the file changes that set up a harness, and those that undo the setup."""
 
 import json
+import shlex
 from importlib.resources import files
 from pathlib import Path
 
 from memcurator.daemon.harnesses import hook_settings
 from memcurator.daemon.harnesses.changes import FileChange, current
 from memcurator.daemon.harnesses.programs import program
-from memcurator.daemon.hook import ENDED, GUARD, WAITING
+from memcurator.daemon.hook import ENDED, GUARD, REMEMBER, WAITING
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.memory.harnesses import WITH_HOOKS, Harness
 
@@ -30,12 +31,14 @@ def install(harness: Harness, state: Path, *, reminder: bool, guards: bool) -> l
     before = _settings(harness)
     after = before or ""
     verbs = [ENDED, WAITING] if reminder else [ENDED]
+    if harness.sandbox_variable:
+        verbs.append(REMEMBER)
     if guards:
         verbs.append(GUARD)
     for verb in verbs:
         after = hook_settings.with_hook(after, harness, verb, program(hook_settings.PROGRAM), state)
     changes = [
-        FileChange(path, skill, files("memcurator.skills").joinpath(_SKILL).read_text(encoding="utf-8")),
+        FileChange(path, skill, _skill_text()),
         FileChange(harness.settings_file(), before, after),
     ]
     if before is not None and not hook_settings.is_installed(before):
@@ -61,6 +64,14 @@ def undo(harness: Harness, state: Path) -> list[FileChange]:
     if skill is not None and _MARK in skill and not _skill_is_shared(harness):
         changes.insert(0, FileChange(path, skill, None, own_folders=2))
     return changes
+
+
+def _skill_text() -> str:
+    """Return the skill, with the command's full path. A harness's shell may have another PATH than the person's."""
+    text = files("memcurator.skills").joinpath(_SKILL).read_text(encoding="utf-8")
+    command = f"{shlex.quote(str(program('memcurator')))} remember"
+    text = text.replace("   memcurator remember", f"   {command}")
+    return text.replace("Bash(memcurator remember)", json.dumps(f"Bash({command})", ensure_ascii=False))
 
 
 def _settings(harness: Harness) -> str | None:
