@@ -2,8 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 # `make UV=uv ...` installs with uv, which is faster than pip.
 INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip install) --quiet
+# Where `make test-harnesses` installs the real coding agents.
+HARNESS_PROGRAMS ?= .harnesses
+unexport HARNESS_PROGRAMS
 
-.PHONY: demo install test test-slow lint bench
+.PHONY: demo install test test-slow test-harnesses lint bench
 
 demo: $(BIN)/memcurator
 	@rm -rf .demo && mkdir .demo && cp -R examples/email-assistant/memory .demo/email-assistant
@@ -18,6 +21,10 @@ test: $(BIN)/pytest
 
 test-slow: $(BIN)/pytest
 	$(BIN)/pytest -n auto --dist worksteal -m slow
+
+test-harnesses: $(BIN)/pytest
+	tests/harnesses/install.sh '$(HARNESS_PROGRAMS)'
+	HARNESS_PROGRAMS='$(HARNESS_PROGRAMS)' tests/harnesses/isolated.sh $(BIN)/pytest -v tests/harnesses
 
 lint: $(BIN)/pytest
 	$(BIN)/ruff check .

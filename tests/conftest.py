@@ -25,6 +25,9 @@ settings.load_profile("ci")
 # With every library loaded, the default has the collector take a good part of the run.
 gc.set_threshold(50_000)
 
+# `make test-harnesses` runs these, with the real programs and no network.
+collect_ignore = [] if os.environ.get("HARNESS_PROGRAMS") else ["harnesses"]
+
 POSTGRES = os.environ.get("TEST_POSTGRES_URL")
 _OURS = re.compile(
     r"(MEMCURATOR|OPENAI|AZURE|ANTHROPIC|GOOGLE|XDG|LANGSMITH|LANGCHAIN|OTEL|CLAUDE|CODEX|GEMINI|DEEPAGENTS|COPILOT|QWEN|PI)_"

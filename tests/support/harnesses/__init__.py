@@ -1,0 +1,1 @@
+"""Runs the real harnesses against a mock of their model."""
