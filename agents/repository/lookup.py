@@ -112,8 +112,10 @@ class Lookup:
         message = f"names {path if is_link else name.text}, which does not exist"
         is_firm = is_link or (name.is_claimed and describes_project(entry))
         if removal := self._past.removal(posixpath.normpath(self.repository.prefix + path) if is_link else path):
+            # A skill's paths may be those of any project, or of files that come and go.
+            has_moved = "/" in path and removal.path == path and bool(removal.renamed_to)
+            is_alarm = is_firm or (name.is_claimed and has_moved)
             # A short name that some old file happened to have says little.
-            is_alarm = is_firm or (name.is_claimed and "/" in path)
             is_alarm = is_alarm and (is_link or "/" in path or not self._code_has(path))
             # Whoever wrote a name after its removal probably meant something else by it.
             if is_alarm and not is_link and not self.paths.has_parent(path) and not self._failures(path):

@@ -141,6 +141,13 @@ def test_an_import_of_the_projects_own_package_is_no_path(project):
     assert [line for _, line, _ in alarms()] == [2]
 
 
+def test_a_path_in_a_skill_is_stale_only_if_it_was_renamed(project):
+    skill = "---\ndescription: Ships.\n---\n- Fill in `notes/next.txt`.\n- Run `tools/ship.sh`.\n"
+    commit(project, {".claude/skills/ship/SKILL.md": skill, "notes/next.txt": "a", "tools/ship.sh": "echo ship\n"})
+    commit(project, {"notes": None, "tools": None, "bin/ship.sh": "echo ship\n"})
+    assert [line for _, line, _ in alarms()] == [5]
+
+
 def test_a_feature_branch_makes_nothing_stale(project):
     commit(project, {**CODE, "AGENTS.md": "- `src/shop/cart.py` has `add_item()`.\n"})
     git("switch", "-c", "feature")
