@@ -33,7 +33,7 @@ lint: $(BIN)/pytest
 	PYTHONPATH=.typing $(BIN)/lint-imports
 
 bench: $(BIN)/pytest
-	status=0; for one in speed cost; do PYTHONPATH=tests $(BIN)/python -m benchmarks.$$one || status=1; done; exit $$status
+	status=0; for one in speed growth cost; do PYTHONPATH=tests $(BIN)/python -m benchmarks.$$one || status=1; done; exit $$status
 
 $(BIN)/memcurator: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,83 @@
+"""Processor time and peak memory of some work, at its usual size and at ten times that.
+
+PYTHONPATH=tests python -m benchmarks.growth [ROW]... [--scale FRACTION]
+
+To add a row, write a function under `@row`. It fills a scratch project for a size, and returns the work to measure.
+"""
+
+import argparse
+import hashlib
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+from benchmarks.speed import scratch
+from memcurator.storage.base.redaction import redact
+
+MOST_TIMES = 12
+MOST_MEGABYTES = 300
+ROWS = {}
+
+
+def row(usual, unit):
+    """Make a function a row of the table, with its usual size and what that counts."""
+
+    def add(prepare):
+        ROWS[prepare.__name__] = (prepare, usual, unit)
+        return prepare
+
+    return add
+
+
+@row(280, "KB")
+def git_log(project, kilobytes):
+    """Redaction of a pasted `git log`, in which every tenth message leaks a key of its own."""
+    commits = []
+    for number in range(kilobytes * 1000 // 175):
+        name = hashlib.sha256(str(number).encode()).hexdigest()
+        message = f"Set API_KEY={name[40:]}" if number % 10 == 0 else f"Refresh the token of client {number}"
+        header = "Author: A Developer <dev@example.com>\nDate:   Thu Jan 1 12:00:00 2026 +0000"
+        commits.append(f"commit {name[:40]}\n{header}\n\n    {message}\n\n")
+    text = "".join(commits)
+    return lambda: redact(text)
+
+
+def measure(name, size):
+    """Return the processor seconds of a row's work, and the peak megabytes of this process, preparation included."""
+    with scratch() as (_, project):
+        work = ROWS[name][0](project, size)
+        began = time.process_time()
+        work()
+        spent = time.process_time() - began
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return spent, peak / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("rows", nargs="*", default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size, for a quick look")
+    given = parser.parse_args()
+    if unknown := set(given.rows) - set(ROWS):
+        parser.error(f"there is no row {min(unknown)}")
+    missed = False
+    for name in given.rows:
+        _, usual, unit = ROWS[name]
+        size = max(1, round(usual * given.scale))
+        # A process for each size, since a peak never falls.
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as apart:
+            (small, small_peak), (large, large_peak) = apart.map(measure, [name, name], [size, 10 * size])
+        is_missed = large > MOST_TIMES * small or max(small_peak, large_peak) > MOST_MEGABYTES
+        missed |= is_missed
+        print(
+            f"{name}: {size:,} {unit} {small:.2f} s, {small_peak:.0f} MB; {10 * size:,} {unit} {large:.2f} s, "
+            f"{large_peak:.0f} MB; {large / small:.1f} times{' MISSED' if is_missed else ''}",
+            flush=True,
+        )
+    raise SystemExit(missed)
+
+
+if __name__ == "__main__":
+    main()
