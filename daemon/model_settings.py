@@ -95,6 +95,21 @@ class ModelSettings(StorageSettings):
         settings = self.chosen(own_provider, None)
         return (agent.models.get("default") if agent else None) or settings.model or settings.provider
 
+    def harness(self, agent: Agent | None = None) -> str | None:
+        """Return the provider for `agent` if that is a harness."""
+        provider = (agent.provider if agent else None) or self.provider
+        return provider if PROVIDERS[provider].is_harness else None
+
+    def attended_only(self, agent: Agent) -> str | None:
+        """Return the harness for `agent` if the daemon may not use it, since the person has not allowed that."""
+        harness = self.harness(agent)
+        return harness if harness != agent.unattended else None
+
+    @property
+    def runs_jobs(self) -> bool:
+        """Whether these settings name a model at an API, which a job needs."""
+        return bool(self.model) and not self.harness()
+
     def endpoint(self, agent: Agent | None = None) -> Endpoint | None:
         """Return the chat model to use for `agent`, or None for the built-in engine."""
         if not self.model_label(agent):
@@ -137,6 +152,8 @@ class ModelSettings(StorageSettings):
     def _at_provider(self, provider: str, model: str) -> Endpoint:
         """Return a model at the address, and with the key, that a provider's own variables give."""
         kind = PROVIDERS[provider]
+        if kind.is_harness:
+            return self._limited(provider, model, "", None, kind.names)
         names = kind.names
         url = getattr(self, names.base_url.lower()) or kind.default_url
         key = getattr(self, names.api_key.lower())
@@ -162,7 +179,8 @@ class ModelSettings(StorageSettings):
             raise CuratorError(f"{names.base_url} is not an http(s) address. Write it like {example}.")
         if key and not (key.isascii() and key.isprintable()):
             raise CuratorError(f"{names.api_key} holds a character that no key has. Copy it again.")
+        return self._limited(provider, model, url, key or None, names)
+
+    def _limited(self, provider: str, model: str, url: str, key: str | None, names: Names) -> Endpoint:
         limits = self.model_timeout, self.model_context, self.model_concurrency, self.token_limit
-        return Endpoint(
-            model, url, key or None, *limits, self.requests_per_minute, self.daily_tokens, names, provider=provider
-        )
+        return Endpoint(model, url, key, *limits, self.requests_per_minute, self.daily_tokens, names, provider=provider)

@@ -3,6 +3,7 @@ import os
 import re
 import uuid
 from contextlib import contextmanager
+from functools import partial
 
 import psycopg
 import pytest
@@ -10,11 +11,13 @@ import structlog
 from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
+from memcurator.agents.models import programs
 from memcurator.daemon.settings import Settings
 from memcurator.storage.database.connection import Database
 from support import shortcuts
 from support.agent import Agent
 from support.daemon import Daemon
+from support.fake_harness import FakeHarness
 from support.hand import Hand
 from support.model import Model
 from support.project import Project
@@ -88,9 +91,16 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     structlog.reset_defaults()
     (tmp_path / "home").mkdir()
+    monkeypatch.setattr(programs, "find", partial(_find_test_program, programs.find, tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MEMCURATOR_HOME", str(tmp_path / "state"))
     return tmp_path / "home"
+
+
+def _find_test_program(find, scratch, provider):
+    """Find a harness only where tests install them, so that none runs the developer's own."""
+    path = find(provider)
+    return path if path and (path.startswith(str(scratch)) or "HARNESS_PROGRAMS" in os.environ) else None
 
 
 @pytest.fixture
@@ -123,6 +133,15 @@ def model(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     yield model
     model.close()
+
+
+@pytest.fixture
+def install_harness(tmp_path, model, monkeypatch):
+    """Installs a fake program for a provider, which `model` answers. No chat model is set."""
+    (folder := tmp_path / "programs").mkdir()
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    monkeypatch.delenv("MEMCURATOR_MODEL")
+    return lambda provider: FakeHarness(provider, folder, model.url)
 
 
 @pytest.fixture

@@ -6,12 +6,13 @@ from typing import Literal, Self
 from urllib.parse import urlsplit
 
 from memcurator.storage.base.text import counted, dollars
+from memcurator.storage.memory import harnesses
 
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 _SHORTEST_KEY = 12
 
 
-ProviderName = Literal["openai", "azure", "anthropic", "google"]
+ProviderName = Literal["openai", "azure", "anthropic", "google", "claude-code", "codex", "gemini-cli"]
 ModelRole = Literal["default", "run", "reflect", "consolidate", "replay", "fallback"]
 
 
@@ -32,7 +33,12 @@ class ProviderKind:
     """Its module in `providers/`."""
     names: Names = Names()
     default_url: str = ""
-    is_harness: bool = False
+    program: str = ""
+    """The command, where the provider is an installed harness."""
+
+    @property
+    def is_harness(self) -> bool:
+        return bool(self.program)
 
 
 PROVIDERS: dict[str, ProviderKind] = {
@@ -46,6 +52,9 @@ PROVIDERS: dict[str, ProviderKind] = {
         Names(base_url="GOOGLE_GEMINI_BASE_URL", api_key="GOOGLE_API_KEY"),
         "https://generativelanguage.googleapis.com",
     ),
+    "claude-code": ProviderKind("claude_code", program="claude"),
+    "codex": ProviderKind("codex", program="codex"),
+    "gemini-cli": ProviderKind("gemini_cli", program="gemini"),
 }
 
 
@@ -90,13 +99,19 @@ class Endpoint:
         return self.model or self.provider
 
     @property
+    def is_harness(self) -> bool:
+        return PROVIDERS[self.provider].is_harness
+
+    @property
     def secret_headers(self) -> list[str]:
         """The words of the extra headers that may be keys."""
         return secret_words(value for _, value in self.headers)
 
     @property
     def address(self) -> str:
-        """The base URL without any credentials in it."""
+        """The base URL without any credentials in it, or the harness's name."""
+        if self.is_harness:
+            return harnesses.BY_NAME[self.provider].title
         parts = urlsplit(self.base_url)
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 

@@ -97,7 +97,19 @@ def explain(error: RequestFailed, endpoint: Endpoint) -> CuratorError:
     if error.is_filtered:
         return Refused(f"The content filter at {endpoint.address} refused the request: {said}.")
     kind = ModelOutage if error.is_outage else ModelError
-    return kind(_explanation(error, said, endpoint))
+    explanation = _harness_explanation if endpoint.is_harness else _explanation
+    return kind(explanation(error, said, endpoint))
+
+
+def _harness_explanation(error: RequestFailed, said: str, endpoint: Endpoint) -> str:
+    harness = endpoint.address
+    if isinstance(error, TimedOut):
+        return f"{harness} gave no answer in {endpoint.timeout:g} s. Check it, or raise MEMCURATOR_MODEL_TIMEOUT."
+    if error.is_outage:
+        return f"{harness} cannot reach its model: {said}. Try again later."
+    if endpoint.model and (error.status == 404 or error.says(_NO_MODEL)):
+        return f"{harness} does not know the model {endpoint.model!r}. Check {endpoint.names.model}, or unset it."
+    return f"{harness} failed: {said}. Start it yourself, and check that it answers."
 
 
 def _proxy_variable(endpoint: Endpoint) -> str | None:

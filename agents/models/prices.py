@@ -1,6 +1,6 @@
 """What a model call costs in money."""
 
-from memcurator.agents.models.endpoint import PROVIDERS, Endpoint
+from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.providers import Reply
 
 
@@ -11,7 +11,7 @@ def cost(endpoint: Endpoint, reply: Reply) -> float | None:
     """
     if endpoint.price:
         return (reply.input_tokens * endpoint.price[0] + reply.output_tokens * endpoint.price[1]) / 1_000_000
-    if PROVIDERS[endpoint.provider].is_harness or not endpoint.base_url.startswith("https:"):
+    if not endpoint.base_url.startswith("https:"):
         return None
     import genai_prices
 

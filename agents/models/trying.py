@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from memcurator.agents.models.calls import Attempt, Caller, Request
 from memcurator.agents.models.chat import ChatModel
-from memcurator.agents.models.endpoint import PROVIDERS, Endpoint
+from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import ModelError
 from memcurator.agents.models.providers import Provider, Reply
 from memcurator.storage.base.errors import CuratorError
@@ -44,9 +44,9 @@ def try_out(endpoint: Endpoint) -> str:
     """Say what an endpoint can do, or raise a CuratorError that says what failed."""
     with closing(ChatModel(endpoint)) as model:
         model.ask([("user", _QUESTION)], Words)
+    if endpoint.is_harness:
+        return f"{endpoint.address} answers. It curates, and runs no jobs."
     works = f"{endpoint.label} answers at {endpoint.address}"
-    if PROVIDERS[endpoint.provider].is_harness:
-        return f"{works}. It curates, and runs no jobs."
     try:
         has_called = asyncio.run(_use_tool(endpoint.for_role("run")))
     except CuratorError as error:

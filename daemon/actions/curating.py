@@ -97,6 +97,19 @@ def curate(settings: Settings, db: Database, agent: Agent, request: Request, pro
     return CurationResult.of(graph.curate(db, agent, under(settings, request), settings.endpoint(agent), progress))
 
 
+def curate_unattended(settings: Settings, db: Database, agent: Agent, request: Request) -> CurationResult:
+    """Run one curation in the daemon. The built-in engine stands in for a harness that is not allowed there."""
+    if not (harness := settings.attended_only(agent)):
+        return curate(settings, db, agent, request, lambda *_: None)
+    from memcurator.agents.curator import graph
+
+    report = graph.curate(db, agent, under(settings, request), None, lambda *_: None)
+    report.warnings.append(
+        f"The built-in engine curated. The daemon uses {harness} only after `memcurator agents set --unattended`."
+    )
+    return CurationResult.of(report)
+
+
 def conclude(db: Database, agent: Agent, curation: CurationResult, approving: Approving, *, by: str) -> Outcome:
     """Approve what the person asked to have approved, and return what came of the curation."""
     made = set(map(int, curation.proposals))

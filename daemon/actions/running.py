@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
+from memcurator.agents.models.endpoint import PROVIDERS
 from memcurator.daemon.actions.tokens import configured_secrets
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
@@ -31,9 +32,14 @@ def checked(settings: Settings, db: Database, agent: Agent, asked: agent_runs.Ru
         raise CuratorError("The text is empty. Say what the agent should do.")
     with db.transaction() as session:
         daemons = hosts.running(session)
-    has_model = any(host.has_model for host in daemons) if daemons else bool(settings.model)
-    if has_model or agent.provider or _only_remembers(asked.text):
+    has_model = any(host.has_model for host in daemons) if daemons else settings.runs_jobs
+    harnesses = [host.harness for host in daemons] if daemons else [settings.harness()]
+    if agent.provider:
+        has_model = not PROVIDERS[agent.provider].is_harness
+    if has_model or _only_remembers(asked.text):
         return asked
+    if harness := agent.provider or next(filter(None, harnesses), None):
+        raise CuratorError(_needs_api(agent, harness))
     where = "the daemon has none. Restart it with one" if daemons else "none is set"
     raise CuratorError(f"A job needs a chat model, and {where}. {_HOW}")
 
@@ -47,6 +53,8 @@ def run(settings: Settings, db: Database, job: Job) -> list[Pause]:
             agent_runs.begin(session, job, revision)
             session.get_one(Run, job.id).reply = _NOTED
         return []
+    if harness := settings.harness(job.agent):
+        raise CuratorError(_needs_api(job.agent, harness), RetryJob(job.id))
     if not (endpoint := settings.endpoint(job.agent)):
         raise CuratorError(
             f"A job needs a chat model, and {job.host} had none. Restart the daemon with MEMCURATOR_MODEL set.",
@@ -72,6 +80,15 @@ def conclude(settings: Settings, waiting: list[Pause], session: Session, job: Jo
     curation = intake.queue_if_asked(session, job.agent, remember=job.run.asks_to_remember or person_asked, by=job.by)
     if curation:
         job.result = {"curation": str(curation.id)}
+
+
+def _needs_api(agent: Agent, harness: str) -> str:
+    apis = ", ".join(name for name, kind in PROVIDERS.items() if not kind.is_harness)
+    if agent.provider:
+        how = "Choose one with `memcurator agents set --provider NAME --model NAME`."
+    else:
+        how = "Start the daemon with MEMCURATOR_PROVIDER and MEMCURATOR_MODEL set to one."
+    return f"A job needs an API provider ({apis}), and {harness} only curates. {how}"
 
 
 def _only_remembers(text: str) -> bool:

@@ -12,7 +12,8 @@ from memcurator.agents.models.endpoint import PROVIDERS, ModelRole
 from memcurator.daemon import cron
 from memcurator.daemon.actions import agents
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
-from memcurator.daemon.cli.terminal import print_json, say, when
+from memcurator.daemon.cli.subscriptions import terms
+from memcurator.daemon.cli.terminal import note, print_json, say, when
 from memcurator.daemon.records.curation import AgentRecord
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.tables import Agent, Limits, ProposalKind, now
@@ -53,6 +54,10 @@ def set_(
     provider: Annotated[
         str | None, typer.Option(metavar="NAME", help="Its own provider, in place of MEMCURATOR_PROVIDER; or `none`.")
     ] = None,
+    unattended: Annotated[
+        bool | None,
+        typer.Option("--unattended/--no-unattended", help="Whether the daemon may use a provider that is a harness."),
+    ] = None,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -90,22 +95,36 @@ def set_(
         values["teachers"] = [] if teachers == ["all"] else teachers
     if provider is not None:
         values["provider"] = _provider(provider)
+        values["provider_from"] = "command"
+    settings = settings_of(context)
     with opened(context, agent_name) as (db, agent):
         if models:
             values["models"] = _models(agent.models, models)
         if limits:
             values["limits"] = _limits(agent.limits, limits)
+        if provider is not None and _provider(provider) != agent.provider:
+            agent.provider = _provider(provider)
+            values["unattended"] = None
+        harness = settings.harness(agent)
+        if unattended and not harness:
+            raise CuratorError(f"--unattended is for a harness, and {agent.name} has none. Also give --provider NAME.")
+        if unattended is not None:
+            values["unattended"] = harness if unattended else None
         agents.change(db, agent, values)
+    if harness and (provider or unattended):
+        note(terms([harness]))
     if as_json:
         print_json(AgentRecord.of(agent))
     else:
         kinds = ", ".join(agent.auto_approve) or "none"
         say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")
-        say(schedule_line(agent, settings_of(context).timezone))
+        say(schedule_line(agent, settings.timezone))
         most = (f"{number:,} {name.replace('_', '-')}" for name, number in asdict(agent.limits).items())
         say(f"Limits of a job: {', '.join(most)}.")
         if agent.provider:
             say(f"Provider: {agent.provider}.")
+        if harness:
+            say(unattended_line(agent, harness))
         if agent.models:
             say(f"Models: {', '.join(f'{role}={name}' for role, name in agent.models.items())}.")
         if agent.reads_repository is not None:
@@ -122,6 +141,12 @@ def schedule_line(agent: Agent, default_zone: str | None) -> str:
     zone = agent.timezone or default_zone or "local time"
     missed = " (missed: it runs when a daemon does)" if slot < now() - timedelta(minutes=2) else ""
     return f"Schedule: {agent.schedule}, {zone}. Next run: {when(slot)}{missed}."
+
+
+def unattended_line(agent: Agent, harness: str) -> str:
+    if agent.unattended == harness:
+        return f"The daemon may use {harness}."
+    return f"The daemon uses the built-in engine. `memcurator agents set --unattended` lets it use {harness}."
 
 
 def _source(given: str) -> str:

@@ -11,6 +11,7 @@ from memcurator.daemon.actions import agents, checking
 from memcurator.daemon.actions.checking import CheckResult
 from memcurator.daemon.cli import check_formats
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, Provider, prefer_flags, settings_of
+from memcurator.daemon.cli.subscriptions import withhold_if_unattended
 from memcurator.daemon.cli.terminal import print_json, progress_bar, say
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, shorten
@@ -52,6 +53,8 @@ def check(
     with settings.database() as db:
         agent = agents.find(db, agent_name, folder)
         prefer_flags(agent, provider, model)
+        if not provider and not no_replay:
+            withhold_if_unattended(agent)
         if agent is None and (export or drop):
             raise CuratorError(f"{place} has no agent yet, so it has no probes. Run `memcurator curate` there.")
         if agent and drop:

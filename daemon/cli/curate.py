@@ -10,6 +10,7 @@ from memcurator.agents.curator.run import Request
 from memcurator.daemon.actions import agents, curating, foreground
 from memcurator.daemon.actions.curating import Approving, CurationResult
 from memcurator.daemon.actions.dry_run import dry_run, dry_run_unregistered
+from memcurator.daemon.cli import subscriptions
 from memcurator.daemon.cli.context import (
     AgentName,
     AsJson,
@@ -68,8 +69,14 @@ def curate(
                 print_dry_run(dry_run_unregistered(settings, folder or Path.cwd(), request), as_json)
             return
         agent = agents.find_or_link(db, agent_name, folder)
+        may_ask = is_interactive() and not (yes or as_json)
+        if may_ask and not provider:
+            subscriptions.ask_once(settings, db, agent, request)
         prefer_flags(agent, provider, model)
-        if is_interactive() and not (yes or as_json) and curating.needs_consent(settings, agent):
+        if not provider:
+            subscriptions.withhold_if_unattended(agent)
+        subscriptions.mention_terms(settings, agent)
+        if may_ask and curating.needs_consent(settings, agent):
             _ask_for_consent(db, agent)
         curation = curate_here(settings, db, agent, request)
         conclude(settings, db, agent, request, curation, "all" if yes else "nothing", as_json=as_json)
@@ -154,7 +161,8 @@ def _summary(agent: Agent, curation: CurationResult, request: Request, listed: l
     if curation.engine == BUILTIN and (curation.read.conversations or listed):
         lines.append(
             "The built-in engine sent nothing anywhere, and takes only plain standing instructions. With "
-            "MEMCURATOR_MODEL set, a chat model also learns from what you keep correcting and from failed commands."
+            "MEMCURATOR_MODEL set, or a coding agent as --provider, a chat model also learns from what you keep "
+            "correcting and from failed commands."
         )
     return lines
 

@@ -45,7 +45,7 @@ def remember(
             remembering.store_text(settings, db, agent, text)
         request = Request(sources=() if text else None, latest_is_finished=not text, skips_backlog=True)
         job = None
-        if not model and not provider and jobs.is_daemon_running(db):
+        if not model and not provider and not settings.attended_only(agent) and jobs.is_daemon_running(db):
             with progress_bar() as progress:
                 job = foreground.curate_in_daemon(settings, db, agent, request, progress, by=person(), to_the_end=yes)
         if job and job.status != "done":

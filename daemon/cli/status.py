@@ -8,13 +8,13 @@ import typer
 from memcurator.daemon import cron
 from memcurator.daemon.actions import agents
 from memcurator.daemon.actions.status import AgentStatus, AgentSummary, daemons, of_agent, of_all
-from memcurator.daemon.cli.agent_settings import schedule_line
+from memcurator.daemon.cli.agent_settings import schedule_line, unattended_line
 from memcurator.daemon.cli.context import AgentName, AsJson, find_agent, settings_of
 from memcurator.daemon.cli.terminal import print_json, print_table, say, when
 from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.text import shorten, tokens
-from memcurator.storage.database.tables import Host
+from memcurator.storage.database.tables import Agent, Host
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens
 from memcurator.storage.memory.validation import problems
@@ -95,13 +95,18 @@ def _file_records(memory: Memory) -> list[dict[str, object]]:
 def _print_agent(settings: Settings, found: AgentStatus, running: list[Host]) -> None:
     agent = found.agent
     say(f"{agent.name} in {agent.folder or 'the database'}", style="bold")
+    harness = settings.harness(agent)
     engine = f"the chat model {found.model}" if found.model else "built-in"
+    if harness:
+        engine = harness if found.model == harness else f"{engine}, through {harness}"
     say(f"Engine: {engine}. Last curated: {when(agent.curated_at)}.")
     say(schedule_line(agent, settings.timezone))
+    if harness:
+        say(unattended_line(agent, harness))
     _print_daemons(running)
-    if not agent.provider and any(host.has_model != bool(found.model) for host in running):
-        other = "the built-in engine" if found.model else "a chat model"
-        say(f"The daemon has other settings: it uses {other}.", style="yellow")
+    others = (host for host in running if (host.has_model, host.harness) != (settings.runs_jobs, settings.harness()))
+    if not agent.provider and (other := next(others, None)):
+        say(f"The daemon has other settings: it uses {_engine_of(other, agent)}.", style="yellow")
     _print_jobs(found)
     tally = ", ".join(f"{count} {name}" for name, count in found.proposals.items())
     next_step = " Next: `memcurator review`." if any(found.proposals.values()) else ""
@@ -111,6 +116,12 @@ def _print_agent(settings: Settings, found: AgentStatus, running: list[Host]) ->
         f"Conversations: {found.stored_conversations} stored, {found.unread_conversations} of them not read yet."
     )
     _print_memory(found.memory, agent.budget)
+
+
+def _engine_of(host: Host, agent: Agent) -> str:
+    if host.harness and host.harness == agent.unattended:
+        return host.harness
+    return "a chat model" if host.has_model else "the built-in engine"
 
 
 def _print_daemons(running: list[Host]) -> None:

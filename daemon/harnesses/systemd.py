@@ -5,6 +5,7 @@ import re
 from importlib.resources import files
 from pathlib import Path
 
+from memcurator.agents.models import programs
 from memcurator.daemon.harnesses.changes import FileChange, current
 from memcurator.daemon.harnesses.programs import program
 from memcurator.daemon.settings import Settings
@@ -32,6 +33,8 @@ def install(state: Path, config: Path | None, env_file: Path | None) -> list[Fil
     places = {variable("home"): state} | {name: Path(os.environ[name]) for name in _PLACES if os.environ.get(name)}
     lines = [_exec_start(config, env_file)]
     lines += [f"Environment={_quoted(f'{name}={_absolute(place)}')}" for name, place in places.items()]
+    if programs.installed():  # A harness that is the model must be found, and must find Node.
+        lines.append(f"Environment={_quoted(f'PATH={programs.search_path()}')}")
     template = files(__package__).joinpath(_UNIT).read_text(encoding="utf-8")
     return [FileChange(path, before, re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(lines), template))]
 

@@ -193,6 +193,7 @@ class AgentRecord(BaseModel):
     sources: list[str]
     teachers: list[str]
     provider: str | None = Field(description="Null where the settings choose it.")
+    unattended: str | None = Field(description="The harness that the daemon may use as its model.")
     models: dict[str, str]
     reads_repository: bool | None = Field(description="Whether a chat model may. Null until a person has said.")
     limits: Limits

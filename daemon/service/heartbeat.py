@@ -24,11 +24,12 @@ class Heartbeat:
     address: str
     has_model: bool = False
     interval_s: float = hosts.LONGEST_BEAT_S
+    harness: str | None = None
     _missed: dict[tuple[str, datetime | None], int] = field(default_factory=dict)
     """For each other host and the time of its last heartbeat: the beats that it has missed since."""
 
     def beat(self) -> None:
-        hosts.beat(self.db, self.host, self.address, has_model=self.has_model)
+        hosts.beat(self.db, self.host, self.address, has_model=self.has_model, harness=self.harness)
 
     def remove_dead_hosts(self) -> bool:
         """Remove the hosts that missed too many beats, and return whether there were any. Call it once a beat."""

@@ -77,7 +77,7 @@ class Daemon:
         self.worker = Worker(settings, self.db, self.host, self.tracing.tracers)
         self.queue = Queue(self.worker)
         self.heartbeat = heartbeat.Heartbeat(
-            self.db, self.host, _address(listener), bool(settings.model), settings.heartbeat_seconds
+            self.db, self.host, _address(listener), settings.runs_jobs, settings.heartbeat_seconds, settings.harness()
         )
         self.scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
         app = create_app(settings, self.db, is_ready=self.is_ready, wake=self.queue.wake.set)
@@ -106,7 +106,7 @@ class Daemon:
         serving = self._spawn(lambda: self.http.run([self.listener]))
         while serving.is_alive() and not self.http.started:
             time.sleep(0.02)
-        about = {"address": self.heartbeat.address, "database": str(self.db), "model": self.settings.model}
+        about = {"address": self.heartbeat.address, "database": str(self.db), "model": self.settings.model_label()}
         log.info("started", host=self.host, version=version("memcurator"), **about)
 
     def stop(self) -> None:

@@ -93,7 +93,7 @@ class Worker:
         if job.kind == "run":
             return partial(running.conclude, self.settings, running.run(self.settings, db, job))
         request = Request(skips_backlog=job.trigger == "remember")
-        curation = curating.curate(self.settings, db, job.agent, request, lambda *_: None)
+        curation = curating.curate_unattended(self.settings, db, job.agent, request)
         return lambda _, locked: dispatch.end(locked, result=curation.model_dump(mode="json"))
 
     def _fail(self, error: Exception, _: Session, job: Job) -> None:

@@ -26,11 +26,11 @@ def running(session: Session) -> list[Host]:
     return list(session.scalars(select(Host).where(Host.seen_at > since).order_by(Host.id)))
 
 
-def beat(db: Database, host: str, address: str, *, has_model: bool) -> None:
+def beat(db: Database, host: str, address: str, *, has_model: bool, harness: str | None = None) -> None:
     """Record that `host` is alive now."""
     with db.transaction() as session:
         _limit_lock_wait(db, session)
-        session.merge(Host(id=host, address=address, has_model=has_model, seen_at=now()))
+        session.merge(Host(id=host, address=address, has_model=has_model, harness=harness, seen_at=now()))
 
 
 def last_seen(db: Database) -> dict[str, datetime | None]:

@@ -25,12 +25,14 @@ class Result:
     err: str
 
 
-def memcurator(*arguments, stdin=""):
+def memcurator(*arguments, stdin="", terminal=False):
+    typed = io.StringIO(stdin)
+    typed.isatty = lambda: terminal
     out, err = io.StringIO(), io.StringIO()
     with (
         redirect_stdout(out),
         redirect_stderr(err),
-        mock.patch.object(sys, "stdin", io.StringIO(stdin)),
+        mock.patch.object(sys, "stdin", typed),
         pytest.raises(SystemExit) as ended,
     ):
         main([str(argument) for argument in arguments])

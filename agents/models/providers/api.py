@@ -4,12 +4,10 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
-from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel
 
 from memcurator.agents.models import http
@@ -17,6 +15,7 @@ from memcurator.agents.models.answer_text import without_thoughts
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.failures import RequestFailed
 from memcurator.agents.models.providers import Ending, Message, Reply
+from memcurator.agents.models.schemas import as_function
 
 _CUT = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
 _REFUSED = {"content_filter", "refusal", "safety", "recitation", "blocklist", "prohibited_content", "spii"}
@@ -42,7 +41,7 @@ class ApiProvider(ABC):
         while True:
             way = self._way
             try:
-                return await ways[way](convert_to_messages(messages), _function(shape))
+                return await ways[way](convert_to_messages(messages), as_function(shape))
             except RequestFailed as error:
                 if not error.refuses_format or way + 1 == len(ways):
                     raise
@@ -73,15 +72,6 @@ class ApiProvider(ABC):
 
     async def _in_words(self, messages: list[BaseMessage], function: dict[str, Any]) -> Reply:
         return await self.converse(messages)
-
-
-@cache
-def _function(shape: type[BaseModel]) -> dict[str, Any]:
-    """Return a shape's name and its strict JSON schema, as a function's description."""
-    function = convert_to_openai_tool(shape, strict=True)["function"]
-    del function["strict"]
-    # Defaults are for lenient reading. Strict servers refuse them in a schema.
-    return dict(json.loads(json.dumps(function), object_hook=lambda d: {k: v for k, v in d.items() if k != "default"}))
 
 
 def _reply(message: AIMessage) -> Reply:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -41,6 +42,10 @@ class Agent(Base):
     """Where given, only these speakers teach in the sources and in posted conversations."""
     provider: Mapped[str | None]
     """What answers its model requests, in place of the provider in the settings."""
+    provider_from: Mapped[Literal["question", "command"] | None]
+    """How the person chose `provider`, or chose to have none. `curate` asks only while this is None."""
+    unattended: Mapped[str | None]
+    """The harness that may be its model while nobody is there."""
     models: Mapped[dict[str, str]] = mapped_column(default=dict)
     """Model names by role, in place of those in the settings."""
     reads_repository: Mapped[bool | None]

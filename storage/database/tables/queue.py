@@ -89,4 +89,7 @@ class Host(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     address: Mapped[str]
     has_model: Mapped[bool]
+    """Whether its settings name a model at an API, so that it can run jobs."""
+    harness: Mapped[str | None]
+    """The provider in its settings, if that is a harness."""
     seen_at: Mapped[datetime]
