@@ -41,14 +41,14 @@ class AgentMemory:
 
         The memory is under `/memory/`, where a write becomes a proposal. Other paths are the thread's scratch files.
         """
-        return mounted(MemoryBackend(lambda: snapshot(self._db, self._agent), self._propose))
+        return mounted(MemoryBackend(lambda: snapshot(self._db, self._agent).core(), self._propose))
 
     def middleware(self) -> AgentMiddleware[Any, Any]:
         """Return a middleware for `create_deep_agent(middleware=[...])`.
 
         It puts the memory, as it is at that moment, in the system prompt of every model call.
         """
-        return MemoryPrompt(lambda: snapshot(self._db, self._agent, nested=False))
+        return MemoryPrompt(lambda: snapshot(self._db, self._agent, nested=False).core())
 
     def record(self, thread: str, messages: Iterable[MessageLikeRepresentation], *, user: str | None = None) -> None:
         """Store a thread for the next curation. Pass all its messages each time; only the new ones are added.

@@ -56,7 +56,7 @@ class MemoryPrompt(AgentMiddleware[Any, Any]):
 def _sections(memory: Memory, with_instructions: bool) -> Iterator[str]:
     """Yield the parts of the prompt: how to use the memory, the loaded files, then the lists of other files."""
     yield instructions("memory", "runner")
-    loaded = memory.always_loaded() if with_instructions else []
+    loaded = memory.instructions() if with_instructions else []
     for path in loaded:
         yield f'<memory path="{ROOT}{path}">\n{normalized(memory.files[path]).strip()}\n</memory>'
     for heading, parts in (("Skills", catalog.skills(memory)), ("Knowledge files", catalog.knowledge(memory))):

@@ -56,7 +56,7 @@ def run(db: Database, job: Job, dependencies: Dependencies) -> list[Pause]:
     `db` must be guarded by the job's ticket.
     """
     assert job.run
-    memory = sync_memory(db, job.agent)
+    memory = sync_memory(db, job.agent).core()
     with db.transaction() as session:
         servers = tool_approval.approved_servers(session, job.agent, memory)
         agent_runs.begin(session, job, memory.revision)

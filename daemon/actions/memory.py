@@ -42,7 +42,8 @@ def search(
     settings: Settings, db: Database, agent: Agent, query: str, *, user: str | None, limit: int
 ) -> recall.Recalled:
     """Search the memory and one user's conversations, as the agent's `search_memory` tool does."""
-    return recall.search(db, recall.Asker(agent, user), sync_memory(db, agent), settings.embedding, query, limit)
+    memory = sync_memory(db, agent).core()
+    return recall.search(db, recall.Asker(agent, user), memory, settings.embedding, query, limit)
 
 
 def read_portable(folder: Path) -> tuple[dict[str, str], list[str]]:

@@ -59,6 +59,7 @@ def _print_all(summaries: list[AgentSummary], running: list[Host], as_json: bool
 
 def _as_record(settings: Settings, found: AgentStatus, running: list[Host]) -> dict[str, object]:
     agent, memory = found.agent, found.memory
+    files, core = _file_records(memory), memory.core().files
     return {
         "agent": agent.name,
         "folder": agent.folder,
@@ -76,7 +77,8 @@ def _as_record(settings: Settings, found: AgentStatus, running: list[Host]) -> d
             "budget": agent.budget,
             "limits": [asdict(limit) for limit in harness_limits(memory)],
         },
-        "files": _file_records(memory),
+        "files": [file for file in files if file["path"] in core],
+        "rule_files": [file for file in files if file["path"] not in core],
     }
 
 
@@ -153,8 +155,15 @@ def _print_memory(memory: Memory, budget: int | None) -> None:
         say(f"  {limit}", style="red" if limit.is_exceeded else "")
     files = _file_records(memory)
     if files:
-        rows = ((file["path"], file["tokens"], "always" if file["always_loaded"] else "when needed") for file in files)
+        rows = ((file["path"], file["tokens"], _when_loaded(memory, file)) for file in files)
         print_table(("file", "tokens", "loaded"), rows)
     for path, text in memory.files.items():
         for problem in problems(path, text):
             say(f"{path} is invalid: {problem}.", style="yellow")
+
+
+def _when_loaded(memory: Memory, file: dict[str, object]) -> str:
+    if file["always_loaded"]:
+        return "always"
+    patterns = memory.reach(str(file["path"])).patterns
+    return f"for {shorten(', '.join(patterns), 60)}" if patterns else "when needed"

@@ -82,7 +82,7 @@ def _check(path: str, old: str | None, text: str | None, secrets: frozenset[str]
 def _may_be_made(path: str) -> bool:
     """Say whether an agent may create this file. One that a linked folder would not show would vanish once approved."""
     is_plain = not any(map(is_invisible, path)) and len(path.encode(errors="replace")) <= _LONGEST_NAME_BYTES
-    return is_plain and role(path) not in (None, "nested") and "/." not in path
+    return is_plain and role(path) not in (None, "rule", "nested") and "/." not in path
 
 
 def _edits(files: Files, path: str, text: str | None) -> list[Edit]:

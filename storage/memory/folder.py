@@ -9,11 +9,13 @@ from pathlib import Path
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import RelinkFolder
 from memcurator.storage.memory.entries import parse
-from memcurator.storage.memory.harnesses import HARNESSES, PROJECT_FOLDERS, Harness
+from memcurator.storage.memory.harnesses import HARNESSES, PROJECT_FOLDERS, RULE_FOLDERS, Harness
 from memcurator.storage.memory.layout import Memory, imports, role
 
 MAX_FILE_BYTES = 4 * 2**20
 _OWN_FOLDERS = ("knowledge", "skills", "subagents")
+_HIDDEN_FOLDERS = {*PROJECT_FOLDERS, *(folder.path.partition("/")[0] for folder in RULE_FOLDERS)}
+_ENDINGS = (".md", ".json", ".mdc", ".cursorrules")
 _NOT_OURS = {"node_modules", "vendor", "third_party", "site-packages", "target", "dist", "build", "__pycache__"}
 
 
@@ -30,7 +32,7 @@ def read_memory(folder: Path, *, nested: bool = True) -> Memory:
     pending = sorted(_memory_paths(folder, nested))
     for path in pending:
         real = Path(os.path.realpath(folder / path))
-        if not real.is_file() or real.suffix.lower() not in (".md", ".json"):
+        if not real.is_file() or not real.name.lower().endswith(_ENDINGS):
             continue
         if real.is_relative_to(folder):
             own = real.relative_to(folder).as_posix()
@@ -43,7 +45,7 @@ def read_memory(folder: Path, *, nested: bool = True) -> Memory:
             aliases[path] = own
         if own not in files:
             files[own] = read_text(real)
-            if role(path) in ("instructions", "nested", None):
+            if role(path) in ("instructions", "rule", "nested", None):
                 pending += imports(parse(own, files[own]))
     need_import = frozenset(harness.format for harness in HARNESSES if _has_own_file(harness, folder))
     return Memory(files, aliases, outside, need_import)
@@ -61,7 +63,7 @@ def portable_memory(folder: Path) -> tuple[dict[str, str], list[str]]:
 
     Returns the memory's files, and the names of the folder's other files, which are left behind.
     """
-    memory = read_memory(folder)
+    memory = read_memory(folder).core()
     files = dict(memory.files)
     for alias, own in memory.aliases.items():
         # A second main file would be loaded twice. Any other link is how its text came to be memory.
@@ -149,9 +151,9 @@ def _memory_paths(folder: Path, nested: bool) -> Iterator[str]:
         folders[:] = [
             name
             for name in folders
-            if (name in PROJECT_FOLDERS and not prefix)
+            if (name in _HIDDEN_FOLDERS and not prefix)
             or (not name.startswith(".") and (within_memory or name not in _NOT_OURS))
         ]
         if not nested and not prefix:
-            folders[:] = [name for name in folders if name in PROJECT_FOLDERS or name.lower() in _OWN_FOLDERS]
-        yield from (prefix + name for name in names if name.lower().endswith((".md", ".json")) and role(prefix + name))
+            folders[:] = [name for name in folders if name in _HIDDEN_FOLDERS or name.lower() in _OWN_FOLDERS]
+        yield from (prefix + name for name in names if name.lower().endswith(_ENDINGS) and role(prefix + name))

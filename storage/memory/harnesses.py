@@ -26,6 +26,27 @@ class SizeLimit:
     """The one file that it applies to. By default it applies to each file that the harness loads."""
 
 
+@dataclass(frozen=True)
+class RuleFolder:
+    """A folder of rule files. Each file's front matter may limit it to the paths that match some patterns."""
+
+    path: str
+    suffix: str
+    """How the name of a rule file ends."""
+    patterns_key: str
+    """The front matter field that holds the patterns."""
+    loads_unlimited: bool = False
+    """Whether a file without patterns is always loaded."""
+    always_key: str | None = None
+    """The front matter field that, if true, has the file always loaded."""
+
+
+CLAUDE_RULES = RuleFolder(".claude/rules", ".md", "paths", loads_unlimited=True)
+COPILOT_RULES = RuleFolder(".github/instructions", ".instructions.md", "applyTo")
+CURSOR_RULES = RuleFolder(".cursor/rules", ".mdc", "globs", always_key="alwaysApply")
+RULE_FOLDERS = (CLAUDE_RULES, COPILOT_RULES, CURSOR_RULES)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Harness:
     """One row of the table."""
@@ -44,6 +65,8 @@ class Harness:
     """Whether it reads AGENTS.md only where one of its instruction files imports it."""
     lone_shared_unless: tuple[str, ...] = ()
     """Where given, it also reads AGENTS.md with no import, unless the project or a folder above has one of these."""
+    rule_folders: tuple[RuleFolder, ...] = ()
+    """The rule folders that it loads. A new rule file goes to the first."""
     loads_one_file: bool = False
     """Whether it loads only the first instruction file that exists, and follows no import."""
     project_folder: str | None = None
@@ -114,6 +137,7 @@ CLAUDE_CODE = Harness(
     instruction_files=("CLAUDE.md", ".claude/CLAUDE.md"),
     needs_import=True,
     lone_shared_unless=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
+    rule_folders=(CLAUDE_RULES,),
     project_folder=".claude",
     skills=".claude/skills",
     subagent_file=".claude/agents/{}.md",
@@ -194,7 +218,8 @@ COPILOT_CLI = Harness(
     name="copilot-cli",
     title="Copilot CLI",
     format="copilot-cli",
-    instruction_files=(SHARED_FILE, "CLAUDE.md", "GEMINI.md"),
+    instruction_files=(SHARED_FILE, "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"),
+    rule_folders=(COPILOT_RULES, CLAUDE_RULES),
     home_variable="COPILOT_HOME",
     home_name=".copilot",
     transcripts=("session-state",),
@@ -203,7 +228,7 @@ QWEN_CODE = Harness(
     name="qwen-code",
     title="Qwen Code",
     format="qwen-code",
-    instruction_files=(SHARED_FILE,),
+    instruction_files=(SHARED_FILE, "QWEN.md"),
     home_variable="QWEN_HOME",
     home_name=".qwen",
     transcripts=("projects",),
@@ -219,8 +244,21 @@ PI = Harness(
     home_name=".pi/agent",
     transcripts=("sessions",),
 )
+CURSOR = Harness(
+    name="cursor",
+    title="Cursor",
+    format="cursor",
+    instruction_files=(SHARED_FILE, ".cursorrules"),
+    rule_folders=(CURSOR_RULES,),
+    home_variable="CURSOR_CONFIG_DIR",
+    home_name=".cursor",
+    transcripts=(),
+)
 
 HARNESSES = (CLAUDE_CODE, CODEX, GEMINI_CLI, DEEP_AGENTS_CLI, OPENCODE, COPILOT_CLI, QWEN_CODE, PI)
+"""The harnesses whose conversations are read."""
+LOADERS = (*HARNESSES, CURSOR)
+"""The harnesses whose files are memory."""
 WITH_HOOKS = tuple(harness for harness in HARNESSES if harness.settings_name)
 """The harnesses that `memcurator setup` connects. Of the others, only the conversations are read."""
 BY_NAME = {harness.name: harness for harness in HARNESSES}

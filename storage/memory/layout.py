@@ -3,22 +3,25 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from memcurator.storage.memory import guards
+from memcurator.storage.memory import guards, rule_files
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import Document, parse
 from memcurator.storage.memory.harnesses import (
     BY_FORMAT,
     HARNESSES,
     INDEX_FILE,
+    LOADERS,
     OWN_FILES,
     PROJECT_FOLDERS,
+    RULE_FOLDERS,
     SHARED_FILE,
+    Harness,
 )
 
-Role = Literal["instructions", "nested", "knowledge", "skill", "flat skill", "subagent", "tools", "guard"]
+Role = Literal["instructions", "rule", "nested", "knowledge", "skill", "flat skill", "subagent", "tools", "guard"]
 DATA_ROLES: tuple[Role, ...] = ("tools", "guard")
 """These files are JSON that a program acts on. They have no entries, and are never approved in bulk."""
 
@@ -29,14 +32,21 @@ def _any_of(paths: Iterable[str]) -> str:
     return f"(?:{'|'.join(patterns)})"
 
 
-_HARNESS_FILES = [path for harness in HARNESSES for path in harness.instruction_files]
+_HARNESS_FILES = [path for harness in LOADERS for path in harness.instruction_files]
+_EXTRA_FILES = ("qwen.md", ".github/copilot-instructions.md", ".cursorrules")
+"""The instruction files that, like rule files, are not part of `Memory.core`."""
 _PER_FOLDER_FILES = [SHARED_FILE, *OWN_FILES.values()]
 """The instruction files that a harness also looks for in subfolders."""
-_ANY_MAIN_FILE = [*_PER_FOLDER_FILES, INDEX_FILE, *(path for path in _HARNESS_FILES if "/" in path)]
+_ANY_MAIN_FILE = [
+    *_PER_FOLDER_FILES,
+    INDEX_FILE,
+    *(path for path in _HARNESS_FILES if "/" in path and path not in _EXTRA_FILES),
+]
 """Where a general rule goes when the harness is not known, best first."""
 _SUBAGENT_FILES = ["subagents/{}.md", *(harness.subagent_file for harness in HARNESSES if harness.subagent_file)]
 _ROLES: dict[Role, str] = {
     "instructions": _any_of([*_HARNESS_FILES, INDEX_FILE]),
+    "rule": "|".join(rf"{re.escape(folder.path)}/.+{re.escape(folder.suffix)}" for folder in RULE_FOLDERS),
     "knowledge": r"knowledge/.+\.md",
     "skill": rf"(?:{_any_of(PROJECT_FOLDERS)}/)?skills/[^/]+/skill\.md",
     "flat skill": rf"skills/(?!{_any_of(['README.md', *_PER_FOLDER_FILES])}$)[^/]+\.md",
@@ -87,20 +97,55 @@ class Memory:
         return found
 
     def always_loaded(self) -> list[str]:
-        """Return the top-level instruction files of all harnesses, and the files that they import."""
-        roots = sorted(path for path in (*self.files, *self.aliases) if role(path) == "instructions")
-        return self.with_imports([self.aliases.get(path, path) for path in roots])
+        """Return the files that some harness loads in every conversation, and the files that they import.
+
+        No harness loads a project's MEMORY.md. It counts only as the one main file of a folder of notes.
+        """
+        roots = [path for path in self._with_role("instructions") if path.lower() != INDEX_FILE.lower()]
+        roots += [path for path in self._with_role("rule") if self.reach(path).is_always]
+        return self.with_imports([self.aliases.get(path, path) for path in roots] or self._existing([INDEX_FILE]))
+
+    def instructions(self) -> list[str]:
+        """Return every top-level instruction file, and the files that they import. An agent's own jobs load these."""
+        return self.with_imports([self.aliases.get(path, path) for path in self._with_role("instructions")])
 
     def loaded_by(self, harness: str) -> list[str]:
-        """Return the files that a harness loads in every conversation. `harness` is a conversation's format."""
+        """Return the instruction files that a harness loads, with imports. `harness` is a conversation's format."""
         known = BY_FORMAT.get(harness)
-        if self.reads_lone_shared(harness):
-            return self.with_imports(self._existing([SHARED_FILE]))
-        if known and known.needs_import:
-            return self.with_imports(self._existing(known.instruction_files))
-        if known and known.loads_one_file:
-            return self._existing(known.instruction_files)[:1]
-        return self.always_loaded()
+        return self._instructions_of(known) if known else self.always_loaded()
+
+    def loaded_at_start(self, harness: Harness) -> list[str]:
+        """Return all that a harness loads in every conversation: its instruction files, then its rule files."""
+        own = self._instructions_of(harness)
+        rules = [path for path in self.rules_of(harness) if self.reach(path).is_always]
+        return own if harness.loads_one_file else self.with_imports(own + [self.aliases.get(p, p) for p in rules])
+
+    def rules_of(self, harness: Harness) -> list[str]:
+        """Return the rule files that a harness loads, always or for some paths."""
+        return [path for path in self._with_role("rule") if rule_files.folder_of(path) in harness.rule_folders]
+
+    def reach(self, path: str) -> rule_files.Reach:
+        """Return when a rule file is loaded. Any other file has no patterns."""
+        return rule_files.reach(path, self.files[self.aliases.get(path, path)])
+
+    def core(self) -> "Memory":
+        """Return the memory without rule files and the own files of Copilot, Cursor and Qwen Code.
+
+        Programs and an agent's own jobs are given this. Those files mostly repeat the main file for one harness.
+        """
+        paths = [*self.files, *self.aliases]
+        extra = {path for path in paths if role(path) == "rule" or path.lower() in _EXTRA_FILES}
+        if not extra:
+            return self
+        roots = [path for path in paths if role(path) and path not in extra]
+        kept = {self.aliases.get(path, path) for path in roots}
+        importing = [self.aliases.get(path, path) for path in roots if role(path) in ("instructions", "nested")]
+        kept.update(self.with_imports(importing))
+        return replace(
+            self,
+            files={path: text for path, text in self.files.items() if path in kept},
+            aliases={path: own for path, own in self.aliases.items() if own in kept and path not in extra},
+        )
 
     def reads_lone_shared(self, harness: str) -> bool:
         """Say whether a harness reads AGENTS.md because it finds no instruction file of its own."""
@@ -116,7 +161,16 @@ class Memory:
         if shared and known and known.needs_import and shared in self.loaded_by(harness):
             return shared
         existing = self._existing([*known.instruction_files, SHARED_FILE] if known else _ANY_MAIN_FILE)
+        existing = [path for path in existing if path.lower() != INDEX_FILE.lower() or path in self.always_loaded()]
         return existing[0] if existing else SHARED_FILE
+
+    def _instructions_of(self, harness: Harness) -> list[str]:
+        names = [SHARED_FILE] if self.reads_lone_shared(harness.format) else harness.instruction_files
+        found = self._existing(names)
+        return found[:1] if harness.loads_one_file else self.with_imports(found)
+
+    def _with_role(self, wanted: Role) -> list[str]:
+        return sorted(path for path in (*self.files, *self.aliases) if role(path) == wanted)
 
     def _existing(self, names: Iterable[str]) -> list[str]:
         return [path for name in names if (path := self.named(name))]

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from memcurator.storage.base.text import tokens
 from memcurator.storage.memory.entries import split_lines
-from memcurator.storage.memory.harnesses import HARNESSES, Harness, SizeLimit
+from memcurator.storage.memory.harnesses import HARNESSES, LOADERS, Harness, SizeLimit
 from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.rule_files import folder_of
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,10 @@ class Limit:
 def loads(memory: Memory) -> list[list[str]]:
     """Return the sets of files that are loaded together.
 
-    Two instruction files are in one set only where one imports the other, or where one harness loads both.
+    Two instruction files are in one set only where one imports the other, or where a harness that the project is set up
+    for loads both.
     """
-    sets = [memory.loaded_by(harness.format) for harness in HARNESSES if _loads_several_own_files(harness)]
+    sets = [memory.loaded_at_start(harness) for harness in LOADERS if _adds_up(memory, harness)]
     sets += [memory.with_imports([root]) for root in memory.always_loaded()]
     distinct: list[list[str]] = []
     for paths in sets:
@@ -65,15 +67,27 @@ def harness_limits(memory: Memory) -> list[Limit]:
     return found
 
 
-def _loads_several_own_files(harness: Harness) -> bool:
-    return harness.needs_import and len(harness.instruction_files) > 1
+def has_own_files(memory: Memory, harness: Harness) -> bool:
+    """Say whether the project is set up for a harness: it has a file that is named for it, or in its rule folder."""
+    own_rules = [path for path in memory.rules_of(harness) if folder_of(path) == harness.rule_folders[0]]
+    if harness.needs_import:
+        names = set(harness.instruction_files)
+    else:
+        others = {name for other in LOADERS if other != harness for name in other.instruction_files}
+        names = set(harness.instruction_files) - others
+    return bool(own_rules) or any(memory.named(name) for name in names)
+
+
+def _adds_up(memory: Memory, harness: Harness) -> bool:
+    """Say whether a harness may load files together that do not import each other."""
+    return len(harness.instruction_files) > 1 and has_own_files(memory, harness)
 
 
 def _limited_files(memory: Memory, harness: Harness, limit: SizeLimit) -> list[str]:
     if limit.file is None:
         return memory.loaded_by(harness.format)
     path = memory.named(limit.file)
-    return [path] if path else []
+    return [path] if path and path in memory.always_loaded() else []
 
 
 def _size(text: str, limit: SizeLimit) -> int:

@@ -1,4 +1,4 @@
-"""Checks that a skill, a subagent file, a guard or `tools.json` is valid."""
+"""Checks that a skill, a subagent file, a rule file, a guard or `tools.json` is valid."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 import yaml
 
-from memcurator.storage.memory import guards
+from memcurator.storage.memory import guards, rule_files
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import BOM, front_matter_end, split_lines
 from memcurator.storage.memory.harnesses import CLAUDE_CODE, HARNESSES
@@ -27,6 +27,8 @@ def problems(path: str, text: str) -> list[str]:
         return _tools_problems(text)
     if kind == "guard":
         return _guard_problems(path, text)
+    if kind == "rule":
+        return rule_files.problems(path, text)
     if kind not in ("skill", "flat skill", "subagent"):
         return []
     lines = split_lines(text)

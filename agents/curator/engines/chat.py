@@ -86,7 +86,7 @@ def _render(view: View, entries: Collection[Entry], lessons: Collection[Lesson])
     else:
         yield "MEMORY\n" if view.is_whole and len(numbered) == len(view.entries) else "MEMORY (in part)\n"
     for path, own in groupby(numbered, key=lambda pair: pair[1].ref.path):
-        yield f"\nFILE {path} ({'always loaded' if path in always else 'read when needed'})\n"
+        yield f"\nFILE {path} ({'always loaded' if path in always else _when_loaded(view, path)})\n"
         yield from (labelled(str(place), _entry(view, entry)) for place, entry in own)
     yield "\nLESSONS\n" if lessons else "\nThere are no lessons.\n"
     for place, lesson in enumerate(view.lessons, 1):
@@ -100,6 +100,11 @@ def _render(view: View, entries: Collection[Entry], lessons: Collection[Lesson])
     if view.reworded:
         yield "\nREWORDED BY THE OWNER\n"
     yield from (labelled("was", f"{one.first_wording}\nbecame: {wording(one.edits)}") for one in view.reworded)
+
+
+def _when_loaded(view: View, path: str) -> str:
+    patterns = view.memory.reach(path).patterns
+    return f"loaded only for {shorten(', '.join(patterns), 200)}" if patterns else "read when needed"
 
 
 def _entry(view: View, entry: Entry) -> str:

@@ -11,6 +11,7 @@ from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Imp
 from memcurator.storage.memory.entries import MARKER, Entry, Ref, parse, title
 from memcurator.storage.memory.harnesses import BY_FORMAT, OWN_FILES
 from memcurator.storage.memory.layout import Memory, role
+from memcurator.storage.memory.rule_files import folder_of
 from memcurator.storage.memory.validation import skill_text
 
 _FEWEST_ENTRIES = {"add": 0, "replace": 1, "retire": 1, "merge": 2, "generalize": 2, "condense": 1}
@@ -70,7 +71,7 @@ def _addition(operation: Operation, text: str, view: View, harness: str) -> list
     path = anchor.ref.path if anchor else operation.file or memory.main_file(harness)
     path = memory.named(path.lower()) or path
     heading = operation.heading
-    if role(path) == "instructions" and path not in {*memory.loaded_by(harness), memory.main_file(harness)}:
+    if _is_unseen(memory, path, harness):
         # The corrected agent would never see it there.
         under = anchor and (anchor.ref if anchor.kind == "heading" else anchor.heading)
         if isinstance(under, Ref):
@@ -88,6 +89,15 @@ def _addition(operation: Operation, text: str, view: View, harness: str) -> list
             raise EditError(f"{path} is a guard, and holds no text.")
         return [Append(path, _heading(memory, path, heading), text)]
     return _new_file(operation, path, memory, harness)
+
+
+def _is_unseen(memory: Memory, path: str, harness: str) -> bool:
+    """Say whether a path is an instruction or rule file of another harness than this one."""
+    if path in {*memory.loaded_by(harness), memory.main_file(harness)}:
+        return False
+    if role(path) == "rule" and harness in BY_FORMAT:
+        return folder_of(path) not in BY_FORMAT[harness].rule_folders
+    return role(path) == "instructions"
 
 
 def _heading(memory: Memory, path: str, wanted: str | None) -> Ref | None:

@@ -28,9 +28,16 @@ class FileWithText(FileRecord):
 
 
 @router.get("/memory")
-def list_files(agent: AgentToSubmit, caller: TheCaller, paging: ThePaging, service: TheService) -> Page[FileRecord]:
-    """List the memory's files, by path. Only an admin sees `tools.json` and guards."""
+def list_files(
+    agent: AgentToSubmit, caller: TheCaller, paging: ThePaging, service: TheService, rule_files: bool = False
+) -> Page[FileRecord]:
+    """List the memory's files, by path. Only an admin sees `tools.json` and guards.
+
+    `rule_files` adds those in rule folders, and the own files of Copilot, Cursor and Qwen Code.
+    """
     memory = sync(service.db, agent)
+    if not rule_files:
+        memory = memory.core()
     loaded = memory.always_loaded()
     return paging.by_name(
         filter(caller.may_access_file, memory.files),
