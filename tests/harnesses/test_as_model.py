@@ -1,15 +1,18 @@
 """Each real harness as the curator's model."""
 
 import json
+import re
 import shutil
 from contextlib import closing
 
 import pytest
 
 from memcurator.skills import instructions
+from support.daemon import BIN
+from support.harnesses.terminal import Terminal
 from support.harnesses.wire import Call, Fail, Say
 from support.model import Asked, Model, operation
-from support.project import ROOT, memcurator
+from support.project import ROOT, claude, memcurator, write_lines
 
 each_harness = pytest.mark.parametrize("harness", ["claude-code", "codex", "gemini-cli"], indirect=True)
 
@@ -115,3 +118,26 @@ def test_gemini_cli_has_no_tools_even_where_it_ignores_our_settings(harness, cur
     monkeypatch.setattr("memcurator.agents.models.providers.gemini_cli._SETTINGS", {})
     assert "Gemini CLI answers." in memcurator("doctor").out
     assert [request.tools for request in mock.requests] == [set()]
+
+
+@pytest.mark.parametrize("harness", ["claude-code"], indirect=True)
+def test_it_answers_a_memcurator_that_it_has_started_itself(harness, curator, mock):
+    command = harness.shell_call(f"MEMCURATOR_PROVIDER={harness.name} {BIN / 'memcurator'} doctor")
+    mock.when("Run the doctor", command)
+    mock.when("endpoint", lambda request: Say(request.latest))
+    assert "Claude Code answers." in harness.run("--print", "--allowedTools=Bash", stdin="Run the doctor.").stdout
+
+
+@pytest.mark.parametrize("harness", ["claude-code"], indirect=True)
+def test_on_a_terminal_curate_offers_it_and_sends_nothing_before_the_yes(harness, curator, mock, project):
+    said = [claude("Fix the parser.", cwd=str(project.folder)), claude("Fixed.", "assistant")]
+    write_lines(harness.home / ".claude/projects" / re.sub(r"\W|_", "-", str(project.folder)) / "s1.jsonl", said)
+    environment = harness.environment | {"MEMCURATOR_READ_REPOSITORY": "false"}
+    with closing(Terminal(["sh", "-c", f"{BIN / 'memcurator'} curate; cat"], project.folder, environment)) as terminal:
+        terminal.wait_for("Use Claude Code as the model")
+        assert "Found 1 conversation; Claude Code is installed" in terminal.screen
+        terminal.type("y")
+        terminal.wait_for("while you are away")
+        assert not mock.requests
+        terminal.type("n")
+        terminal.wait_for("1 model call")
