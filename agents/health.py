@@ -10,6 +10,7 @@ from memcurator.agents.language import words
 from memcurator.agents.repository.lookup import Lookup
 from memcurator.agents.repository.tracked import Repository
 from memcurator.storage.base.text import shorten
+from memcurator.storage.memory.conflicts import conflicted
 from memcurator.storage.memory.entries import Document, Entry, parse
 from memcurator.storage.memory.layout import Memory, imports, role
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens
@@ -35,6 +36,7 @@ def examine(
         for path, text in memory.files.items()
         for problem in problems(path, text)
     ]
+    found += [Problem("invalid", path, None, "it holds conflict markers") for path in conflicted(folder, memory.files)]
     if budget and (size := loaded_tokens(memory)) > budget:
         found.append(Problem("size", None, None, f"{size:,} tokens are always loaded, over the budget of {budget:,}"))
     found += [Problem("size", None, None, str(limit)) for limit in harness_limits(memory) if limit.is_exceeded]

@@ -44,6 +44,7 @@ from memcurator.storage.inbox import evidence
 from memcurator.storage.inbox.approval import approve_all
 from memcurator.storage.inbox.proposals import Draft
 from memcurator.storage.inbox.sync import sync_memory
+from memcurator.storage.memory.conflicts import refuse_conflicts
 from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.entries import Ref
 from memcurator.storage.usage.answers import AnswerCache
@@ -76,7 +77,7 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
     # LangGraph's own tracing would send the whole state away, with its secrets, wherever LangSmith's variables are set.
     with db.lock(f"curation-{agent.id}", wait=request.patience), tracing_context(enabled=False), ExitStack() as stack:
         try:
-            sync_memory(db, agent)
+            refuse_conflicts(agent.folder, sync_memory(db, agent).files)
             engine, model = _engine(db, agent, request, endpoint, stack)
             run = Curation(db, agent, request, Report(engine.name, usage=engine.usage), progress, engine)
             _invoke(State(run, model))

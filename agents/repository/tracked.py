@@ -16,7 +16,6 @@ from memcurator.storage.memory.layout import role
 
 _LARGEST_FILE = 1_000_000
 _BYTES_AT_ONCE = 16_000_000
-_USUAL_DEFAULTS = ("main", "master", "trunk")
 _PROSE = (".md", ".mdx", ".mdc", ".markdown", ".rst")
 _ALL_BUT_PROSE = (":(top)", *(f":(top,exclude)*{ending}" for ending in _PROSE))
 _MOST_UNTRACKED = 500
@@ -155,14 +154,10 @@ def _default_branch(folder: Path) -> str:
     head = commit_of("HEAD")
     if not head:
         return ""
-    current = git.ask(folder, "symbolic-ref", "--quiet", "HEAD").strip()
-    declared = git.ask(folder, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD").strip()
-    for name in filter(None, (declared.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS)):
-        if current == f"refs/heads/{name}":
-            return head
-        local, remote = commit_of(f"refs/heads/{name}"), commit_of(f"refs/remotes/origin/{name}")
-        if local and remote and git.ask(folder, "merge-base", local, remote).strip() == local:
-            local = remote  # People who work on branches seldom pull the default one.
-        if commit := local or remote:
-            return commit
-    return head
+    name = git.default_branch(folder)
+    if name in ("", git.current_branch(folder)):
+        return head
+    local, remote = commit_of(f"refs/heads/{name}"), commit_of(f"refs/remotes/origin/{name}")
+    if local and remote and git.ask(folder, "merge-base", local, remote).strip() == local:
+        return remote  # People who work on branches seldom pull the default one.
+    return local or remote

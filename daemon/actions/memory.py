@@ -80,7 +80,7 @@ def export(db: Database, agent: Agent, folder: Path, layout: Layout) -> tuple[li
         if any(folder.iterdir()):
             raise CuratorError(f"{folder} is not empty. Name a new or empty folder.")
         for path, text in made.files.items():
-            write_file(folder.resolve(), path, text)
+            write_file(folder.resolve(), path, text, replacing=None)
     except OSError as error:
         raise CuratorError(f"Cannot write in {folder}: {error.strerror}. Name another folder.") from error
     return sorted(made.files), list(made.warnings)

@@ -63,3 +63,12 @@ def overview(db: Database, names: Collection[str], *, only: str | None, after: s
             paused_jobs=session.scalar(select(func.count()).where(Job.agent_id.in_(ids), Job.status == "paused")) or 0,
             has_agents=bool(session.scalar(select(ids.exists()))),
         )
+
+
+def just_decided(db: Database, names: Collection[str], ids: Collection[int]) -> list[tuple[Proposal, str]]:
+    """Return those of these proposals that belong to the named agents, each with its agent's name."""
+    if not ids:
+        return []
+    query = select(Proposal, Agent.name).join(Agent).where(agents.among(names), Proposal.id.in_(ids))
+    with db.transaction() as session:
+        return [(proposal, name) for proposal, name in session.execute(query.order_by(Proposal.id))]

@@ -91,6 +91,16 @@ def revert(db: Database, agent: Agent, proposal_id: int, *, by: str, key: Key | 
     return _decide_once(db, agent, proposal_id, key, lambda: approval.revert(db, agent, proposal_id, by=by))
 
 
+def reopen(db: Database, agent: Agent, proposal_id: int, *, key: Key | None = None) -> Proposal:
+    """Put a rejected, reverted or withdrawn proposal back in the inbox."""
+    return _decide_once(db, agent, proposal_id, key, lambda: approval.reopen(db, agent, proposal_id))
+
+
+def take_back(db: Database, agent: Agent, ids: Collection[int], *, by: str) -> None:
+    """Undo the decisions just made on these proposals. They return to the inbox, and count as never decided."""
+    approval.take_back(db, agent, ids, by=by)
+
+
 def export_patch(db: Database, agent: Agent) -> tuple[str, patches.Series]:
     """Return the open proposals as one patch, and which of them it holds."""
     chosen, files = _exportable(db, agent)

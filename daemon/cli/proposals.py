@@ -8,7 +8,7 @@ from rich.text import Text
 from memcurator.daemon.actions import proposals
 from memcurator.daemon.cli import proposal_export
 from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person, settings_of
-from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, when
+from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, warn, when
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.database.tables import STATUSES, Proposal, RepositoryPlace
@@ -79,6 +79,16 @@ def reject(
     with opened(context, agent_name) as (db, agent):
         rejected = proposals.reject(settings_of(context), db, agent, proposal_id, reason, by=person())
     print_decision(rejected, as_json)
+
+
+@app.command()
+def reopen(
+    context: typer.Context, proposal_id: ProposalId, agent_name: AgentName = None, as_json: AsJson = False
+) -> None:
+    """Put a rejected, reverted or withdrawn proposal back in the inbox."""
+    with opened(context, agent_name) as (db, agent):
+        reopened = proposals.reopen(db, agent, proposal_id)
+    print_decision(reopened, as_json)
 
 
 app.command()(proposal_export.export)
@@ -178,5 +188,11 @@ def print_decision(proposal: Proposal, as_json: bool = False) -> None:
         say(
             f"Approved proposal {proposal.id} and wrote {paths(proposal)}. `memcurator revert {proposal.id}` undoes it."
         )
+    elif proposal.status == "deferred":
+        say(f"Reopened proposal {proposal.id}. It waits for room in the inbox, but you can decide it by its id.")
+    elif proposal.state == "pending":
+        say(f"Proposal {proposal.id} is back in the inbox.")
     else:
         say(f"{proposal.status.capitalize()} proposal {proposal.id}.")
+        if proposal.status == "reverted" and proposal.why_closed:
+            warn(proposal.why_closed)

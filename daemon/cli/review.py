@@ -20,7 +20,7 @@ from memcurator.storage.database.tables import Agent, Proposal
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.folder import read_text
 
-_CHOICES = ("approve", "edit", "reject", "skip", "details", "quit")
+_CHOICES = ("approve", "edit", "reject", "skip", "details", "undo", "quit")
 
 
 def review(context: typer.Context, agent_name: AgentName = None) -> None:
@@ -32,6 +32,7 @@ def review(context: typer.Context, agent_name: AgentName = None) -> None:
 def walk(settings: Settings, db: Database, agent: Agent) -> None:
     """Show each proposal and ask for a decision. Hand edits made in between are taken in before the next one."""
     skipped: set[int] = set()
+    decided: list[int] = []
     while True:
         memory.sync(db, agent)
         pending = proposals.inbox(db, agent).shown
@@ -40,7 +41,7 @@ def walk(settings: Settings, db: Database, agent: Agent) -> None:
             break
         say()
         print_proposal(proposal)
-        while (choice := _ask()) == "details":
+        while (choice := _ask(may_undo=bool(decided))) == "details":
             print_proposal(proposal, in_full=True)
         if choice == "quit":
             break
@@ -48,7 +49,13 @@ def walk(settings: Settings, db: Database, agent: Agent) -> None:
             skipped.add(proposal.id)
             continue
         try:
-            _decide(settings, db, agent, proposal, choice)
+            if choice == "undo":
+                last = decided.pop()
+                proposals.take_back(db, agent, [last], by=person())
+                print_decision(proposals.get(db, agent, last))
+            else:
+                _decide(settings, db, agent, proposal, choice)
+                decided.append(proposal.id)
         except CuratorError as error:
             if not is_interactive():
                 raise
@@ -56,10 +63,12 @@ def walk(settings: Settings, db: Database, agent: Agent) -> None:
     say(f"{counted(len(pending), 'proposal')} left in the inbox." if pending else "The inbox is empty.")
 
 
-def _ask() -> str:
+def _ask(*, may_undo: bool) -> str:
+    choices = [choice for choice in _CHOICES if may_undo or choice != "undo"]
+    question = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
     while True:
-        typed = typer.prompt("[a]pprove, [e]dit, [r]eject, [s]kip, [d]etails, [q]uit", default="s").strip().lower()
-        if choice := next((choice for choice in _CHOICES if typed and choice.startswith(typed)), None):
+        typed = typer.prompt(question, default="s").strip().lower()
+        if choice := next((choice for choice in choices if typed and choice.startswith(typed)), None):
             return choice
         note("Type one of the letters in brackets.")
 

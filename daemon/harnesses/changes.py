@@ -48,7 +48,7 @@ def apply(changes: Sequence[FileChange]) -> None:
             if change.after is None:
                 _delete(change)
             else:
-                write_file(real.parent, real.name, change.after)
+                write_file(real.parent, real.name, change.after, replacing=change.before)
     except OSError as error:
         raise CuratorError(f"Cannot write {change.path}: {error.strerror}. Fix that, and run this again.") from error
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from memcurator.storage.base.errors import CuratorError
 
 _FILE_MODES = ("100644", "100755")
+_USUAL_DEFAULTS = ("main", "master", "trunk")
 
 
 def prefix(folder: Path) -> str:
@@ -35,6 +36,29 @@ def ignored(folder: Path, paths: list[str], *, even_if_tracked: bool = False) ->
     """Return those of the paths that git ignores."""
     options = ["--no-index"] if even_if_tracked else []
     return set(_git(folder, "check-ignore", *options, "-z", "--stdin", given="\0".join(paths)).split("\0"))
+
+
+def current_branch(folder: Path) -> str:
+    """Return the name of the branch that is checked out, or "" if there is none."""
+    return _git(folder, "symbolic-ref", "--quiet", "HEAD").strip().removeprefix("refs/heads/")
+
+
+def default_branch(folder: Path) -> str:
+    """Return the name of the default branch, which may exist only at the origin, or "" if there is none."""
+    declared = _git(folder, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD").strip()
+    names = [name for name in (declared.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS) if name]
+    refs = {f"refs/{place}/{name}": name for name in names for place in ("heads", "remotes/origin")}
+    existing = _git(folder, "for-each-ref", "--format=%(refname)", *refs).split()
+    return next((name for ref, name in refs.items() if ref in existing), "")
+
+
+def checked_out(folder: Path) -> str:
+    """Return the name of the branch that is checked out, or else its commit."""
+    return current_branch(folder) or _git(folder, "rev-parse", "--verify", "--quiet", "HEAD").strip()
+
+
+def is_unmerged(folder: Path, path: str) -> bool:
+    return bool(_git(folder, "ls-files", "--unmerged", "--", f":(literal){path}"))
 
 
 def subjects(folder: Path, commits: list[str]) -> dict[str, str]:

@@ -104,7 +104,7 @@ class Lineage:
 
     def _absorbs(self, at: int, path: str, text: str) -> bool:
         """Return whether the revision at this index merged other entries into this one."""
-        proposal = self.history[at].proposal
+        proposal = self.history[at].proposal if self.history[at].cause == "approval" else None
         if not proposal or proposal.status != "approved" or proposal.kind not in ("merge", "generalize"):
             return False
         return any(isinstance(e, Replace) and (e.path, e.text) == (path, text) for e in proposal.edits)

@@ -61,6 +61,15 @@ def history(session: Session, agent: Agent) -> list[Revision]:
     return list(session.scalars(select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number)))
 
 
+def around_approval(session: Session, agent: Agent, proposal_id: int) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the files before and after the latest approval of a proposal."""
+    query = select(Revision).filter_by(agent_id=agent.id, proposal_id=proposal_id, cause="approval")
+    approval = session.scalars(query.order_by(Revision.number.desc()).limit(1)).one()
+    earlier = numbered(session, agent, approval.number - 1)
+    assert earlier
+    return files_of(session, earlier.digests), files_of(session, approval.digests)
+
+
 def append(
     session: Session,
     agent: Agent,

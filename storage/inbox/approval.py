@@ -1,4 +1,4 @@
-"""A person's decisions on a proposal: approve, reject and revert."""
+"""A person's decisions on a proposal: approve, reject, revert and reopen."""
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -10,14 +10,15 @@ from sqlalchemy.orm import Session
 from memcurator.storage.base.errors import CuratorError, Stale
 from memcurator.storage.base.hints import RevertFirst, SeeProposal
 from memcurator.storage.base.redaction import find_secrets, redact, without
-from memcurator.storage.base.text import digest, is_invisible, normalized
+from memcurator.storage.base.text import counted, digest, is_invisible, normalized, shorten
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Intent, Proposal
 from memcurator.storage.history import revisions
-from memcurator.storage.inbox import commit, proposals
+from memcurator.storage.inbox import arrivals, commit, proposals, reopening
 from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.editor import apply
-from memcurator.storage.memory.edits import EditError, Files, reworded, wording
+from memcurator.storage.memory.edits import Create, EditError, Files, reworded, wording
+from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.folder import destination
 from memcurator.storage.memory.layout import DATA_ROLES, role
 from memcurator.storage.memory.rebase import undo
@@ -106,6 +107,48 @@ def revert(db: Database, agent: Agent, proposal_id: int, *, by: str) -> None:
             after = _undone(session, agent, proposal, memory.files)
         intent = Intent(agent_id=agent.id, proposal_id=proposal_id, cause="revert", edits=proposal.edits, by=by)
         commit.change(db, agent, intent, memory.files, after)
+        if warning := _left_behind(proposal, after):
+            with db.transaction() as session:
+                session.get_one(Proposal, proposal_id).why_closed = warning
+
+
+def reopen(db: Database, agent: Agent, proposal_id: int) -> None:
+    """Put a rejected, reverted or withdrawn proposal back in the inbox, or an approved one whose change is gone."""
+    with locked_memory(db, agent) as memory, db.transaction() as session:
+        proposal = proposals.find(session, agent, proposal_id)
+        if proposal.state == "pending":
+            raise Stale(f"Proposal {proposal_id} is not decided yet.", SeeProposal(proposal_id))
+        if proposal.state == "approved" and arrivals.is_in_memory(session, agent, proposal, memory.files):
+            raise CuratorError(f"Proposal {proposal_id} is in the memory.", RevertFirst(proposal_id))
+        if not proposal.edits:
+            raise CuratorError(f"Proposal {proposal_id} was erased with its conversation.")
+        try:
+            reopening.reopen(session, agent, proposal, memory.files)
+        except EditError as error:
+            raise CuratorError(f"Cannot reopen proposal {proposal_id}. {error}", SeeProposal(proposal_id)) from error
+
+
+def take_back(db: Database, agent: Agent, ids: Collection[int], *, by: str) -> None:
+    """Take back the last decision on each of these proposals, so that they are in the inbox as before."""
+    with db.transaction() as session:
+        chosen = [proposals.find(session, agent, proposal_id) for proposal_id in ids]
+    decided = [proposal for proposal in chosen if proposal.decided_at]
+    for proposal in sorted(decided, key=lambda proposal: (proposal.decided_at, proposal.id), reverse=True):
+        if proposal.state == "approved":
+            revert(db, agent, proposal.id, by=by)
+        reopen(db, agent, proposal.id)
+
+
+def _left_behind(proposal: Proposal, files: Files) -> str:
+    """Return a warning if a move was reverted and its file stays, because rules were added to it since."""
+    created = [edit.path for edit in proposal.edits if isinstance(edit, Create) and edit.path in files]
+    if proposal.kind != "move" or not created:
+        return ""
+    added = [entry.text for entry in parse(created[0], files[created[0]]).entries if entry.is_content]
+    return (
+        f"{created[0]} stays, with {counted(len(added), 'entry', 'entries')} added since the move, and nothing points "
+        f"to it now. Move by hand what should be loaded: {shorten('; '.join(added), 300)}"
+    )
 
 
 def _check_seen(proposal: Proposal, seen: str | None) -> None:
@@ -135,8 +178,8 @@ def _undone(session: Session, agent: Agent, proposal: Proposal, files: Files) ->
     if proposal.status != "approved":
         raise CuratorError(f"Proposal {proposal.id} is {proposal.status}, so there is nothing to revert.")
     history = revisions.history(session, agent)
-    at = next(at for at, revision in enumerate(history) if revision.proposal_id == proposal.id)
-    before, after = (revisions.files_of(session, revision.digests) for revision in history[at - 1 : at + 1])
+    at = max(at for at, revision in enumerate(history) if revision.proposal_id == proposal.id)
+    before, after = revisions.around_approval(session, agent, proposal.id)
     try:
         return undo(before, after, files)
     except EditError as error:

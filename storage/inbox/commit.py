@@ -4,6 +4,7 @@ For a linked agent: store an intent, replace the files one by one, then store th
 """
 
 from collections.abc import Set
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import delete, update
@@ -15,10 +16,11 @@ from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Intent, Proposal, TidiedFile
 from memcurator.storage.history import revisions
-from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox import proposals, reopening
+from memcurator.storage.memory.conflicts import refuse_conflicts
 from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.edits import Files, wording
-from memcurator.storage.memory.folder import destination, read_text, write_file
+from memcurator.storage.memory.folder import EditedMeanwhile, destination, on_disk, write_file
 from memcurator.storage.memory.validation import new_problems
 
 
@@ -31,6 +33,7 @@ def change(
     """
     if intent.cause == "approval" and (problems := new_problems(before, after)):
         raise CuratorError(f"{problems[0]}. Reword the proposal, or reject it.")
+    refuse_conflicts(agent.folder, {path: before[path] for path in changed_paths(before, after) if path in before})
     if agent.folder:
         _change_files(db, agent, Path(agent.folder), intent, before, after)
     _record(db, agent, intent, before, after, next_in_line)
@@ -43,49 +46,62 @@ def recover(db: Database, agent: Agent, folder: Path) -> None:
         if intent is None or latest is None or not folder.is_dir():
             return
         before, after = (revisions.files_of(session, row.digests) for row in (latest, intent))
-    if _edited_meanwhile(folder, before, after):
+    try:
+        _check_unedited(folder, before, after)
+        _write(folder, before, after)
+    except EditedMeanwhile:
         # Whatever the folder holds now is recorded as an outside edit, and the proposal is rebased on it.
         _drop_intent(db, agent)
     else:
-        _write(folder, before, after)
         _record(db, agent, intent, before, after)
 
 
 def _change_files(db: Database, agent: Agent, folder: Path, intent: Intent, before: Files, after: Files) -> None:
     for path in changed_paths(before, after):
         destination(folder, path)
-    if edited := _edited_meanwhile(folder, before, after):
-        raise CuratorError(f"{edited} is not as memcurator last read it. Look at it, then try again.")
+    _check_unedited(folder, before, after)
     with db.transaction() as session:
         intent.digests = revisions.store_contents(session, after)
         session.add(intent)
     try:
         with span("memory.write", proposal=intent.proposal_id):
             _write(folder, before, after)
+    except EditedMeanwhile:
+        _roll_back(db, agent, folder, before, after)
+        raise
     except OSError as error:
-        _write(folder, after, before)
-        _drop_intent(db, agent)
+        _roll_back(db, agent, folder, before, after)
         raise CuratorError(f"Cannot write in {folder}: {error.strerror}. Nothing was changed; try again.") from error
 
 
-def _on_disk(folder: Path, path: str) -> str | None:
-    return read_text(folder / path) if (folder / path).exists() else None
-
-
-def _edited_meanwhile(folder: Path, before: Files, after: Files) -> str | None:
-    """Return a file that is in neither its old nor its new form, if there is one."""
-    paths = changed_paths(before, after)
-    return next((path for path in paths if _on_disk(folder, path) not in (before.get(path), after.get(path))), None)
+def _check_unedited(folder: Path, before: Files, after: Files) -> None:
+    """Raise EditedMeanwhile if a file is in neither its old nor its new form."""
+    for path in changed_paths(before, after):
+        if on_disk(folder, path) not in (before.get(path), after.get(path)):
+            raise EditedMeanwhile(path)
 
 
 def _write(folder: Path, before: Files, after: Files) -> None:
-    """Write the changed files.
+    for path in _in_order(before, after):
+        if on_disk(folder, path) != after.get(path):
+            write_file(folder, path, after.get(path), replacing=before.get(path))
+
+
+def _roll_back(db: Database, agent: Agent, folder: Path, before: Files, after: Files) -> None:
+    """Restore the files that were written already. One that somebody else has saved stays as it is."""
+    for path in _in_order(after, before):
+        if on_disk(folder, path) == after.get(path):
+            with suppress(EditedMeanwhile):
+                write_file(folder, path, before.get(path), replacing=after.get(path))
+    _drop_intent(db, agent)
+
+
+def _in_order(before: Files, after: Files) -> list[str]:
+    """Return the changed files in the order in which to write them.
 
     Files that gain text go first, so that text on its way between two files is always in one.
     """
-    for path in sorted(changed_paths(before, after), key=lambda p: len(before.get(p, "")) - len(after.get(p, ""))):
-        if _on_disk(folder, path) == before.get(path):
-            write_file(folder, path, after.get(path))
+    return sorted(changed_paths(before, after), key=lambda path: len(before.get(path, "")) - len(after.get(path, "")))
 
 
 def _drop_intent(db: Database, agent: Agent) -> None:
@@ -103,9 +119,12 @@ def _record(
             proposal.first_wording = wording(proposal.edits)
         if intent.cause == "approval":
             proposals.set_edits(proposal, intent.edits, before)
-        revisions.append(session, agent, after, intent.cause, proposal.id, intent.by)
+        revision = revisions.append(session, agent, after, intent.cause, proposal.id, intent.by)
         proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted", by=intent.by)
-        proposals.rebase_pending(session, agent, before, after, next_in_line)
+        withdrawn = proposals.rebase_pending(session, agent, before, after, next_in_line)
+        if intent.cause == "revert":
+            reopening.bring_back_displaced(session, agent, after)
+        reopening.mark_displaced(withdrawn, revision.number - 1)
         if proposal.kind == "write":
             tool_approval.carry_over(session, agent, before, after)
         else:

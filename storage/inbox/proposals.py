@@ -33,6 +33,8 @@ from memcurator.storage.memory.layout import role
 from memcurator.storage.memory.probes import Replayed
 from memcurator.storage.memory.rebase import rebase
 
+_ARRIVED = "The memory now says this."
+
 
 @dataclass(eq=False)
 class Draft:
@@ -144,6 +146,7 @@ def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
 def close(session: Session, proposal: Proposal, state: ProposalState, why: str = "", by: str | None = None) -> None:
     """End a proposal and settle its lessons. Those of a withdrawn one wait again."""
     proposal.state, proposal.why_closed, proposal.decided_at, proposal.decided_by = state, why, now(), by
+    proposal.fits_revision = proposal.arrived_on = None
     session.execute(delete(Claim).where(Claim.proposal_id == proposal.id))
     for lesson in proposal.lessons:
         if state == "approved":
@@ -152,6 +155,26 @@ def close(session: Session, proposal: Proposal, state: ProposalState, why: str =
             lessons.reconsider(lesson, why)
         else:
             lessons.drop(lesson, f"proposal {proposal.id} was {state}")
+
+
+def reopen(session: Session, proposal: Proposal, fitting: Files, files: Files) -> None:
+    """Make a closed proposal pending again. Its edits were made for the files `fitting`, and the memory is `files`.
+
+    Raises EditError, and changes nothing, if it does not apply to them.
+    """
+    edits = _carried_over(proposal, fitting, files)
+    named = set(named_entries(edits))
+    for other in pending(session, session.get_one(Agent, proposal.agent_id)):
+        if other.edits == edits or not named.isdisjoint(named_entries(other.edits)):
+            raise EditError(f"Proposal {other.id} changes the same. Decide that one first.")
+    if apply(files, edits) == files:
+        raise EditError(_ARRIVED)
+    set_edits(proposal, edits, files)
+    proposal.state = "pending"
+    proposal.why_closed = ""
+    proposal.decided_at = proposal.decided_by = proposal.fits_revision = proposal.arrived_on = None
+    _claim(session, proposal)
+    join(session, proposal, proposal.lessons)
 
 
 def supersede_builtin(session: Session, agent: Agent) -> None:
@@ -175,20 +198,17 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
 
 def rebase_pending(
     session: Session, agent: Agent, old: Files, new: Files, next_in_line: Set[int] = frozenset()
-) -> None:
-    """Carry the pending proposals over from the `old` files to the `new`, and withdraw those that no longer apply.
+) -> list[Proposal]:
+    """Carry the pending proposals over from the `old` files to the `new`. Withdraw and return those that do not apply.
 
     Those `next_in_line` are about to be approved, so their diffs are not worked out for each step on the way.
     """
     session.execute(delete(Claim).where(Claim.agent_id == agent.id))
     claimed: set[Ref] = set()
+    withdrawn = []
     for proposal in pending(session, agent):
         try:
-            edits = rebase(proposal.edits, old, new)
-            if proposal.kind == "add":
-                edits = [_into_existing_skill(edit, new) for edit in edits]
-            if _is_there(edits, new):
-                raise EditError("The memory now says this.")
+            edits = _carried_over(proposal, old, new)
             if not claimed.isdisjoint(named_entries(edits)):
                 raise EditError("Another proposal changes the same entry.")
             if proposal.id in next_in_line:
@@ -197,9 +217,21 @@ def rebase_pending(
                 set_edits(proposal, edits, new)
         except EditError as error:
             close(session, proposal, "withdrawn", str(error))
+            withdrawn.append(proposal)
         else:
             claimed.update(named_entries(edits))
             _claim(session, proposal)
+    return withdrawn
+
+
+def _carried_over(proposal: Proposal, old: Files, new: Files) -> list[Edit]:
+    """Return a proposal's edits for the files `new`, or raise EditError."""
+    edits = rebase(proposal.edits, old, new)
+    if proposal.kind == "add":
+        edits = [_into_existing_skill(edit, new) for edit in edits]
+    if _is_there(edits, new):
+        raise EditError(_ARRIVED)
+    return edits
 
 
 def _into_existing_skill(edit: Edit, files: Files) -> Edit:
@@ -210,7 +242,7 @@ def _into_existing_skill(edit: Edit, files: Files) -> Edit:
     body = skill_body(edit.path, edit.text)
     known = {entry.text for entry in existing.entries}
     if all(entry.text in known for entry in parse(edit.path, body).entries):
-        raise EditError("The memory now says this.")
+        raise EditError(_ARRIVED)
     return Append(edit.path, existing.headings[-1].ref if existing.headings else None, body)
 
 

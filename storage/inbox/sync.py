@@ -14,7 +14,8 @@ from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.history.snapshot import snapshot
-from memcurator.storage.inbox import arrivals, commit, proposals
+from memcurator.storage.inbox import arrivals, commit, proposals, reopening
+from memcurator.storage.memory.conflicts import conflicted
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.folder import read_memory
 from memcurator.storage.memory.layout import Memory
@@ -63,9 +64,17 @@ def _record_outside_edit(
     session: Session, agent: Agent, before: Files, after: Files, by: str | None = None
 ) -> Revision:
     """Store the revisions that lead from `before` to `after`, rebase the inbox, and return the latest revision."""
-    if arrivals.approve_arrived(session, agent, before, after, by) != after:
+    earlier = revisions.latest(session, agent)
+    assert earlier
+    # An unfinished merge holds the lines of both sides, and may yet be given up.
+    is_merging = conflicted(agent.folder, after)
+    if is_merging or arrivals.approve_arrived(session, agent, before, after, by) != after:
         revisions.append(session, agent, after, "outside", by=by)
-    proposals.rebase_pending(session, agent, before, after)
+    withdrawn = proposals.rebase_pending(session, agent, before, after)
+    if not is_merging:
+        arrivals.reopen_left_behind(session, agent, after)
+        reopening.bring_back_displaced(session, agent, after)
+    reopening.mark_displaced(withdrawn, earlier.number)
     latest = revisions.latest(session, agent)
     assert latest
     return latest

@@ -19,6 +19,13 @@ _ENDINGS = (".md", ".json", ".mdc", ".cursorrules")
 _NOT_OURS = {"node_modules", "vendor", "third_party", "site-packages", "target", "dist", "build", "__pycache__"}
 
 
+class EditedMeanwhile(CuratorError):
+    """A file was saved by somebody else since it was read."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} is not as memcurator last read it. Look at it, then try again.")
+
+
 def read_memory(folder: Path, *, nested: bool = True) -> Memory:
     """Read the memory files in a folder.
 
@@ -107,10 +114,24 @@ def destination(folder: Path, path: str) -> Path:
     return real
 
 
-def write_file(folder: Path, path: str, text: str | None) -> None:
-    """Replace a file atomically. If `text` is None, delete it and the folders that this leaves empty."""
+def on_disk(folder: Path, path: str) -> str | None:
+    """Return a memory file's text, or None if there is no such file."""
+    return read_text(folder / path) if (folder / path).exists() else None
+
+
+def write_file(folder: Path, path: str, text: str | None, *, replacing: str | None) -> None:
+    """Replace a file atomically. If `text` is None, delete it and the folders that this leaves empty.
+
+    Raises EditedMeanwhile unless, at the last moment, the file still holds `replacing`.
+    """
+
+    def check_unedited() -> None:
+        if on_disk(folder, path) != replacing:
+            raise EditedMeanwhile(path)
+
     real = destination(folder, path)
     if text is None:
+        check_unedited()
         real.unlink(missing_ok=True)
         with suppress(OSError):
             for parent in Path(path).parents[:-1]:
@@ -130,6 +151,7 @@ def write_file(folder: Path, path: str, text: str | None) -> None:
             out.write(text.encode())
             out.flush()
             os.fsync(out.fileno())
+        check_unedited()
         temporary.replace(real)
     finally:
         temporary.unlink(missing_ok=True)

@@ -86,7 +86,9 @@ def test_a_branch_switch_is_never_a_rejection(project):
     assert project.inbox() == []
     assert [lesson["status"] for lesson in project.lessons()] == ["waiting"]
     project.write(RULES)
-    assert "+- Keep logs for 30 days." in project.propose()["diff"]
+    (returned,) = project.inbox()
+    assert "+- Keep logs for 30 days." in returned["diff"]
+    assert project.curate()["proposals"] == []
 
 
 def test_approval_writes_through_a_symlink_and_keeps_the_mode(project):
@@ -130,6 +132,8 @@ def test_a_missing_folder_is_an_error_and_withdraws_nothing(project, tmp_path, m
 
 
 def two_file_proposal(project, text="Always sort imports."):
+    """A rule, and the import that Claude Code needs because a file above the project hides AGENTS.md."""
+    (project.folder.parent / "CLAUDE.md").touch()
     write_lines(project.transcripts / "claude.jsonl", [claude(text)])
     return project.propose()["id"]
 
@@ -138,10 +142,10 @@ def test_a_full_disk_leaves_the_old_memory(project, monkeypatch):
     project.write(RULES)
     proposal, write = two_file_proposal(project), commit.write_file
 
-    def filling(folder, path, text):
+    def filling(folder, path, text, replacing):
         if path == "CLAUDE.md":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        write(folder, path, text)
+        write(folder, path, text, replacing=replacing)
 
     monkeypatch.setattr(commit, "write_file", filling)
     assert "No space left" in memcurator("proposals", "approve", proposal).err

@@ -1,4 +1,4 @@
-"""The routes that list, approve, reject and revert proposals."""
+"""The routes that list and decide proposals."""
 
 from typing import Annotated
 
@@ -89,3 +89,12 @@ def revert_proposal(
     """Undo an approved proposal, and keep the changes made since."""
     caller.require_for(proposals.get(service.db, agent, proposal))
     return ProposalRecord.of(proposals.revert(service.db, agent, proposal, by=caller.name, key=key))
+
+
+@router.post("/proposals/{proposal}/reopen")
+def reopen_proposal(
+    agent: AgentToReview, proposal: int, caller: TheCaller, key: TheKey, service: TheService
+) -> ProposalRecord:
+    """Put a rejected, reverted or withdrawn proposal back in the inbox."""
+    caller.require_for(proposals.get(service.db, agent, proposal))
+    return ProposalRecord.of(proposals.reopen(service.db, agent, proposal, key=key))

@@ -1,4 +1,4 @@
-"""The forms that approve, reject and undo proposals. A form says which diff it showed, and no other is approved."""
+"""The forms that decide proposals and take that back. A form says which diff it showed, and no other is approved."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class DecisionForm:
                 back=own_address(self.back),
                 **error_values(self.request, error),
             )
-        return redirect(self.back, decided=ids[-1])
+        return redirect(self.back, decided=",".join(map(str, ids)))
 
 
 def _decision_form(
@@ -114,4 +114,18 @@ def revert(form: TheForm, proposal: int) -> Response:
     form.load([proposal])
     return form.carry_out(
         [proposal], lambda: proposals.revert(form.service.db, form.agent, proposal, by=form.caller.name)
+    )
+
+
+@router.post("/{proposal}/reopen")
+def reopen(form: TheForm, proposal: int) -> Response:
+    form.load([proposal])
+    return form.carry_out([proposal], lambda: proposals.reopen(form.service.db, form.agent, proposal))
+
+
+@router.post("/undo")
+def take_back(form: TheForm, proposal: Annotated[list[int], Form()]) -> Response:
+    form.load(proposal)
+    return form.carry_out(
+        proposal, lambda: proposals.take_back(form.service.db, form.agent, proposal, by=form.caller.name)
     )

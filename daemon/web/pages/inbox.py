@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request
 from starlette.responses import Response
 
 from memcurator.daemon.actions import history, memory, proposals
-from memcurator.daemon.actions.overview import AgentInbox, overview
+from memcurator.daemon.actions.overview import AgentInbox, just_decided, overview
 from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
 from memcurator.daemon.web.pages.rendering import page
 from memcurator.daemon.web.request_bodies import Label
@@ -37,10 +37,11 @@ def show_inbox(
     service: TheService,
     agent: Label | None = None,
     after: Label | None = None,
-    decided: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    decided: Annotated[str, Query(pattern=r"^(\d{1,9}(,\d{1,9})*)?$")] = "",
 ) -> Response:
     found = overview(service.db, caller.agents, only=agent, after=after, limit=AGENTS_ON_A_PAGE)
     recent = [(proposal, name) for proposal, name in found.recent if caller.may_decide(proposal)]
+    just = just_decided(service.db, caller.agents, [int(number) for number in decided.split(",") if number])
     return page(
         request,
         "inbox",
@@ -49,7 +50,7 @@ def show_inbox(
         more=found.next_after,
         sections=[_section(one, caller) for one in found.inboxes],
         recent=recent,
-        just=next(((proposal, name) for proposal, name in recent if proposal.id == decided), None),
+        just=[(proposal, name) for proposal, name in just if caller.may_decide(proposal)],
         paused=found.paused_jobs,
         has_agents=found.has_agents,
     )

@@ -76,7 +76,7 @@ def _next_step(hint: Hint, agent: str | None) -> NextStep | None:
         case SeeProposal(proposal_id) if agent:
             return NextStep(f"See proposal {proposal_id}.", link("agents", agent, "proposals", proposal_id))
         case RevertFirst(proposal_id) if agent:
-            return NextStep(f"Undo proposal {proposal_id} first.", link("agents", agent, "proposals", proposal_id))
+            return NextStep(f"Revert proposal {proposal_id} first.", link("agents", agent, "proposals", proposal_id))
         case RetryJob(job_id):
             return NextStep(f"Then retry job {job_id}.", link("jobs", job_id))
         case _:

@@ -32,7 +32,6 @@ class Revision(Base):
     __tablename__ = "revisions"
     __table_args__ = (
         UniqueConstraint("agent_id", "number"),
-        UniqueConstraint("proposal_id", "cause"),
         CheckConstraint("(proposal_id IS NOT NULL) = (cause IN ('approval', 'revert'))", name="cause"),
     )
 

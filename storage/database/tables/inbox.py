@@ -112,7 +112,7 @@ class Proposal(Base):
     engine: Mapped[str]
     kind: Mapped[ProposalKind]
     state: Mapped[ProposalState] = mapped_column("status", default="pending")
-    """Only `inbox.proposals.close` changes it."""
+    """Only `inbox.proposals` changes it."""
     reason: Mapped[str]
     edits: Mapped[list[Edit]] = mapped_column(TypedJson(list[Edit]))
     diff: Mapped[str]
@@ -134,6 +134,10 @@ class Proposal(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     decided_at: Mapped[datetime | None]
     decided_by: Mapped[str | None]
+    fits_revision: Mapped[int | None]
+    """The revision that its edits fit, where a later change of the memory withdrew it. It returns if it fits again."""
+    arrived_on: Mapped[str | None]
+    """The git branch on which its change turned up, where `inbox.arrivals` may yet take the approval back."""
 
     lessons: Mapped[list[Lesson]] = relationship(lazy="selectin", order_by=(Lesson.taught_at, Lesson.id))
     sightings: Mapped[list[Sighting]] = relationship(

@@ -53,6 +53,9 @@ def test_proposals_are_approved_edited_rejected_and_undone_by_keyboard(project, 
     page.keyboard.type("Answer in lists, 谢谢.")
     press(page, "Control+Enter")
     assert project.read().endswith("- Answer in lists, 谢谢.\n")
+    expect(page.locator("article:focus")).to_contain_text(RULES[1])
+    page.keyboard.press("r")
+    press(page, "Enter")
     expect(page.locator("article:focus")).to_contain_text("invoices")
     page.keyboard.press("r")
     page.keyboard.type("a rare case")
@@ -63,7 +66,7 @@ def test_proposals_are_approved_edited_rejected_and_undone_by_keyboard(project, 
     page.get_by_role("link", name="Memory").click()
     page.get_by_role("link", name="project").click()
     with page.expect_navigation():
-        page.get_by_role("button", name="Undo proposal 1").click()
+        page.get_by_role("button", name="Revert proposal 1").click()
     assert project.read() == "# Rules\n\n- Sign as Ada.\n"
 
 

@@ -221,3 +221,19 @@ def test_a_guard_shows_its_backtest_and_is_not_offered_in_bulk(api):
         assert not may_approve_in_bulk(proposals.store(session, agent, "chat", made, {}))
     page = visitor(api, api.admin.token).get("/ui/").text
     assert "would have fired 14 times in 125 conversations; you corrected 11 of those" in page
+
+
+def test_undo_after_approve_all_takes_all_back_and_the_api_reopens(api):
+    client = visitor(api, api.admin.token)
+    files = api.admin.get("memory/AGENTS.md").json()["text"]
+    api.propose()
+    api.propose("Never sign with a nickname.", id="second")
+    approved = client.post(
+        "/ui/agents/mail/proposals/approve", data=fields(client, "/ui/agents/mail/proposals/approve")
+    )
+    assert "Approved 2 proposals." in approved.text
+    undo = "/ui/agents/mail/proposals/undo"
+    assert "Reopened 2 proposals." in client.post(undo, data=fields(client, undo, approved.url)).text
+    assert api.admin.get("memory/AGENTS.md").json()["text"] == files
+    assert api.admin.post("proposals/1/reject").json()["status"] == "rejected"
+    assert api.admin.post("proposals/1/reopen").json()["status"] == "open"

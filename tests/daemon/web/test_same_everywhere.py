@@ -88,7 +88,7 @@ def test_the_next_step_is_a_command_a_request_or_a_link(api):
         "Send `POST /api/agents/mail/proposals/2/revert` first. See `GET /api/agents/mail/proposals/1`."
     )
     shown = alert(Browser(api).post("proposals/1/revert"))
-    assert '<a href="/ui/agents/mail/proposals/2">Undo proposal 2 first.</a>' in shown
+    assert '<a href="/ui/agents/mail/proposals/2">Revert proposal 2 first.</a>' in shown
     assert "memcurator" not in shown
 
 

@@ -29,7 +29,7 @@ def test_a_cloned_repository_cannot_pull_in_private_files(project, home):
 def test_nothing_is_written_outside_the_folder(project, home):
     (project.folder / "knowledge").symlink_to(home)
     with pytest.raises(CuratorError, match="leads outside"):
-        write_file(project.folder, "knowledge/new.md", "x")
+        write_file(project.folder, "knowledge/new.md", "x", replacing=None)
     assert not list(home.iterdir())
 
 

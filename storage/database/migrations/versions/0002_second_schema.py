@@ -22,6 +22,7 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("provider_from", sa.Text(), nullable=True))
     op.add_column("agents", sa.Column("unattended", sa.Text(), nullable=True))
     op.add_column("hosts", sa.Column("harness", sa.Text(), nullable=True))
+    _allow_reopening()
     _mark_unconfirmed_quotes()
     _create_themes()
     _add_guards()
@@ -40,6 +41,14 @@ def _add_guards() -> None:
             "sighting_id", sa.Integer(), sa.ForeignKey("sightings.id", ondelete="CASCADE"), primary_key=True, index=True
         ),
     )
+
+
+def _allow_reopening() -> None:
+    """Let a proposal be approved and reverted more than once."""
+    op.add_column("proposals", sa.Column("fits_revision", sa.Integer(), nullable=True))
+    op.add_column("proposals", sa.Column("arrived_on", sa.Text(), nullable=True))
+    with op.batch_alter_table("revisions") as revisions:
+        revisions.drop_constraint("uq_revisions_proposal_id_cause", type_="unique")
 
 
 def _mark_unconfirmed_quotes() -> None:
