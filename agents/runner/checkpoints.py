@@ -16,6 +16,9 @@ from sqlalchemy import select
 from memcurator.storage.database.connection import Database, insert_missing
 from memcurator.storage.database.tables import Checkpoint, CheckpointWrite
 
+# LangGraph would give a stored answer to every later try. Answers come from the `pauses` table alone.
+_ANSWER = "__resume__"
+
 
 class Checkpoints(base.BaseCheckpointSaver[int]):
     """Saves and loads a thread's checkpoints. The thread's id is the id of its conversation."""
@@ -32,7 +35,8 @@ class Checkpoints(base.BaseCheckpointSaver[int]):
         with self.db.transaction() as session:
             if not (row := session.scalar(query.order_by(Checkpoint.id.desc()).limit(1))):
                 return None
-            writes = session.scalars(select(CheckpointWrite).filter_by(**place, checkpoint_id=row.id)).all()
+            since = select(CheckpointWrite).filter_by(**place, checkpoint_id=row.id)
+            writes = session.scalars(since.where(CheckpointWrite.channel != _ANSWER)).all()
         checkpoint, metadata = self.serde.loads_typed((row.encoding, row.data))
         ordered = sorted(writes, key=lambda write: base.writes_sort_key(write.task_path, write.task_id, write.position))
         return base.CheckpointTuple(

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from memcurator.agents.models.errors import LimitReached
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Job, Run, Step
+from memcurator.storage.database.tables import Job, OpenCall, Run, Step
 from memcurator.storage.runs import agent_runs
 
 MOST_FAILURES = 3
@@ -46,6 +46,15 @@ class Ledger:
             raise self.reached(counted(limits.tokens, "token"), "tokens")
         self._steps += 1
         self._tokens += tokens
+
+    async def open_call(self, call: OpenCall) -> None:
+        """Store that a tool call begins."""
+
+        def store() -> None:
+            with self.db.transaction() as session:
+                agent_runs.open_call(session, self.job, call, self.secrets)
+
+        await asyncio.to_thread(store)
 
     async def record(self, step: Step, admitted: int = 0, also: Callable[[Session], None] = lambda _: None) -> None:
         """Store a finished step, and count its real tokens in place of the `admitted` estimate.

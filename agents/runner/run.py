@@ -137,26 +137,31 @@ async def _input(ledger: Ledger, config: RunnableConfig) -> Any:
     if not latest or latest.metadata.get("job") != ledger.job.id:
         return {"messages": [HumanMessage(ledger.run.text, id=f"job-{ledger.job.id}")]}
     waiting = {
-        asked.id for _, channel, value in latest.pending_writes or () if channel == "__interrupt__" for asked in value
+        asked.id: asked.value["args"]
+        for _, channel, value in latest.pending_writes or ()
+        if channel == "__interrupt__"
+        for asked in value
     }
-    answers = {
-        pause.interrupt: _decision(pause)
-        for pause in ledger.run.pauses
-        if pause.decision and pause.interrupt in waiting
-    }
-    return Command(resume=answers) if answers else None
+    answered = [
+        pause for pause in ledger.run.pauses if pause.decision and not pause.is_spent and pause.interrupt in waiting
+    ]
+    if not answered:
+        return None
+    with ledger.db.transaction() as session:
+        agent_runs.spend(session, answered)
+    return Command(resume={pause.interrupt: _decision(pause, waiting[pause.interrupt]) for pause in answered})
 
 
-def _decision(pause: Pause) -> dict[str, Any]:
-    """Return a person's answer to a pause, in the form that LangChain's middleware takes."""
+def _decision(pause: Pause, asked_for: dict[str, Any]) -> dict[str, Any]:
+    """Return a person's answer in the form that LangChain's middleware takes. `asked_for` are the model's arguments."""
     match pause.decision:
-        case "edit":
-            return {"type": "edit", "edited_action": {"name": pause.tool, "args": pause.edited}}
         case "reply":
             return {"type": "respond", "message": pause.text}
         case "reject":
             return {"type": "reject", "message": pause.text}
-    return {"type": "approve"}
+        case "approve" if pause.arguments == asked_for:
+            return {"type": "approve"}
+    return {"type": "edit", "edited_action": {"name": pause.tool, "args": pause.final_arguments}}
 
 
 def _propose(ledger: Ledger, seen: Memory, changes: Mapping[str, str | None]) -> int:

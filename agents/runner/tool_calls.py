@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -17,8 +18,9 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import without
 from memcurator.storage.base.text import counted, storable
 from memcurator.storage.base.tracing import span
-from memcurator.storage.database.tables import Step, now
+from memcurator.storage.database.tables import OpenCall, Step, now
 from memcurator.storage.queue.dispatch import Superseded
+from memcurator.storage.runs import agent_runs
 
 Result = ToolMessage | Command[Any]
 _DELEGATING = "task"
@@ -57,29 +59,32 @@ class ToolCalls(AgentMiddleware[Any, Any]):
         ledger.admit()
         given = json.dumps(call["args"], ensure_ascii=False)
         began = time.monotonic()
-        step = Step(kind="tool", name=call["name"], subagent=self._subagent, given=given, started_at=now())
+        begun = OpenCall(uuid.uuid4().hex, call["name"], self._subagent, given, now())
         try:
             with span("tool.call", tool=call["name"] if request.tool else "unknown"):
                 if call["name"] == _DELEGATING:
                     # A subagent's own steps have their limits, and its failure is the run's.
                     result = await handler(request)
                 else:
+                    await ledger.open_call(begun)
                     result = await reporting_proposals_as_success(lambda: self._bounded(request, handler))
         except CuratorError as error:
-            await self._record(step, str(error), began, failed=True)
+            await self._record(begun, str(error), began, failed=True)
             raise
         message = _message(result)
         _clean(message, ledger.secrets)
-        await self._record(step, message.text, began, failed=message.status == "error")
+        step = await self._record(begun, message.text, began, failed=message.status == "error")
         messages = request.state["messages"]
         ledger.count_failures(step, turn=(self._subagent, len(messages), messages[-1].id))
         return result
 
-    async def _record(self, step: Step, text: str, began: float, *, failed: bool) -> None:
+    async def _record(self, call: OpenCall, text: str, began: float, *, failed: bool) -> Step:
+        step = Step(kind="tool", name=call.name, subagent=call.subagent, given=call.given, started_at=call.started_at)
         step.text = text
         step.failed = failed
         step.seconds = time.monotonic() - began
-        await self._ledger.record(step)
+        await self._ledger.record(step, also=lambda session: agent_runs.close_call(session, self._ledger.job, call))
+        return step
 
     async def _bounded(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]

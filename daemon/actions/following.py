@@ -32,7 +32,7 @@ def follow(
     while True:
         with db.transaction() as session:
             job = jobs.find(session, job.id)
-            new = agent_runs.steps(session, job.id, after=shown)
+            new = agent_runs.steps(session, job, after=shown)
             head = dispatch.head_of_lane(session, job)
             is_served = bool(hosts.running(session))
         for step in new:

@@ -30,7 +30,8 @@ def get(db: Database, job_id: int, agent: Agent | None = None) -> Job:
 def with_steps(db: Database, job_id: int, *, after: int = 0, limit: int | None = None) -> tuple[Job, list[Step]]:
     """Return a job and its steps, oldest first. `after` and `limit` give one page of the steps."""
     with db.transaction() as session:
-        return jobs.find(session, job_id), agent_runs.steps(session, job_id, after=after, limit=limit)
+        job = jobs.find(session, job_id)
+        return job, agent_runs.steps(session, job, after=after, limit=limit)
 
 
 def listed(

@@ -56,6 +56,8 @@ def pause_lines(job: Job) -> list[str]:
         else:
             arguments = json.dumps(pause.arguments, ensure_ascii=False, indent=2)
             lines += [f"The agent wants to call {pause.tool} with {arguments}"]
+            if job.run and job.run.asked_before(pause):
+                lines += [agent_runs.ASKED_AGAIN]
             lines += [f"Next: `{command}` with --approve, --edit JSON, --reject or --reply TEXT."]
     return lines
 
@@ -101,9 +103,12 @@ def _print_run(job: Job, run: RunRecord, steps: list[Step]) -> None:
 
 
 def _answered(pause: Pause) -> str:
-    said = pause.text or (json.dumps(pause.edited, ensure_ascii=False) if pause.edited else "")
+    said = shorten(pause.text, 200)
+    if pause.edited is not None:
+        before, after = (json.dumps(version, ensure_ascii=False) for version in (pause.arguments, pause.edited))
+        said = f"The agent wrote {before}. It was changed to {after}."
     decided = f"{pause.decision} by {pause.answered_by}, {when(pause.answered_at)}"
-    return f"{pause.tool}: {decided}. {shorten(said, 200)}".strip()
+    return f"{pause.tool}: {decided}. {said}".strip()
 
 
 def _print_curation(curation: CurationResult) -> None:

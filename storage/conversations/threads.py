@@ -97,4 +97,6 @@ def erase_runs(session: Session, conversation: StoredConversation) -> None:
     session.execute(update(Job).where(Job.id.in_(own), Job.failure.is_not(None)).values(failure="Its text was erased."))
     session.execute(update(Step).where(Step.job_id.in_(own)).values(given="", text=""))
     session.execute(delete(Pause).where(Pause.job_id.in_(own)))
-    session.execute(update(Run).where(Run.conversation_id == conversation.id).values(text="", reply=None))
+    session.execute(
+        update(Run).where(Run.conversation_id == conversation.id).values(text="", reply=None, open_calls=[])
+    )

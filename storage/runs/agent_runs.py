@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ from memcurator.storage.base.redaction import find_secrets, redact, without
 from memcurator.storage.base.text import storable
 from memcurator.storage.conversations import threads
 from memcurator.storage.database.connection import serialize
-from memcurator.storage.database.tables import ASK, Agent, Decision, Job, Pause, Run, Step, Trigger, now
+from memcurator.storage.database.tables import ASK, Agent, Decision, Job, OpenCall, Pause, Run, Step, Trigger, now
 from memcurator.storage.queue import jobs
 from memcurator.storage.transcripts.turns import Role, tool_call
 
@@ -23,6 +23,10 @@ MOST_CHARACTERS = 1_000_000
 _SHOWN = 2000
 # A secret that straddles the cut is still seen whole.
 _MARGIN = 300
+_CUT_OFF = "The job stopped before this call gave a result. It may have taken effect."
+ASKED_AGAIN = (
+    "This call was approved once and gave no result. It may have taken effect: check before you approve it again."
+)
 
 
 @dataclass(frozen=True)
@@ -68,12 +72,39 @@ def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigge
 
 
 def begin(session: Session, job: Job, revision: int) -> None:
-    """Record which revision of the memory a try of the run sees. The first try also adds the text to the thread."""
+    """Record which revision of the memory a try of the run sees. The first try also adds the text to the thread.
+
+    The calls that the last try left open become steps.
+    """
     run = session.get_one(Run, job.id)
     if run.revision is None:
         teaches = job.trigger != "schedule" and _is_teacher(job.agent, run.thread.user)
         threads.add_turns(session, job, [("human" if teaches else "injected", run.text)])
     run.revision = revision
+    for call in run.open_calls:
+        record(session, job, _cut_off(call), run.seconds, ())
+    run.open_calls = []
+
+
+def open_call(session: Session, job: Job, call: OpenCall, secrets: Iterable[str]) -> None:
+    """Store that a tool call begins."""
+    serialize(session, f"conversations-{job.agent_id}")
+    run = session.get_one(Run, job.id)
+    stored = replace(call, name=storable(call.name)[:200], given=_excerpt(storable(call.given), secrets))
+    run.open_calls = [*run.open_calls, stored]
+
+
+def close_call(session: Session, job: Job, call: OpenCall) -> None:
+    """Store that a tool call has ended. Do this in the transaction that records its step."""
+    run = session.get_one(Run, job.id)
+    run.open_calls = [other for other in run.open_calls if other.id != call.id]
+
+
+def spend(session: Session, pauses: Iterable[Pause]) -> None:
+    """Mark the approvals and edits among these answers as used, so that a later try has to ask again."""
+    for answered in pauses:
+        if answered.decision in ("approve", "edit"):
+            session.get_one(Pause, answered.id).is_spent = True
 
 
 def record(session: Session, job: Job, step: Step, seconds: float, secrets: Iterable[str]) -> None:
@@ -107,15 +138,27 @@ def record(session: Session, job: Job, step: Step, seconds: float, secrets: Iter
     session.add(step)
 
 
-def steps(session: Session, job_id: int, *, after: int = 0, limit: int | None = None) -> list[Step]:
-    """Return a run's steps in order, starting after the step numbered `after`."""
-    query = select(Step).where(Step.job_id == job_id, Step.number > after).order_by(Step.number)
-    return list(session.scalars(query.limit(limit)))
+def steps(session: Session, job: Job, *, after: int = 0, limit: int | None = None) -> list[Step]:
+    """Return a run's steps in order, starting after the step numbered `after`.
+
+    If the job has stopped, its open calls come last, under the numbers that a next try will store them with.
+    """
+    query = select(Step).where(Step.job_id == job.id, Step.number > after).order_by(Step.number)
+    found = list(session.scalars(query.limit(limit)))
+    if job.run and job.status != "running":
+        last = found[-1].number if found else after
+        for number, call in enumerate(job.run.open_calls, job.run.model_calls + job.run.tool_calls + 1):
+            if number > last:
+                found.append(_cut_off(call, number))
+    return found[:limit]
 
 
 def pause(job: Job, waiting: list[Pause]) -> None:
     """Pause a run until a person has answered each of these tool calls."""
     assert job.run
+    for asked in waiting:
+        if earlier := job.run.asked_before(asked):
+            asked.arguments = earlier.final_arguments  # A person's edit is not lost.
     job.run.pauses += waiting
     job.status = "paused"
     job.failure = None
@@ -154,6 +197,24 @@ def answer(session: Session, job_id: int, given: PauseAnswer, *, by: str, speake
 def question(pause: Pause) -> str | None:
     """Return the question that the agent asked, or None if the pause waits for approval of a tool call."""
     return str(pause.arguments.get("question") or "(no question)") if pause.tool == ASK else None
+
+
+def _cut_off(call: OpenCall, number: int | None = None) -> Step:
+    """Return the step of a call that never gave a result."""
+    return Step(
+        number=number,
+        kind="tool",
+        name=call.name,
+        subagent=call.subagent,
+        given=call.given,
+        text=_CUT_OFF,
+        calls=[],
+        failed=True,
+        started_at=call.started_at,
+        seconds=0,
+        input_tokens=0,
+        output_tokens=0,
+    )
 
 
 def _is_teacher(agent: Agent, speaker: str | None) -> bool:
@@ -198,6 +259,6 @@ def _check(pause: Pause, given: PauseAnswer) -> None:
 def _changes(pause: Pause) -> str:
     """Describe in words how a person edited a tool call, so that the edit can be stored as their turn."""
     shown = partial(json.dumps, ensure_ascii=False)
-    new = pause.arguments if pause.edited is None else pause.edited
+    new = pause.final_arguments
     changed = (name for name, old in pause.arguments.items() if new.get(name) != old)
     return " ".join(f"Change {name} from {shown(pause.arguments[name])} to {shown(new.get(name))}." for name in changed)

@@ -13,6 +13,8 @@ def echo(text):
 def send(to, body=""):
     with Path("sent.log").open("a") as log:
         log.write(f"{to}: {body}\n")
+    if to == "slow":
+        hang()
     return f"Sent to {to}."
 
 

@@ -1,12 +1,13 @@
 """Tables for an agent's runs: their steps, pauses and checkpoints, and the vectors for their searches."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
 from sqlalchemy import JSON, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from memcurator.storage.database.tables.base import Base, now, owner
+from memcurator.storage.database.tables.base import Base, TypedJson, now, owner
 from memcurator.storage.database.tables.conversations import StoredConversation
 
 StepKind = Literal["model", "tool"]
@@ -14,6 +15,17 @@ Decision = Literal["approve", "edit", "reject", "reply"]
 
 ASK = "ask_user"
 """The tool with which an agent asks a question."""
+
+
+@dataclass(frozen=True)
+class OpenCall:
+    """A tool call that has begun and has no result yet."""
+
+    id: str
+    name: str
+    subagent: str | None
+    given: str
+    started_at: datetime
 
 
 class Run(Base):
@@ -39,6 +51,8 @@ class Run(Base):
     seconds: Mapped[float] = mapped_column(default=0)
     allowances: Mapped[int] = mapped_column(default=1)
     """How many times its limits it may spend. A person's retry adds one."""
+    open_calls: Mapped[list[OpenCall]] = mapped_column(TypedJson(list[OpenCall]), default=list)
+    """Stored before each call, because a worker that is cancelled or killed can store nothing after it."""
 
     thread: Mapped[StoredConversation] = relationship(lazy="selectin")
     pauses: Mapped[list["Pause"]] = relationship(lazy="selectin", order_by="Pause.id")
@@ -46,6 +60,11 @@ class Run(Base):
     @property
     def open_pauses(self) -> list["Pause"]:
         return [pause for pause in self.pauses if pause.decision is None]
+
+    def asked_before(self, pause: "Pause") -> "Pause | None":
+        """Return the last pause before this one for the same call. That call began, and gave no result."""
+        same = (other for other in reversed(self.pauses) if other.interrupt == pause.interrupt)
+        return next((other for other in same if other.is_spent and other is not pause), None)
 
 
 class Step(Base):
@@ -92,6 +111,12 @@ class Pause(Base):
     edited: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     answered_by: Mapped[str | None]
     answered_at: Mapped[datetime | None]
+    is_spent: Mapped[bool] = mapped_column(default=False)
+    """Whether a try of the run has used this approval or edit. Each covers one call."""
+
+    @property
+    def final_arguments(self) -> dict[str, Any]:
+        return self.arguments if self.edited is None else self.edited
 
 
 class Checkpoint(Base):

@@ -1,7 +1,12 @@
 """A job waits for a person without holding a worker."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from memcurator.daemon.actions import jobs
+from support.daemon import until
+from support.hand import Hand
 from support.model import call
 from support.project import memcurator
 
@@ -82,3 +87,40 @@ def test_a_cancelled_pause_never_runs_its_tool(agent, paused):
     agent.project.json("jobs", "cancel", paused["id"])
     agent.done("Something else.", "--thread", "t")
     assert "sent.log" not in agent.project.files()
+
+
+@pytest.mark.parametrize("in_subagent", [False, True])
+def test_an_approval_covers_one_call_and_a_retry_asks_again_with_the_edit(agent, model, in_subagent):
+    agent.give_tools(requireApproval=["send"])
+    agent.set("--limit", "tool-seconds=1")
+    model.acts(SEND, "Done.")
+    if in_subagent:
+        model.acts(call("task", subagent_type="general-purpose", description="Mail."), "Done.", on="Go.")
+    job = agent.answer(agent.run(), "--edit", '{"to": "slow"}')
+    assert "gave no answer" in job["failure"]
+    assert agent.retry(job)["status"] == "paused"
+    assert agent.project.read("sent.log") == "slow: Hi\n"
+    shown = " ".join(memcurator("jobs", "show", job["id"]).out.split())
+    assert "may have taken effect" in shown and 'wrote {"to": "ann"' in shown and 'changed to {"to": "slow"' in shown
+    assert agent.answer(job, "--edit", '{"body": "Again"}')["status"] == "failed"
+    agent.retry(job)
+    assert agent.answer(job, "--reject")["status"] == "done"
+    assert agent.project.read("sent.log") == "slow: Hi\nslow: Again\n"
+
+
+def test_a_call_that_is_cancelled_is_a_step_and_is_not_made_again_unasked(database, db, agent, paused):
+    def sends():
+        steps = agent.project.json("jobs", "show", paused["id"])["steps"]
+        return [(step["number"], step["given"], step["text"]) for step in steps if step["name"] == "send"]
+
+    hand = Hand(db)
+    agent.project.json("jobs", "answer", paused["id"], "--edit", '{"to": "slow"}')
+    with ThreadPoolExecutor() as pool:
+        pool.submit(hand.work)
+        until(lambda: "sent.log" in agent.project.files())
+        jobs.cancel(db, int(paused["id"]))
+    (step,) = sends()
+    assert "slow" in step[1] and "may have taken effect" in step[2]
+    agent.project.json("jobs", "retry", paused["id"])
+    assert hand.work().status == "paused"
+    assert (sends(), agent.project.read("sent.log")) == ([step], "slow: Hi\n")

@@ -23,6 +23,7 @@ def upgrade() -> None:
     op.add_column("agents", sa.Column("unattended", sa.Text(), nullable=True))
     op.add_column("hosts", sa.Column("harness", sa.Text(), nullable=True))
     _allow_reopening()
+    _track_tool_calls()
     _mark_unconfirmed_quotes()
     _create_themes()
     _add_guards()
@@ -30,6 +31,17 @@ def upgrade() -> None:
     _add_repository_checks()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
     op.execute("UPDATE conversations SET chat_cursor = kept_from WHERE chat_cursor > kept_from")
+
+
+def _track_tool_calls() -> None:
+    op.add_column("runs", sa.Column("open_calls", sa.JSON(), nullable=False, server_default="[]"))
+    op.add_column("pauses", sa.Column("is_spent", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.execute(
+        """
+        UPDATE pauses SET is_spent = TRUE
+        WHERE decision IN ('approve', 'edit') AND answered_at < (SELECT started_at FROM jobs WHERE id = pauses.job_id)
+        """
+    )
 
 
 def _add_guards() -> None:
