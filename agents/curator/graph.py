@@ -1,6 +1,7 @@
 """The curator: collect → notice → gather → worth → consolidate → verify → replay → propose.
 
-Then the memory is held against its repository, sections move out to meet the budget, and broken rules get guards.
+Then the memory is held against its repository, main files that differ are joined, sections move out to meet the budget,
+and broken rules get guards.
 The built-in engine has one stage, extract, in place of notice, gather and worth, and drafts no guards.
 """
 
@@ -13,6 +14,7 @@ from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
 from memcurator.agents.collect.files import collect
+from memcurator.agents.curator.align import align
 from memcurator.agents.curator.budget.stage import move_out, view_to_condense
 from memcurator.agents.curator.consolidate import next_view
 from memcurator.agents.curator.engines.builtin.engine import BuiltinEngine
@@ -126,6 +128,7 @@ def _graph() -> Any:
         _repair,
         _propose,
         _repository,
+        _align,
         _move,
         _guard,
     ):
@@ -143,7 +146,8 @@ def _graph() -> Any:
     graph.add_edge("repair", "verify")
     # A large memory or a long backlog takes several views.
     graph.add_edge("propose", "consolidate")
-    graph.add_edge("repository", "move")
+    graph.add_edge("repository", "align")
+    graph.add_edge("align", "move")
     graph.add_conditional_edges("move", lambda state: "guard" if state.model else END)
     graph.add_edge("guard", END)
     return graph.compile()
@@ -264,6 +268,11 @@ def _propose(state: State) -> Update:
 
 def _repository(state: State) -> Update:
     correct_stale(state.run, state.model)
+    return {}
+
+
+def _align(state: State) -> Update:
+    align(state.run)
     return {}
 
 

@@ -50,7 +50,7 @@ def read_record(db: Database, agent: Agent, memory: Memory, folder: Path | None 
         origins = {entry: lineage.origin(entry.ref.path, entry.text) for entry in entries}
         rules = repeats.rules(session, agent, origins, folder)
         uses = disuse.uses(session, agent, origins, {rule.entry: rule.spoken_in for rule in rules})
-    loaded = (parse(path, memory.files[path]) for path in memory.always_loaded())
+    loaded = (parse(path, memory.files[path]) for path in memory.without_copies(memory.always_loaded()))
     sections = [section for document in loaded for section in _sections(document, uses)]
     unused = {entry.ref for entry, use in uses.items() if use.state == "unused"}
     return Record(rules, sorted(sections, key=lambda section: -section.tokens), unused)

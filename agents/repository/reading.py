@@ -126,4 +126,4 @@ class Reader:
 
 
 def _is_instructions(path: str) -> bool:
-    return role(path) in ("instructions", "rule", "nested")
+    return role(path) in ("instructions", "rule", "nested", "source")

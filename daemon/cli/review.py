@@ -16,7 +16,7 @@ from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, digest, normalized
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent, Proposal
+from memcurator.storage.database.tables import VERBATIM, Agent, Proposal
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.folder import read_text
 
@@ -80,7 +80,7 @@ def _decide(settings: Settings, db: Database, agent: Agent, proposal: Proposal, 
         return
     text = None
     if choice == "edit":
-        text = "" if proposal.kind == "move" else _edited(wording(proposal.edits))
+        text = "" if proposal.kind in VERBATIM else _edited(wording(proposal.edits))
     seen = digest(proposal.diff)
     print_decision(proposals.approve(settings, db, agent, proposal.id, by=person(), text=text, seen=seen))
 

@@ -15,7 +15,7 @@ from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.text import shorten, tokens
 from memcurator.storage.database.tables import Agent, Host
-from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens
 from memcurator.storage.memory.validation import problems
 
@@ -165,5 +165,7 @@ def _print_memory(memory: Memory, budget: int | None) -> None:
 def _when_loaded(memory: Memory, file: dict[str, object]) -> str:
     if file["always_loaded"]:
         return "always"
+    if role(str(file["path"])) == "source":
+        return "through the files generated from it"
     patterns = memory.reach(str(file["path"])).patterns
     return f"for {shorten(', '.join(patterns), 60)}" if patterns else "when needed"

@@ -327,3 +327,9 @@ def _free_name(session: Session, agent: Agent, name: str) -> str:
     if not session.connection().scalar(_BY_NAME, {"agent": agent.id, "name": name}):
         return name
     return f"{name}~{session.scalar(select(func.max(StoredConversation.id) + 1))}"
+
+
+def formats(session: Session, agent: Agent) -> list[str]:
+    """Return the formats of the agent's conversations, which tell the harnesses in use."""
+    query = select(StoredConversation.format).where(StoredConversation.agent_id == agent.id).distinct()
+    return sorted(session.scalars(query))

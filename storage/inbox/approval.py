@@ -12,7 +12,7 @@ from memcurator.storage.base.hints import RevertFirst, SeeProposal
 from memcurator.storage.base.redaction import find_secrets, redact, without
 from memcurator.storage.base.text import counted, digest, is_invisible, normalized, shorten
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent, Intent, Proposal
+from memcurator.storage.database.tables import VERBATIM, Agent, Intent, Proposal
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import arrivals, commit, proposals, reopening
 from memcurator.storage.inbox.sync import locked_memory
@@ -164,7 +164,7 @@ def _check_wording(proposal: Proposal, text: str, secrets: Collection[str]) -> N
     for character in normalized(text):
         if is_invisible(character) and character not in old and character not in _TYPED_ON_PURPOSE:
             raise CuratorError(f"The new text holds the invisible character U+{ord(character):04X}. Leave it out.")
-    if proposal.kind == "move":
+    if proposal.kind in VERBATIM:
         raise CuratorError("A move keeps its text as it is. Approve it, then edit the files.")
 
 

@@ -20,7 +20,7 @@ from memcurator.storage.inbox import proposals, reopening
 from memcurator.storage.memory.conflicts import refuse_conflicts
 from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.edits import Files, wording
-from memcurator.storage.memory.folder import EditedMeanwhile, destination, on_disk, write_file
+from memcurator.storage.memory.folder import EditedMeanwhile, destination, hard_links, link_again, on_disk, write_file
 from memcurator.storage.memory.validation import new_problems
 
 
@@ -35,6 +35,8 @@ def change(
         raise CuratorError(f"{problems[0]}. Reword the proposal, or reject it.")
     refuse_conflicts(agent.folder, {path: before[path] for path in changed_paths(before, after) if path in before})
     if agent.folder:
+        if intent.cause == "approval":
+            after = _inside_or_named(Path(agent.folder), intent, before, after)
         _change_files(db, agent, Path(agent.folder), intent, before, after)
     _record(db, agent, intent, before, after, next_in_line)
 
@@ -54,6 +56,13 @@ def recover(db: Database, agent: Agent, folder: Path) -> None:
         _drop_intent(db, agent)
     else:
         _record(db, agent, intent, before, after)
+
+
+def _inside_or_named(folder: Path, intent: Intent, before: Files, after: Files) -> Files:
+    """Take back the change of a copy that links out of the folder. Such a file is written only if an edit names it."""
+    copies = set(changed_paths(before, after)) - {edit.path for edit in intent.edits}
+    outside = {path for path in copies & before.keys() if not (folder / path).resolve().is_relative_to(folder)}
+    return {**after, **{path: before[path] for path in outside}}
 
 
 def _change_files(db: Database, agent: Agent, folder: Path, intent: Intent, before: Files, after: Files) -> None:
@@ -82,9 +91,12 @@ def _check_unedited(folder: Path, before: Files, after: Files) -> None:
 
 
 def _write(folder: Path, before: Files, after: Files) -> None:
+    links = hard_links(folder, changed_paths(before, after))
     for path in _in_order(before, after):
         if on_disk(folder, path) != after.get(path):
             write_file(folder, path, after.get(path), replacing=before.get(path))
+    for original, link in links:
+        link_again(original, link)
 
 
 def _roll_back(db: Database, agent: Agent, folder: Path, before: Files, after: Files) -> None:

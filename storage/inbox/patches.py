@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import unified_diff
 from io import StringIO
@@ -43,7 +44,7 @@ def patch(chosen: Sequence[Proposal], files: Files, folder: Path | None) -> tupl
 def branch(chosen: Sequence[Proposal], files: Files, folder: Path, name: str, *, with_quotes: bool) -> Series:
     """Make a branch with a commit for each proposal. It starts at HEAD, so that nothing uncommitted gets in."""
     with git.new_branch(folder, name) as made:
-        before: Files = made.read({path for proposal in chosen for path in proposal.paths})
+        before: Files = made.read({path for proposal in chosen for path in _touched(proposal, files)})
         series = _series(chosen, files, before)
         for proposal, after in series.steps:
             made.commit(
@@ -51,6 +52,13 @@ def branch(chosen: Sequence[Proposal], files: Files, folder: Path, name: str, *,
             )
             before = after
     return series
+
+
+def _touched(proposal: Proposal, files: Files) -> list[str]:
+    """Return the files that a proposal names, and the copies and sources that change with them."""
+    with suppress(EditError):
+        return proposal.paths + changed_paths(files, apply(files, proposal.edits))
+    return proposal.paths
 
 
 def _series(chosen: Sequence[Proposal], files: Files, base: Files) -> Series:

@@ -12,6 +12,7 @@ from memcurator.storage.base.text import digest, tokens
 from memcurator.storage.database.tables import (
     BUILTIN,
     PENDING,
+    VERBATIM,
     Agent,
     Backtest,
     Claim,
@@ -30,6 +31,7 @@ from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Files, Insert, named_entries
 from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.layout import role
+from memcurator.storage.memory.mirrors import would_be_undone
 from memcurator.storage.memory.probes import Replayed
 from memcurator.storage.memory.rebase import rebase
 
@@ -113,7 +115,7 @@ def store(session: Session, agent: Agent, engine: str, draft: Draft, files: File
         reason=draft.reason,
         sightings=draft.sightings,
         backtest=draft.backtest,
-        faults=draft.faults + draft.doubts,
+        faults=draft.faults + draft.doubts + would_be_undone(files, apply(files, draft.edits)),
         notes=draft.notes,
         replay=draft.replay,
         places=draft.places,
@@ -189,7 +191,7 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
 
     why = "a chat model has looked at this again"
     for proposal in pending(session, agent):
-        is_from_conversations = proposal.kind != "move" and not proposal.places
+        is_from_conversations = proposal.kind not in VERBATIM and not proposal.places
         if proposal.engine == BUILTIN and is_from_conversations and all(map(is_read_again, proposal.lessons)):
             close(session, proposal, "withdrawn", why)
     for lesson in filter(is_read_again, lessons.with_status(session, agent, ["waiting"])):

@@ -53,7 +53,11 @@ def propose(
         faults = [_HELD]
         if any(role(path) == "tools" for path in paths):
             faults.append(_TOOLS)
-        faults += [f"{path} links to a file outside this folder." for path in paths if path in memory.outside]
+        faults += [
+            f"{path} links to {memory.outside[path]}, a file outside this folder."
+            for path in paths
+            if path in memory.outside
+        ]
         draft = proposals.Draft("write", f"{writer} asked to {verb} {', '.join(paths)}.", edits, faults=faults)
         proposal = proposals.store(session, agent, _ENGINE, draft, memory.files)
         return proposal.id
@@ -82,7 +86,7 @@ def _check(path: str, old: str | None, text: str | None, secrets: frozenset[str]
 def _may_be_made(path: str) -> bool:
     """Say whether an agent may create this file. One that a linked folder would not show would vanish once approved."""
     is_plain = not any(map(is_invisible, path)) and len(path.encode(errors="replace")) <= _LONGEST_NAME_BYTES
-    return is_plain and role(path) not in (None, "rule", "nested") and "/." not in path
+    return is_plain and role(path) not in (None, "rule", "nested", "source") and "/." not in path
 
 
 def _edits(files: Files, path: str, text: str | None) -> list[Edit]:

@@ -21,12 +21,19 @@ from memcurator.storage.memory.edits import (
 )
 from memcurator.storage.memory.entries import MARKER, Document, Entry, Ref, bare_lines, parse, split_lines, title
 from memcurator.storage.memory.layout import imports
+from memcurator.storage.memory.mirrors import mirrored
 
 _OWN_BLOCK = re.compile(r"```|~~~|#{1,6} |\||> ")
 
 
 def apply(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
-    """Return the files with the edits applied. Raise EditError where an edit does not fit."""
+    """Return the files with the edits applied, also to copies and sources. Raise EditError where one does not fit."""
+    edits = list(edits)
+    return mirrored(files, apply_as_named(files, edits), edits)
+
+
+def apply_as_named(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
+    """Return the files with the edits applied, only to the files that they name."""
     by_path: dict[str, list[Edit]] = defaultdict(list)
     for edit in edits:
         by_path[edit.path].append(edit)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from memcurator.storage.memory.marked_blocks import marked_lines
+from memcurator.storage.memory.marked_blocks import GENERATOR_MARK, marked_lines
 
 Kind = Literal["front_matter", "heading", "item", "paragraph", "table_head", "row", "code", "rule", "other"]
 
@@ -158,6 +158,8 @@ def parse(path: str, text: str) -> Document:
         found = MARKER.match(lines[start].rstrip("\r\n")) if kind == "item" else None
         marker = found[0] if found else ""
         words = "\n".join(bare_lines(lines[start:end], marker))
+        if kind == "other" and GENERATOR_MARK.fullmatch(words):
+            kind = "rule"  # It divides the text, as a horizontal rule does.
         ref = Ref(path, words, seen[words])
         seen[words] += 1
         locked = kind == "front_matter" or not marked.isdisjoint(range(start, end))

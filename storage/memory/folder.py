@@ -2,19 +2,20 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import RelinkFolder
+from memcurator.storage.memory import generated
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.harnesses import HARNESSES, PROJECT_FOLDERS, RULE_FOLDERS, Harness
 from memcurator.storage.memory.layout import Memory, imports, role
 
 MAX_FILE_BYTES = 4 * 2**20
 _OWN_FOLDERS = ("knowledge", "skills", "subagents")
-_HIDDEN_FOLDERS = {*PROJECT_FOLDERS, *(folder.path.partition("/")[0] for folder in RULE_FOLDERS)}
+_HIDDEN_FOLDERS = {*PROJECT_FOLDERS, *generated.FOLDERS, *(folder.path.partition("/")[0] for folder in RULE_FOLDERS)}
 _ENDINGS = (".md", ".json", ".mdc", ".cursorrules")
 _NOT_OURS = {"node_modules", "vendor", "third_party", "site-packages", "target", "dist", "build", "__pycache__"}
 
@@ -160,6 +161,29 @@ def write_file(folder: Path, path: str, text: str | None, *, replacing: str | No
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def hard_links(folder: Path, paths: Iterable[str]) -> list[tuple[Path, Path]]:
+    """Return each of these files that is a hard link to an earlier one, after that one."""
+    first: dict[tuple[int, int], Path] = {}
+    found = []
+    for file in (folder / path for path in paths):
+        if file.is_file() and not file.is_symlink():
+            status = file.stat()
+            earlier = first.setdefault((status.st_dev, status.st_ino), file)
+            if earlier != file:
+                found.append((earlier, file))
+    return found
+
+
+def link_again(original: Path, link: Path) -> None:
+    """Make two files one again, since replacing them has left two copies. If that fails, they stay copies."""
+    temporary = link.with_name(f".{link.name}.memcurator-new")
+    with suppress(OSError):
+        if original.read_bytes() == link.read_bytes():
+            temporary.hardlink_to(original)
+            temporary.replace(link)
+    temporary.unlink(missing_ok=True)
 
 
 def _memory_paths(folder: Path, nested: bool) -> Iterator[str]:

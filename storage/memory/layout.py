@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Literal
 
-from memcurator.storage.memory import guards, rule_files
+from memcurator.storage.memory import generated, guards, rule_files
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.entries import Document, parse
 from memcurator.storage.memory.harnesses import (
@@ -21,7 +22,11 @@ from memcurator.storage.memory.harnesses import (
     Harness,
 )
 
-Role = Literal["instructions", "rule", "nested", "knowledge", "skill", "flat skill", "subagent", "tools", "guard"]
+Role = Literal[
+    "instructions", "rule", "nested", "knowledge", "skill", "flat skill", "subagent", "tools", "guard", "source"
+]
+LOADED_ROLES: tuple[Role, ...] = ("instructions", "rule", "nested")
+"""A harness loads these files by their names."""
 DATA_ROLES: tuple[Role, ...] = ("tools", "guard")
 """These files are JSON that a program acts on. They have no entries, and are never approved in bulk."""
 
@@ -53,6 +58,7 @@ _ROLES: dict[Role, str] = {
     "subagent": _any_of(_SUBAGENT_FILES),
     "tools": r"tools\.json",
     "guard": rf"(?-i:{re.escape(guards.FOLDER)}/[^/]+\.json)",
+    "source": generated.SOURCES,
     # In capitals only: `docs/agents.md` is a page of a manual.
     "nested": rf"(?:[^./][^/]*/)+(?-i:{_any_of(_PER_FOLDER_FILES)})",
 }
@@ -83,10 +89,23 @@ class Memory:
         return None
 
     def documents(self) -> list[Document]:
-        """Return the Markdown files, parsed. Those that are always loaded come first."""
+        """Return the Markdown files, parsed. Those that are always loaded come first.
+
+        A text is there once: copies and a generator's sources are left out.
+        """
         first = self.always_loaded()
         rest = sorted(path for path in self.files if path not in first and role(path) not in DATA_ROLES)
-        return [parse(path, self.files[path]) for path in first + rest]
+        own = (path for path in first + rest if path not in self.copies and role(path) != "source")
+        return [parse(path, self.files[path]) for path in own]
+
+    @cached_property
+    def copies(self) -> dict[str, str]:
+        """The instruction files that repeat another, each with that other. An edit of one changes both."""
+        return originals(self.files)
+
+    def without_copies(self, paths: Iterable[str]) -> list[str]:
+        """Return these paths, with its original in place of each copy."""
+        return list(dict.fromkeys(self.copies.get(path, path) for path in paths))
 
     def with_imports(self, paths: list[str]) -> list[str]:
         """Return these paths, followed by every file that they import, directly or not."""
@@ -129,12 +148,12 @@ class Memory:
         return rule_files.reach(path, self.files[self.aliases.get(path, path)])
 
     def core(self) -> "Memory":
-        """Return the memory without rule files and the own files of Copilot, Cursor and Qwen Code.
+        """Return the memory without rule files, sources, and the own files of Copilot, Cursor and Qwen Code.
 
         Programs and an agent's own jobs are given this. Those files mostly repeat the main file for one harness.
         """
         paths = [*self.files, *self.aliases]
-        extra = {path for path in paths if role(path) == "rule" or path.lower() in _EXTRA_FILES}
+        extra = {path for path in paths if role(path) in ("rule", "source") or path.lower() in _EXTRA_FILES}
         if not extra:
             return self
         roots = [path for path in paths if role(path) and path not in extra]
@@ -162,7 +181,7 @@ class Memory:
             return shared
         existing = self._existing([*known.instruction_files, SHARED_FILE] if known else _ANY_MAIN_FILE)
         existing = [path for path in existing if path.lower() != INDEX_FILE.lower() or path in self.always_loaded()]
-        return existing[0] if existing else SHARED_FILE
+        return self.without_copies(existing)[0] if existing else SHARED_FILE
 
     def _instructions_of(self, harness: Harness) -> list[str]:
         names = [SHARED_FILE] if self.reads_lone_shared(harness.format) else harness.instruction_files
@@ -176,11 +195,34 @@ class Memory:
         return [path for name in names if (path := self.named(name))]
 
 
+@lru_cache(maxsize=4096)
 def role(path: str) -> Role | None:
     """Return what kind of memory file a path is. None means that it is memory only if another file imports it."""
     if path != posixpath.normpath(path) or path.startswith(("/", "../")) or re.search(r"[\\\x00-\x1f]", path):
         return None
     return next((name for name, pattern in _ROLES.items() if re.fullmatch(pattern, path, re.IGNORECASE)), None)
+
+
+def originals(files: Files) -> dict[str, str]:
+    """Map each instruction file that repeats another to that other, which is AGENTS.md if it can be.
+
+    A file repeats one that is loaded in the same folder and has the same text, or is generated from the same sources.
+    """
+    sources = generated.bodies(files)
+    paths = [path for path in files if role(path) in ("instructions", "nested") and path.lower() != INDEX_FILE.lower()]
+    first: dict[object, str] = {}
+    found = {}
+    for path in sorted(paths, key=lambda path: (path.lower() in _EXTRA_FILES, path.count("/"), path.lower())):
+        text = files[path]
+        # Two files that only lead to AGENTS.md are each the place for one harness's own rules.
+        if not text.strip() or any(role(target) in LOADED_ROLES for target in imports(parse(path, text))):
+            continue
+        folder = posixpath.dirname(path) if role(path) == "nested" else ""
+        made_from = tuple(span.source for span in generated.spans(text, sources))
+        original = first.setdefault((folder, made_from or text), path)
+        if original != path:
+            found[path] = original
+    return found
 
 
 def imports(document: Document) -> list[str]:

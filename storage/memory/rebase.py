@@ -6,7 +6,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from memcurator.storage.memory.editor import apply
+from memcurator.storage.memory.editor import apply_as_named
 from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Insert, Remove, Replace, Rewrite
 from memcurator.storage.memory.entries import Document, Entry, Ref, parse
 from memcurator.storage.memory.layout import imports
@@ -46,7 +46,7 @@ def undo(before: Files, after: Files, now: Files) -> dict[str, str]:
             continue  # Later rules rely on the import too.
         if now.get(path) != after[path]:
             edits = rebase(edits_between(became, was), after, now)
-            result = apply(result, _keeping_used_headings(edits, was, parse(path, now.get(path, ""))))
+            result = apply_as_named(result, _keeping_used_headings(edits, was, parse(path, now.get(path, ""))))
             result[path] = _with_old_spacing(parse(path, result[path]), was, became, parse(path, now.get(path, "")))
             if path not in before and not _has_content(parse(path, result[path])):
                 del result[path]

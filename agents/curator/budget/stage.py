@@ -78,7 +78,7 @@ def view_to_condense(run: Curation) -> View | None:
     with run.db.transaction() as session:
         changed = revisions.untidy(session, run.agent, [CONDENSE], memory.files)
         probes = [probe for _, probe in regression.regression_set(session, run.agent)]
-    paths = tuple(path for path in memory.always_loaded() if path in changed)
+    paths = tuple(path for path in memory.without_copies(memory.always_loaded()) if path in changed)
     entries = [entry for path in paths for entry in parse(path, memory.files[path]).entries]
     wordy = set()
     for entry in sorted(entries, key=lambda entry: -len(entry.text)):
@@ -103,7 +103,8 @@ def move_out(run: Curation) -> None:
     for paths in loads(state.memory):
         if (size := size_of(state.projected, paths)) > run.budget:
             run.progress("Moving text out", 0, 0)
-            store_drafts(run, _drafts(run, state, paths, size - int(run.budget * _AIM)), state.memory.files)
+            drafts = _drafts(run, state, state.memory.without_copies(paths), size - int(run.budget * _AIM))
+            store_drafts(run, drafts, state.memory.files)
             state = _read_state(run)
     if (over := loaded_tokens(state.projected) - run.budget) > 0:
         run.report.over_budget = over

@@ -35,7 +35,7 @@ def is_plain(text: str) -> bool:
 def leaves_folder(edits: list[Edit], memory: Memory) -> Iterator[str]:
     """Yield a fault for each edited file that is a link out of the memory's folder."""
     for path in {edit.path for edit in edits} & memory.outside.keys():
-        yield f"{path} links to a file outside this folder, which other projects may load too."
+        yield f"{path} links to {memory.outside[path]}, a file outside this folder, which other projects may load too."
 
 
 def refuse_unsafe(change: Resolved) -> None:

@@ -70,6 +70,9 @@ def _addition(operation: Operation, text: str, view: View, harness: str) -> list
     anchor = pick(view.entries, place, "entry") if place else None
     path = anchor.ref.path if anchor else operation.file or memory.main_file(harness)
     path = memory.named(path.lower()) or path
+    path = memory.copies.get(path, path)
+    if role(path) == "source":
+        raise EditError(f"{path} changes with the files that are generated from it. Name one of those.")
     heading = operation.heading
     if _is_unseen(memory, path, harness):
         # The corrected agent would never see it there.
@@ -93,7 +96,7 @@ def _addition(operation: Operation, text: str, view: View, harness: str) -> list
 
 def _is_unseen(memory: Memory, path: str, harness: str) -> bool:
     """Say whether a path is an instruction or rule file of another harness than this one."""
-    if path in {*memory.loaded_by(harness), memory.main_file(harness)}:
+    if path in {*memory.without_copies(memory.loaded_by(harness)), memory.main_file(harness)}:
         return False
     if role(path) == "rule" and harness in BY_FORMAT:
         return folder_of(path) not in BY_FORMAT[harness].rule_folders

@@ -18,10 +18,11 @@ from memcurator.storage.database.tables.repository import RepositoryPlace
 from memcurator.storage.database.tables.themes import Sighting
 from memcurator.storage.memory import guards
 from memcurator.storage.memory.edits import Edit, named_entries, wording
+from memcurator.storage.memory.harnesses import SHARED_FILE
 from memcurator.storage.memory.layout import role
 from memcurator.storage.memory.probes import Replayed
 
-ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense", "write", "guard"]
+ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense", "write", "guard", "align"]
 ProposalState = Literal["pending", "approved", "rejected", "withdrawn", "reverted"]
 """What is stored. People see a `ProposalStatus`, which tells three kinds of pending proposal apart."""
 ProposalStatus = Literal["open", "held", "deferred", "approved", "rejected", "withdrawn", "reverted"]
@@ -42,12 +43,15 @@ _TITLES: dict[ProposalKind, str] = {
     "condense": "Shorten a rule in",
     "write": "Take the agent's own change to",
     "guard": "Add a guard to",
+    "align": "Give all harnesses the same rules, through",
 }
 BUILTIN = "builtin"
 CHAT = "chat"
 STATUSES: tuple[ProposalStatus, ...] = get_args(ProposalStatus)
 TAUGHT: tuple[ProposalKind, ...] = ("add", "replace", "retire")
 """The kinds that change what the agent does, and so need a lesson. The others only compact."""
+VERBATIM: tuple[ProposalKind, ...] = ("move", "align")
+"""The kinds that carry text from one file to another. They cannot be reworded."""
 INBOX: tuple[ProposalStatus, ...] = ("open", "held")
 PENDING: tuple[ProposalStatus, ...] = (*INBOX, "deferred")
 """A deferred proposal waits for room in the inbox."""
@@ -169,14 +173,14 @@ class Proposal(Base):
     def title(self) -> str:
         """A title that holds no word of any conversation, so that it is safe to send out."""
         paths = [edit.path for edit in self.edits if edit.op != "import"]
-        path = (paths or self.paths)[0]
+        path = SHARED_FILE if self.kind == "align" else (paths or self.paths)[0]
         # A model has named a guard's file after its rule.
         return f"{_TITLES[self.kind]} {guards.FOLDER if self.changes_guard else path}"
 
     @property
     def gist(self) -> str:
         """The text that the proposal is about: what it adds, or else what it removes."""
-        if self.kind in ("move", "guard"):
+        if self.kind in (*VERBATIM, "guard"):
             return self.reason
         return wording(self.edits) or next((ref.text for ref in named_entries(self.edits)), self.reason)
 
