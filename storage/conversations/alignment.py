@@ -48,6 +48,11 @@ class Alignment:
         return written is not None and last is not None and written > last
 
 
+def opening(turns: list[Turn]) -> Turn | None:
+    """Return the first human turn."""
+    return next((turn for turn in turns if turn.role == "human"), None)
+
+
 def have_one_source(old: list[Turn], new: list[Turn]) -> bool:
     """Say whether two readings with the same id, but other first words, are of the same conversation."""
     before, after = ({turn.at for turn in turns if turn.at} for turns in (old, new))

@@ -15,6 +15,7 @@ from memcurator.storage.database.tables import (
     Lesson,
     Proposal,
     ProposalKind,
+    Run,
     Sighting,
     StoredConversation,
     StoredTurn,
@@ -40,10 +41,7 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
         conversation.user = None
         conversation.author = None
         threads.erase_runs(session, conversation)
-        is_evidence = Lesson.sightings.any(Sighting.conversation_id == conversation.id)
-        taught = select(Lesson.proposal_id).where((Lesson.conversation_id == conversation.id) | is_evidence)
-        rests_on_it = Proposal.id.in_(taught) | Proposal.sightings.any(Sighting.conversation_id == conversation.id)
-        touched = list(session.scalars(select(Proposal).where(rests_on_it).order_by(Proposal.id)))
+        touched = _resting_on(session, conversation)
         # A lesson that other conversations support moves to one of those, and so stays.
         themes.remove_sightings(session, themes.in_conversation(session, conversation))
         session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
@@ -72,6 +70,22 @@ def _find(session: Session, agent: Agent, name: str) -> StoredConversation:
     raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}.", SeeList("conversations"))
 
 
+def _resting_on(session: Session, conversation: StoredConversation) -> list[Proposal]:
+    """Return the proposals that a conversation is evidence for, or that an agent wrote in it, oldest first."""
+    is_here = Sighting.conversation_id == conversation.id
+    taught = select(Lesson.proposal_id).where(
+        (Lesson.conversation_id == conversation.id) | Lesson.sightings.any(is_here)
+    )
+    runs = session.scalars(select(Run).where(Run.conversation_id == conversation.id))
+    written = [int(number) for run in runs for number in run.proposals]
+    rests_on_it = Proposal.id.in_(taught) | Proposal.sightings.any(is_here) | Proposal.id.in_(written)
+    # A lesson that is proposed again leaves its withdrawn proposal, which then does not say where its words are from.
+    is_withdrawn = (Proposal.state == "withdrawn") & Proposal.kind.in_(TAUGHT) & (Proposal.engine != "forget")
+    may_quote_it = is_withdrawn & ~Proposal.lessons.any() & taught.correlate(None).exists()
+    query = select(Proposal).where(Proposal.agent_id == conversation.agent_id, rests_on_it | may_quote_it)
+    return [one for one in session.scalars(query.order_by(Proposal.id)) if one.lessons or not one.places]
+
+
 def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.Draft | None:
     """Clear what a proposal holds of the conversation. Returns a draft that undoes it, if nothing else supports it."""
     session.refresh(proposal, ["lessons", "sightings"])
@@ -79,7 +93,7 @@ def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.
     proposal.notes = []
     proposal.first_wording = None
     proposal.replay = [replayed for replayed in proposal.replay if replayed.probe.kind != "moment"]
-    if proposal.lessons or proposal.sightings or proposal.kind not in (*TAUGHT, "guard"):
+    if proposal.lessons or proposal.sightings or proposal.kind not in (*TAUGHT, "guard", "write"):
         proposal.reason = "Part of its evidence was forgotten."
         return None
     proposal.replay = []

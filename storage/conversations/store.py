@@ -7,8 +7,9 @@ from datetime import datetime
 from sqlalchemy import bindparam, delete, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 
+from memcurator.storage.base.redaction import REDACTED
 from memcurator.storage.base.text import digest, shorten, storable
-from memcurator.storage.conversations.alignment import Alignment, have_one_source
+from memcurator.storage.conversations.alignment import Alignment, have_one_source, opening
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import (
     CHAT,
@@ -54,7 +55,7 @@ def mark_seen(session: Session, agent: Agent, stamps: Mapping[str, str]) -> None
 
 
 def stored_as(session: Session, agent: Agent, conversation: Conversation) -> StoredConversation | None:
-    """Return the row of a conversation, even if it was forgotten or another version of its reader stored it."""
+    """Return the row of a conversation, even if it was forgotten, or was read or redacted in another way."""
     if conversation.last_human():
         key = {"agent": agent.id, "identity": _identity(conversation)}
         if stored := session.scalar(_BY_IDENTITY, key):
@@ -65,19 +66,29 @@ def stored_as(session: Session, agent: Agent, conversation: Conversation) -> Sto
     c = StoredConversation
     query = select(c).where(c.agent_id == agent.id, c.format == conversation.format)
     query = query.where(or_(c.name == name, c.name.startswith(f"{name}~", autoescape=True)))
-    query = query.where(c.reader.is_distinct_from(conversation.reader), c.identity != digest("posted", name))
+    query = query.where(c.identity != digest("posted", name))
     others = session.scalars(query.order_by(c.forgotten, c.id)).all()
     return next((other for other in others if _is_other_reading(session, other, conversation)), None)
 
 
 def _is_other_reading(session: Session, stored: StoredConversation, conversation: Conversation) -> bool:
     """Say whether a row with the same id is this conversation, though its first human turn was read differently."""
-    if stored.ended_at == conversation.ended_at:
+    first = opening(conversation.turns)
+    is_redacted = not stored.opens_plainly or (first is not None and REDACTED in first.text)
+    has_other_reader = stored.reader != conversation.reader
+    if has_other_reader and stored.ended_at == conversation.ended_at:
         return True
     if stored.forgotten:
         # Nothing is left to compare. A harness gives each conversation its own id.
-        return stored.format in BY_FORMAT
-    return have_one_source(turns_of(session, stored), conversation.turns)
+        return stored.format in BY_FORMAT or is_redacted
+    if not (has_other_reader or is_redacted):
+        return False
+    old = turns_of(session, stored)
+    if is_redacted and first and (was := opening(old)):
+        is_erased = old.index(was) < stored.kept_from
+        if was.is_same_as(first) or (is_erased and was.at == first.at):
+            return True
+    return has_other_reader and have_one_source(old, conversation.turns)
 
 
 def save(session: Session, agent: Agent, conversation: Conversation, path: str, ended_at: datetime) -> None:
@@ -107,17 +118,21 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
         if is_older and stored.path != storable(path):
             return  # An older copy of it.
         turns = _read_again(session, stored, turns)
-        if conversation.last_human():
-            stored.identity = _identity(conversation)
         start = 0
     else:
-        start = shared_turns(session, stored, turns)
+        old = turns_of(session, stored)
+        start = _shared(stored, old, turns)
         if start == len(turns) and (start == stored.length or stored.path != storable(path)):
             return  # The same conversation, or an older copy of it.
         _take_back(session, stored, start, turns)
-        for at, old in list(enumerate(turns_of(session, stored)))[stored.kept_from :]:
-            if old.call != turns[at].call:
-                set_call(session, stored, at, turns[at].call)
+        for at in range(stored.kept_from, start):
+            # A call's result may have arrived, or a later turn may have given a secret away.
+            if (old[at].text, old[at].call) != (turns[at].text, turns[at].call):
+                same = (StoredTurn.conversation_id == stored.id, StoredTurn.position == at)
+                session.execute(update(StoredTurn).where(*same).values(text=turns[at].text, call=turns[at].call))
+    if first := opening(conversation.turns):
+        stored.identity = _identity(conversation)
+        stored.opens_plainly = REDACTED not in first.text
     stored.path = storable(path)
     stored.started_at = _started_at(conversation)
     stored.ended_at = ended_at
@@ -153,7 +168,7 @@ def _inherited_turns(session: Session, agent: Agent, conversation: Conversation)
         shared = 0
         for old, new in zip(turns_of(session, relative), conversation.turns, strict=False):
             is_erased = shared < relative.kept_from
-            if (old.role, old.at) != (new.role, new.at) or (old.text != new.text and not is_erased):
+            if (old.role, old.at) != (new.role, new.at) or not (is_erased or old.is_same_as(new)):
                 break
             shared += 1
         most = max(most, shared)
@@ -178,9 +193,12 @@ def set_call(session: Session, stored: StoredConversation, position: int, call: 
 
 def shared_turns(session: Session, stored: StoredConversation, turns: list[Turn]) -> int:
     """Return how many of the stored turns these turns begin with."""
-    pairs = list(enumerate(zip(turns_of(session, stored), turns, strict=False)))[stored.kept_from :]
-    differing = (at for at, (old, new) in pairs if (old.role, old.text) != (new.role, new.text))
-    return next(differing, min(stored.length, len(turns)))
+    return _shared(stored, turns_of(session, stored), turns)
+
+
+def _shared(stored: StoredConversation, old: list[Turn], new: list[Turn]) -> int:
+    both = min(len(old), len(new))
+    return next((at for at in range(stored.kept_from, both) if not old[at].is_same_as(new[at])), both)
 
 
 def save_remembered(session: Session, agent: Agent, text: str, secrets: Iterable[str], at: datetime) -> None:
@@ -255,6 +273,9 @@ def _read_again(session: Session, stored: StoredConversation, turns: list[Turn])
     What an engine has read stays read, and what retention has erased stays erased.
     """
     old = turns_of(session, stored)
+    for at in range(stored.kept_from, min(len(old), len(turns))):
+        if old[at].is_same_as(turns[at]):
+            old[at] = old[at]._replace(text=turns[at].text)
     alignment = Alignment(old, turns, has_text=not stored.kept_from)
     session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == stored.id))
     stored.kept_from = alignment.count(stored.kept_from)

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.base.redaction import find_secrets, redact, without
+from memcurator.storage.base.redaction import redact, without
 from memcurator.storage.base.text import storable
 from memcurator.storage.conversations import threads
 from memcurator.storage.database.connection import serialize
@@ -55,7 +55,7 @@ def cleaned(text: str, secrets: Iterable[str]) -> str:
     text = storable(text).replace("\r\n", "\n").removeprefix("\ufeff").strip()
     if len(text) > MOST_CHARACTERS:
         raise CuratorError(f"The text has over {MOST_CHARACTERS:,} characters. Send it in parts, on one thread.")
-    return without(text, {*secrets, *find_secrets(text, guess=False)})
+    return redact(text, secrets, guess=False)
 
 
 def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigger: Trigger = "request") -> Job:

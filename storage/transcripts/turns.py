@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
 
-from memcurator.storage.base.redaction import find_secrets, without
+from memcurator.storage.base.redaction import REDACTED, Secrets, differ_only_in_secrets, without, without_weak_passwords
 from memcurator.storage.base.text import storable
 from memcurator.storage.transcripts import shell, tool_output
 from memcurator.storage.transcripts.tool_output import Outcome
@@ -59,6 +59,23 @@ class Turn(NamedTuple):
     speaker: str | None = None
     call: ToolCall | None = None
     """Set on the turn that makes a tool call, not on the turn of its result."""
+
+    def is_same_as(self, other: "Turn") -> bool:
+        """Say whether two turns are one, even if other secrets were known or looked for when each was read."""
+        if self.role != other.role:
+            return False
+        if self.text == other.text:
+            return True
+        if self.at != other.at:
+            return False
+        if self.role != "human" and (CUT in self.text or CUT in other.text):
+            # A removal moves the cut, and may itself be cut off.
+            starts = [
+                text.partition(CUT)[0][: -len(REDACTED)].partition(REDACTED)[0] for text in (self.text, other.text)
+            ]
+            if max(starts, key=len).startswith(min(starts, key=len)):
+                return self.at is not None or REDACTED in self.text or REDACTED in other.text
+        return differ_only_in_secrets(self.text, other.text)
 
 
 @dataclass
@@ -129,16 +146,14 @@ class Conversation:
 
     def redact(self, known: set[str]) -> None:
         """Remove these secrets, and those that were found. One that a turn names also goes from every other turn."""
-        calls = [f"{turn.call.command}\0{turn.call.output}" for turn in self.turns if turn.call]
-        whole = "\0".join([turn.text for turn in self.turns] + calls)
-        secrets = [secret for secret in self._secrets | known if secret in whole]
-        self._secrets = set()
+        secrets, self._secrets = self._secrets | known, set()
         if not secrets:
             return
+        clean = Secrets(secrets).remove_from
         for at, turn in enumerate(self.turns):
             if call := turn.call:
-                call = ToolCall(call.name, without(call.command, secrets), call.outcome, without(call.output, secrets))
-            self.turns[at] = Turn(turn.role, without(turn.text, secrets), turn.at, turn.speaker, call)
+                call = ToolCall(call.name, clean(call.command), call.outcome, clean(call.output))
+            self.turns[at] = Turn(turn.role, clean(turn.text), turn.at, turn.speaker, call)
 
     def settle_programs(self, *, teach: bool) -> bool:
         """Make each prompt of a program a human turn if programs teach, and context if not. True if there was one."""
@@ -183,11 +198,12 @@ class Conversation:
             text = text[:_LOOKED_AT] + text[-_LOOKED_AT:]
         text = storable(text).replace("\r\n", "\n").strip()
         if half and len(text) > 2 * half:
-            head, tail = text[: half + _MARGIN], text[-half - _MARGIN :]
-            found = find_secrets(head) | find_secrets(tail)
+            head, found = without_weak_passwords(text[: half + _MARGIN])
+            tail, in_tail = without_weak_passwords(text[-half - _MARGIN :])
+            found |= in_tail
             text = f"{without(head, found)[:half]}{CUT}{without(tail, found)[-half:]}"
         else:
-            found = find_secrets(text)
+            text, found = without_weak_passwords(text)
         self._secrets |= found
         return text
 

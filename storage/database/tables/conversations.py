@@ -69,6 +69,8 @@ class StoredConversation(Base):
     """When an engine first read it. None where that was 0.1.0, or where none has."""
     started_at: Mapped[datetime | None] = mapped_column(index=True)
     """The time of its first human turn, if a harness gave one. A fork has its parent's."""
+    opens_plainly: Mapped[bool | None]
+    """Whether nothing was redacted in its first human turn, on which its identity rests. None where 0.1.0 stored it."""
 
 
 class StoredTurn(Base):

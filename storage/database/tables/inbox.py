@@ -172,6 +172,8 @@ class Proposal(Base):
     @property
     def title(self) -> str:
         """A title that holds no word of any conversation, so that it is safe to send out."""
+        if not self.edits:
+            return "An erased proposal"
         paths = [edit.path for edit in self.edits if edit.op != "import"]
         path = SHARED_FILE if self.kind == "align" else (paths or self.paths)[0]
         # A model has named a guard's file after its rule.

@@ -237,3 +237,15 @@ def test_undo_after_approve_all_takes_all_back_and_the_api_reopens(api):
     assert api.admin.get("memory/AGENTS.md").json()["text"] == files
     assert api.admin.post("proposals/1/reject").json()["status"] == "rejected"
     assert api.admin.post("proposals/1/reopen").json()["status"] == "open"
+
+
+def test_a_rejected_proposal_can_be_shown_but_not_reopened_after_its_conversation_is_forgotten(api):
+    api.propose()
+    assert api.review.post("proposals/1/reject", json={}).status_code == 200
+    (conversation,) = api.project.json("conversations", "list", "--agent", "mail")
+    api.project.json("conversations", "forget", conversation["id"], "--agent", "mail")
+    client = visitor(api, api.admin.token)
+    assert "An erased proposal" in client.get("/ui/agents/mail/proposals/1").text
+    assert client.get("/ui/agents/mail").status_code == api.review.get("proposals/1").status_code == 200
+    assert "erased" in api.review.post("proposals/1/reopen").text
+    assert api.review.get("proposals/1").json()["status"] == "rejected"

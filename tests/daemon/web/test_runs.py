@@ -60,3 +60,14 @@ def test_forgetting_a_thread_erases_every_copy_of_its_text(database, work, api, 
     assert work().status == "done" and "marzipan" in api.stored_text()
     api.project.json("conversations", "forget", "t")
     assert "marzipan" not in api.stored_text()
+
+
+@pytest.mark.parametrize("decision", [None, "reject"])
+def test_forgetting_a_thread_erases_what_the_agent_wanted_to_write(database, work, api, model, decision):
+    model.acts(call("write_file", file_path="/memory/knowledge/marzipan.md", content="- Likes marzipan.\n"), "Done.")
+    api.submit.post("jobs", json={"text": "Note it.", "thread": "t"})
+    assert work().status == "done" and "marzipan" in api.stored_text()
+    if decision:
+        api.project.json("proposals", decision, "1", "--reason", "No marzipan.")
+    api.project.json("conversations", "forget", "t")
+    assert "marzipan" not in api.stored_text() and api.project.inbox() == []
