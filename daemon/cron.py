@@ -7,7 +7,8 @@ import tzlocal
 from cronsim import CronSim, CronSimError
 
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.database.tables import Agent, ScheduledJob
+from memcurator.storage.database.tables import Agent, ScheduledJob, now
+from memcurator.storage.queue.hosts import MOST_SKEW
 
 _ALIASES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 
@@ -40,7 +41,9 @@ def next_slot(expression: str, zone_name: str | None, after: datetime) -> dateti
     return next(slot for slot in slots if slot > after)
 
 
-def next_run(of: Agent | ScheduledJob, default_zone: str | None) -> datetime | None:
+def next_run(of: Agent | ScheduledJob, default_zone: str | None, at: datetime | None = None) -> datetime | None:
     """Return when a schedule fires next, or None if it is off. The time lies in the past if a slot was missed."""
     agent = of if isinstance(of, Agent) else of.agent
-    return next_slot(of.schedule, agent.timezone or default_zone, of.scheduled_until) if of.schedule else None
+    at = at or now()
+    after = at if of.scheduled_until > at + MOST_SKEW else of.scheduled_until
+    return next_slot(of.schedule, agent.timezone or default_zone, after) if of.schedule else None

@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,8 @@ class Checkpointer:
 
     def threads(self) -> dict[str, str]:
         """Return the id of each thread's latest checkpoint. Listing them through the saver would load them all."""
-        return {str(thread): str(latest) for thread, latest in self._connection.execute(_LATEST)}
+        with self._reading():
+            return {str(thread): str(latest) for thread, latest in self._connection.execute(_LATEST)}
 
     def folders(self) -> dict[str, str | None]:
         """Return the folder in which the Deep Agents CLI had each thread. This works only on SQLite, which it uses."""
@@ -61,7 +62,9 @@ class Checkpointer:
 
     def read(self, thread: str, secrets: frozenset[str]) -> Conversation:
         try:
-            state = self._graph.get_state({"configurable": {"thread_id": thread}})
+            graph = self._graph
+            with self._reading():
+                state = graph.get_state({"configurable": {"thread_id": thread}})
             messages = [m if isinstance(m, dict) else m.model_dump() for m in state.values.get("messages", ())]
         except Exception as error:  # Another program's serializer or reducer can fail in any way.
             raise TranscriptError(
@@ -75,6 +78,10 @@ class Checkpointer:
         conversation.user = str(about["user_id"]) if about.get("user_id") is not None else None
         conversation.redact(set(secrets))
         return conversation
+
+    def _reading(self) -> AbstractContextManager[object]:
+        """Return a read-only transaction. On SQLite the whole connection is read-only."""
+        return nullcontext() if isinstance(self._connection, sqlite3.Connection) else self._connection.transaction()
 
     @cached_property
     def _graph(self) -> Any:
@@ -119,5 +126,6 @@ def _connect(source: str) -> Any:
     connection = psycopg.connect(
         os.path.expandvars(source), autocommit=True, connect_timeout=10, prepare_threshold=None
     )
-    connection.execute("SET default_transaction_read_only = on")
+    # This marks each transaction. A setting of the session would stay in a pooler, for its other clients.
+    connection.read_only = True
     return connection

@@ -1,5 +1,6 @@
 """The `memcurator` command."""
 
+import errno
 import io
 import sys
 from importlib.metadata import version
@@ -31,6 +32,8 @@ from memcurator.daemon.cli import (
 from memcurator.daemon.cli.context import SettingsFiles
 from memcurator.daemon.cli.terminal import note
 from memcurator.storage.base.errors import CuratorError
+
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 # A traceback with local variables would print conversations.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
@@ -70,4 +73,10 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="memcurator")
     except CuratorError as error:
         note(f"Error: {error}", "red")
+        sys.exit(1)
+    except OSError as error:
+        if error.errno not in _CANNOT_WRITE:
+            raise
+        what = error.filename or "a file"
+        note(f"Error: Cannot write {what}: {error.strerror}. Check that its disk has room and can be written.", "red")
         sys.exit(1)

@@ -1,9 +1,11 @@
 """Tells the other hosts that this one is alive, and finds the hosts that are dead."""
 
+import time
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from memcurator.daemon.telemetry.logs import log
+from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import now
 from memcurator.storage.queue import hosts
@@ -27,9 +29,20 @@ class Heartbeat:
     harness: str | None = None
     _missed: dict[tuple[str, datetime | None], int] = field(default_factory=dict)
     """For each other host and the time of its last heartbeat: the beats that it has missed since."""
+    _stored_at: float | None = None
 
     def beat(self) -> None:
-        hosts.beat(self.db, self.host, self.address, has_model=self.has_model, harness=self.harness)
+        try:
+            hosts.beat(self.db, self.host, self.address, has_model=self.has_model, harness=self.harness)
+        except CuratorError:
+            self._stored_at = None
+            raise
+        self._stored_at = time.monotonic()
+
+    def is_stored(self) -> bool:
+        """Return whether the last heartbeat reached the database, and the next has not hung."""
+        patience = hosts.LONGEST_BEAT_S * hosts.MISSED_BEATS
+        return self._stored_at is not None and time.monotonic() - self._stored_at < patience
 
     def remove_dead_hosts(self) -> bool:
         """Remove the hosts that missed too many beats, and return whether there were any. Call it once a beat."""

@@ -6,10 +6,13 @@ The order of jobs is kept in the table too. DBOS picks among its own partitions 
 first there.
 """
 
+import contextvars
 import threading
 from datetime import timedelta
+from typing import Any
 
 from dbos import DBOS, DBOSConfig, WorkflowSerializationFormat
+from sqlalchemy import event
 
 from memcurator.daemon.service.worker import Worker
 from memcurator.daemon.telemetry.logs import log
@@ -38,7 +41,6 @@ class Queue:
         config: DBOSConfig = {
             "name": "memcurator",
             "system_database_url": self.db.url.render_as_string(hide_password=False),
-            "db_engine_kwargs": {"connect_args": {"application_name": hosts.client_name(self.worker.host)}},
             "application_version": _VERSION,
             "executor_id": self.worker.host,
             "log_level": "WARNING",
@@ -46,6 +48,10 @@ class Queue:
             "use_listen_notify": False,
             "notification_listener_polling_interval_sec": 60,
         }
+        if not self.db.file:
+            # An engine that DBOS made would change the settings of its sessions, which a pooler passes on to others.
+            config["system_database_engine"] = self.db.engine
+            event.listen(self.db.engine, "before_cursor_execute", _without_session_locks, retval=True)
         DBOS(config=config)
 
         @DBOS.workflow(name=_WORKFLOW, serialization_type=WorkflowSerializationFormat.PORTABLE)
@@ -55,7 +61,8 @@ class Queue:
             finally:
                 self.wake.set()
 
-        DBOS.launch()
+        with self.db.lock("queue-schema"):
+            contextvars.Context().run(DBOS.launch)  # Its threads must not take this lock for their own.
         workers = self.worker.settings.workers
         DBOS.register_queue(_QUEUE, worker_concurrency=workers, polling_interval_sec=10, on_conflict="always_update")
 
@@ -112,6 +119,13 @@ class Queue:
         needless = [*_workflows(_ENDED), *(key for key, host in begun.items() if host not in alive)]
         for start in range(0, len(needless), 500):
             DBOS.delete_workflows(needless[start : start + 500])
+
+
+def _without_session_locks(_connection: Any, _cursor: Any, statement: str, parameters: Any, *_: Any) -> tuple[str, Any]:
+    """Drop the session lock that DBOS migrates under, which would stay in a pooler. `start` holds ours in its place."""
+    if statement.startswith(("SELECT pg_try_advisory_lock(", "SELECT pg_advisory_unlock(")):
+        return "SELECT true", {}
+    return statement, parameters
 
 
 def _workflows(statuses: list[str]) -> dict[str, str | None]:

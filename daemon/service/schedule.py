@@ -9,6 +9,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from memcurator.daemon import cron
+from memcurator.daemon.service import clock
 from memcurator.daemon.telemetry.logs import log
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.connection import Database
@@ -19,11 +20,12 @@ from memcurator.storage.runs import scheduled_jobs
 
 def fire_due(db: Database, default_zone: str | None, at: datetime) -> None:
     """Queue a job for each schedule that has a slot at or before `at` that has not fired."""
+    clock.pull_back(db, at)
     with db.transaction() as session:
         agents = session.scalars(select(Agent).where(Agent.schedule.is_not(None))).all()
         everything: list[Agent | ScheduledJob] = [*agents, *scheduled_jobs.listed(session)]
     for due in everything:
-        if (slot := cron.next_run(due, default_zone)) and slot <= at:
+        if (slot := cron.next_run(due, default_zone, at)) and slot <= at:
             table = type(due)
             name = due.name if isinstance(due, Agent) else due.agent.name
             with db.transaction() as session:

@@ -15,7 +15,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from systemd_watchdog.systemd_watchdog import WatchDog
 
 from memcurator.daemon.actions import ended_sessions
-from memcurator.daemon.service import footprint, heartbeat, schedule
+from memcurator.daemon.service import clock, footprint, heartbeat, schedule
 from memcurator.daemon.service.notifier import Notifier
 from memcurator.daemon.service.queue import Queue
 from memcurator.daemon.service.worker import Worker
@@ -52,9 +52,11 @@ def serve(settings: Settings, stop: threading.Event) -> None:
                 raise CuratorError(f"A daemon already serves {db}. Stop it, or use PostgreSQL for several.") from None
         daemon = Daemon(settings, _listen(settings), stop)
         systemd = WatchDog()
+        timers = clock.Timers(daemon.scheduler, now())
         daemon.start()
         systemd.ready()
         while not stop.wait(1):
+            timers.check(now())
             if daemon.is_healthy():
                 systemd.ping()
         systemd.status("Stopping\nSTOPPING=1")
@@ -86,6 +88,7 @@ class Daemon:
         )
         self._found_dead_host = threading.Event()
         self._dispatched_at = time.monotonic()
+        self._reads_database = True
         self._threads: list[threading.Thread] = []
 
     def start(self) -> None:
@@ -130,7 +133,9 @@ class Daemon:
         return all(t.is_alive() for t in self._threads) and time.monotonic() - self._dispatched_at < _HUNG_AFTER_S
 
     def is_ready(self) -> bool:
-        return self.is_healthy() and not self.stopping.is_set()
+        """Return whether the daemon takes work, for which it must be able to read its database and write to it."""
+        has_database = self._reads_database and self.heartbeat.is_stored()
+        return has_database and self.is_healthy() and not self.stopping.is_set()
 
     def _spawn(self, loop: Callable[[], None]) -> threading.Thread:
         self._threads.append(thread := threading.Thread(target=loop, daemon=True))
@@ -153,6 +158,7 @@ class Daemon:
                 self._found_dead_host.clear()
                 _logged("recover", self.queue.recover)()
             is_due = _logged("dispatch", self.queue.dispatch)()
+            self._reads_database = is_due is not None
             self._dispatched_at = time.monotonic()
             # DBOS frees a worker a moment after its job has ended, so look once more soon after.
             was_woken = self.queue.wake.wait(0.05 if was_woken and is_due else 1)

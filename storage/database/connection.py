@@ -4,7 +4,7 @@ import copy
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +23,10 @@ SCHEMA = "0002"
 """The newest migration. Comparing it spares most commands the import of Alembic."""
 _PATIENCE_S = 60
 _BUSY = "Another memcurator process is working on this agent. Try again when it has finished."
+_NO_TIMEOUTS = """
+SELECT set_config(name, '0', true) FROM pg_settings
+WHERE name IN ('idle_in_transaction_session_timeout', 'transaction_timeout')
+"""
 _LOCK_SESSIONS: ContextVar[tuple[Any, ...]] = ContextVar("lock_sessions", default=())
 
 
@@ -48,7 +52,9 @@ class Database:
         elif backend in ("postgresql", "postgres"):
             options = {"connect_timeout": "10", "client_encoding": "utf8", "application_name": client}
             self.url = self.url.set(drivername="postgresql+psycopg").update_query_dict(options)
-            self.engine = create_engine(self.url, pool_pre_ping=True, **shared)
+            # Behind a pooler, each transaction may get another session. So nothing may outlast a transaction.
+            unprepared = {"prepare_threshold": None}
+            self.engine = create_engine(self.url, pool_pre_ping=True, connect_args=unprepared, **shared)
         else:
             raise CuratorError(f"MEMCURATOR_DATABASE_URL names {self}. Use PostgreSQL or a SQLite file.")
 
@@ -101,24 +107,30 @@ class Database:
             held = filelock.FileLock(f"{self.file}.{name}.lock").acquire(timeout=wait)
         except filelock.Timeout:
             raise Busy(_BUSY) from None
+        except OSError as error:
+            raise self._unusable(error.strerror, TransientError) from error
         with held:
             yield
 
     @contextmanager
     def _advisory_lock(self, name: str, wait: float) -> Iterator[None]:
+        """Hold a lock in a transaction of its own, which stays open."""
         key, deadline = _lock_key(name), time.monotonic() + wait
-        with self._explained(), self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        with self._explained(), self.engine.connect() as connection:
             before = _LOCK_SESSIONS.get()
             try:
-                while not connection.scalar(select(func.pg_try_advisory_lock(key))):
+                while not connection.scalar(select(func.pg_try_advisory_xact_lock(key))):
+                    connection.rollback()
                     if time.monotonic() >= deadline:
                         raise Busy(_BUSY)
                     time.sleep(0.05)
+                connection.exec_driver_sql(_NO_TIMEOUTS)
                 _LOCK_SESSIONS.set((*before, connection.connection.driver_connection))
                 yield
             finally:
                 _LOCK_SESSIONS.set(before)
-                connection.invalidate()  # Ending the session frees its lock, also where the server has gone away.
+                with suppress(DBAPIError):  # A broken connection has lost its lock already.
+                    connection.rollback()
 
     def _schema(self) -> str | None:
         with self.engine.connect() as connection:
@@ -137,22 +149,29 @@ class Database:
 
     def _pragma(self, pragma: str) -> None:
         """Run a PRAGMA outside any transaction, as some of them need."""
-        with closing(self.engine.raw_connection()) as connection:
-            connection.cursor().execute(f"PRAGMA {pragma}")
+        try:
+            with closing(self.engine.raw_connection()) as connection:
+                connection.cursor().execute(f"PRAGMA {pragma}")
+        except sqlite3.Error as error:
+            raise self._unusable(error, TransientError) from error
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        advice = "Check MEMCURATOR_DATABASE_URL" + (
-            " and MEMCURATOR_HOME." if self.file else ", and that the server runs."
-        )
         try:
             yield
         except IntegrityError:
             raise
         except DBAPIError as error:
-            cause = str(error.orig).strip().partition("\n")[0]
             kind = TransientError if isinstance(error, OperationalError) else CuratorError
-            raise kind(f"Cannot use the database {self}: {cause}. {advice}") from error
+            raise self._unusable(error.orig, kind) from error
+
+    def _unusable(self, cause: object, kind: type[CuratorError]) -> CuratorError:
+        first_line = str(cause).strip().partition("\n")[0]
+        if self.file:
+            advice = "Check that its disk has room and can be written, and MEMCURATOR_DATABASE_URL and MEMCURATOR_HOME."
+        else:
+            advice = "Check MEMCURATOR_DATABASE_URL, and that the server runs."
+        return kind(f"Cannot use the database {self}: {first_line}. {advice}")
 
 
 def serialize(session: Session, name: str) -> None:

@@ -12,6 +12,8 @@ LONGEST_BEAT_S = 5
 """The default time between two heartbeats, and the longest that may be set."""
 MISSED_BEATS = 6
 """A host that misses this many heartbeats in a row is dead."""
+MOST_SKEW = timedelta(hours=1)
+"""A stored time that is further ahead than this was written by a wrong clock."""
 _CLIENT = "memcurator:"
 
 
@@ -23,7 +25,8 @@ def client_name(host: str) -> str:
 def running(session: Session) -> list[Host]:
     """Return the hosts that sent a heartbeat lately."""
     since = now() - timedelta(seconds=LONGEST_BEAT_S * MISSED_BEATS)
-    return list(session.scalars(select(Host).where(Host.seen_at > since).order_by(Host.id)))
+    lately = Host.seen_at.between(since, now() + MOST_SKEW)
+    return list(session.scalars(select(Host).where(lately).order_by(Host.id)))
 
 
 def beat(db: Database, host: str, address: str, *, has_model: bool, harness: str | None = None) -> None:

@@ -3,11 +3,14 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from apscheduler.schedulers.background import BackgroundScheduler
 from sqlalchemy import select, update
 
-from memcurator.daemon.service import schedule
+from memcurator.daemon.service import clock, schedule
 from memcurator.storage.agents import add_agent, change_agent
-from memcurator.storage.database.tables import Job
+from memcurator.storage.database.tables import Host, Job, now
+from memcurator.storage.queue import hosts
+from support.daemon import until
 from support.project import memcurator
 
 NEW_YORK = ZoneInfo("America/New_York")
@@ -61,6 +64,43 @@ def test_weekdays_mean_what_they_do_in_cron(db, project, weekdays, expected):
 def test_slots_missed_in_sleep_run_once_on_waking(db, project):
     scheduled(db, project, "0 3 * * *", local(2027, 1, 4))
     assert [fires(db, local(2027, 1, *at)) for at in [(9, 12), (9, 13), (10, 3)]] == [1, 0, 1]
+
+
+def test_one_start_with_the_clock_a_year_ahead_puts_off_no_night(db, project):
+    scheduled(db, project, "0 3 * * *", local(2027, 1, 4))
+    assert [fires(db, local(*at)) for at in [(2028, 1, 4, 12), (2027, 1, 4, 12), (2027, 1, 5, 3)]] == [1, 0, 1]
+
+
+def test_what_a_wrong_clock_stored_holds_nothing_back_once_its_host_is_gone(database, db, project):
+    wrong = now() + timedelta(days=365)
+    scheduled(db, project, "0 3 * * *", now())
+    schedule.fire_due(db, None, wrong)
+    with db.transaction() as session:
+        session.execute(update(Job).values(due_at=wrong))
+        session.add(Host(id="ahead", address="", has_model=False, seen_at=wrong))
+        assert hosts.running(session) == []
+    assert datetime.fromisoformat(project.json("status")["next_run"]) < now() + timedelta(days=2)
+
+    def due_after_a_minute():
+        schedule.fire_due(db, None, now())
+        with db.transaction() as session:
+            return session.scalar(select(Job.due_at))
+
+    assert due_after_a_minute() == wrong
+    hosts.leave(db, "ahead")
+    assert due_after_a_minute() <= now()
+
+
+def test_periodic_tasks_go_on_when_the_clock_is_set_back_under_a_running_daemon():
+    wrong, ran = now() + timedelta(days=365), []
+    scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+    scheduler.add_job(lambda: ran.append(1), "interval", seconds=0.05, start_date=wrong)
+    scheduler.start()
+    try:
+        clock.Timers(scheduler, wrong).check(now())
+        assert until(lambda: len(ran) > 1)
+    finally:
+        scheduler.shutdown()
 
 
 def test_several_hosts_fire_a_slot_once(database, db, project, monkeypatch):
