@@ -10,7 +10,17 @@ from memcurator.agents.curator.plan import NEEDS_SECOND, NOT_LASTING, OVERRULED
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.language.words import coverage, terms
 from memcurator.storage.base.text import digest
-from memcurator.storage.database.tables import CHAT, STATED, Lesson, LessonBasis, LessonKind, Proposal, Sighting, Theme
+from memcurator.storage.database.tables import (
+    CHAT,
+    STATED,
+    SUPERVISED,
+    Lesson,
+    LessonBasis,
+    LessonKind,
+    Proposal,
+    Sighting,
+    Theme,
+)
 from memcurator.storage.history.snapshot import snapshot
 from memcurator.storage.inbox import evidence, lessons, themes
 
@@ -45,7 +55,7 @@ class _Weighing:
         self.entries = entries
         self._adopt_older_lessons()
         self.new = [sighting for sighting in theme.sightings if not sighting.lesson_id]
-        self.stated = [sighting for sighting in self.new if sighting.kind in STATED]
+        self.stated = [sighting for sighting in self.new if _is_stated(sighting)]
 
     @cached_property
     def earlier(self) -> Lesson | None:
@@ -111,7 +121,7 @@ class _Weighing:
         found = evidence.of_sightings(self.theme.sightings)
         if not found.quotes:
             return found.conversations >= notice_failures.FEWEST_CONVERSATIONS
-        if self.theme.overrules_lesson or any(quote.kind in STATED for quote in found.quotes):
+        if self.theme.overrules_lesson or any(map(_is_stated, self.theme.sightings)):
             return True
         if any(quote.kind == "correction" for quote in found.quotes):
             return len({place.moment for place in found.places}) > 1
@@ -145,6 +155,11 @@ class _Weighing:
         return lesson
 
 
+def _is_stated(sighting: Sighting) -> bool:
+    """Say whether a sighting counts at once. A supervisor's does, since they give feedback in order to teach."""
+    return sighting.kind in STATED or sighting.conversation.format == SUPERVISED
+
+
 def _kind(latest: Sighting) -> LessonKind:
     if latest.kind == "fact" or latest.kind == "retraction":
         return latest.kind
@@ -154,4 +169,4 @@ def _kind(latest: Sighting) -> LessonKind:
 def _basis(latest: Sighting) -> LessonBasis:
     if latest.failure:
         return "observed"
-    return "stated" if latest.kind in STATED else "inferred"
+    return "stated" if _is_stated(latest) else "inferred"

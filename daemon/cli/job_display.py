@@ -1,15 +1,18 @@
 """Prints a job and its steps."""
 
 import json
+from collections.abc import Sequence
 from textwrap import indent
 
 from rich.text import Text
 
 from memcurator.daemon.actions.curating import CurationResult
+from memcurator.daemon.cli.job_feedback import print_feedback
 from memcurator.daemon.cli.terminal import plain, print_json, say, when
 from memcurator.daemon.records.jobs import JobRecord, RunRecord, StepRecord, outcome
+from memcurator.daemon.records.outcomes import FeedbackRecord
 from memcurator.storage.base.text import counted, dollars, shorten
-from memcurator.storage.database.tables import Job, Pause, Step, now
+from memcurator.storage.database.tables import Feedback, Job, Pause, Step, now
 from memcurator.storage.runs import agent_runs
 
 
@@ -62,9 +65,15 @@ def pause_lines(job: Job) -> list[str]:
     return lines
 
 
-def print_job(job: Job, steps: list[Step], as_json: bool) -> None:
+def print_job(job: Job, steps: list[Step], as_json: bool, feedback: Sequence[Feedback] = ()) -> None:
     if as_json:
-        print_json({**dict(JobRecord.of(job)), "steps": [StepRecord.model_validate(step) for step in steps]})
+        print_json(
+            {
+                **dict(JobRecord.of(job)),
+                "steps": [StepRecord.model_validate(step) for step in steps],
+                "feedback": [FeedbackRecord.model_validate(one) for one in feedback],
+            }
+        )
         return
     say(f"Job {job.id}: {job.kind} of {job.agent.name} · {job.status}", style="bold")
     say(f"  Queued {when(job.created_at)} ({job.trigger}{f', by {job.by}' if job.by else ''}).")
@@ -79,6 +88,8 @@ def print_job(job: Job, steps: list[Step], as_json: bool) -> None:
         say(f"  {said}", style="red" if job.failure else "")
     if job.status == "done" and not job.run:
         _print_curation(CurationResult.model_validate(job.result))
+    for one in feedback:
+        print_feedback(one)
 
 
 def _print_run(job: Job, run: RunRecord, steps: list[Step]) -> None:

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from memcurator.daemon.actions import agents, jobs, schedules
-from memcurator.daemon.cli import job_schedules
+from memcurator.daemon.actions import agents, feedback, jobs, schedules
+from memcurator.daemon.cli import job_feedback, job_schedules
 from memcurator.daemon.cli.context import AgentName, AsJson, User, person, settings_of
 from memcurator.daemon.cli.job_display import gist, print_job
 from memcurator.daemon.cli.terminal import note, print_json, print_table, say, when
@@ -117,8 +117,9 @@ def show(context: typer.Context, job_id: JobId, as_json: AsJson = False) -> None
     """Show a job: each step with its time and tokens, and its result or why it failed."""
     with settings_of(context).database() as db:
         job, steps = jobs.with_steps(db, job_id)
+        given = feedback.of_job(db, job_id)
         _warn_if_no_daemon(db, job)
-    print_job(job, steps, as_json)
+    print_job(job, steps, as_json, given)
 
 
 @app.command()
@@ -139,6 +140,7 @@ def retry(context: typer.Context, job_id: JobId, wait: Wait = False, as_json: As
         _report(settings, db, jobs.retry(db, job_id), wait=wait, as_json=as_json)
 
 
+app.command()(job_feedback.feedback)
 app.command()(job_schedules.schedules)
 app.command()(job_schedules.unschedule)
 

@@ -11,6 +11,7 @@ from memcurator.daemon.actions import report as report_actions
 from memcurator.daemon.cli.context import AgentName, AsJson, opened
 from memcurator.daemon.cli.proposals import print_failure, print_quote
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say
+from memcurator.daemon.records.outcomes import COLUMNS, cells
 from memcurator.daemon.records.report import HEADINGS, PERIOD_NAMES, ReportRecord, counts, how_it_came
 from memcurator.storage.base.text import shorten
 from memcurator.storage.inbox.evidence import Quote
@@ -22,9 +23,12 @@ def report(context: typer.Context, agent_name: AgentName = None, as_json: AsJson
     """Show which rules are still being broken, whether each has helped, and what each section costs."""
     with opened(context, agent_name) as (db, agent):
         record = report_actions.report(db, agent)
+        jobs = report_actions.job_report(db, agent)
     if as_json:
-        print_json(ReportRecord.of(record))
+        print_json(ReportRecord.of(record, jobs))
         return
+    if jobs.days:
+        _print_jobs(jobs)
     if not record.rules:
         say("No rule has a record yet. It gets one when you approve it, or when you have to say it again.\n")
     for status, rules in groupby(record.rules, key=lambda rule: rule.status):
@@ -39,6 +43,13 @@ def report(context: typer.Context, agent_name: AgentName = None, as_json: AsJson
     if record.sections:
         say(plain("Always loaded. ", "bold"), "Each section, with the conversations that touched on its subject.\n")
         print_table(("tokens", "conversations", "last", "state", "section"), map(_section_row, record.sections))
+
+
+def _print_jobs(jobs: report_actions.JobReport) -> None:
+    say(plain("Jobs. ", "bold"), "How they went under each revision of the memory, and on each day (UTC).\n")
+    for name, groups in (("revision", jobs.revisions), ("day", jobs.days)):
+        print_table((name, *COLUMNS), ((key, *cells(outcomes)) for key, outcomes in groups.items()))
+        say()
 
 
 def _print_rule(rule: Rule) -> None:

@@ -58,11 +58,13 @@ class RunRecord(BaseModel):
     usage: Usage
     tool_calls: int
     seconds: float
+    score: float | None = Field(description="From 0 to 1: a supervisor's latest score, or else the user's latest.")
 
     @classmethod
     def of(cls, run: Run) -> Self:
         return cls(
             thread=run.thread.name,
+            score=run.score,
             user=run.thread.user,
             pauses=[PauseRecord.of(pause) for pause in run.pauses],
             usage=Usage(run.model_calls, run.input_tokens, run.output_tokens, run.cost),

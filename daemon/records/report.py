@@ -11,7 +11,9 @@ from memcurator.agents.record.periods import Arrival, Period
 from memcurator.agents.record.rates import Rate, Trend
 from memcurator.agents.record.reading import Record
 from memcurator.agents.record.repeats import Rule, Status
+from memcurator.daemon.actions.report import JobReport
 from memcurator.daemon.records.curation import Evidence, FailureRecord, RevisionRecord
+from memcurator.daemon.records.outcomes import DayOutcomes, RevisionOutcomes
 from memcurator.storage.database.tables import RevisionCause
 from memcurator.storage.inbox.evidence import Failure, Quote
 
@@ -109,10 +111,14 @@ class SectionRecord(BaseModel):
 class ReportRecord(BaseModel):
     rules: list[RuleRecord]
     sections: list[SectionRecord] = Field(description="Those of the files that are always loaded.")
+    revisions: list[RevisionOutcomes] = Field(description="The agent's runs under its latest revisions, newest first.")
+    days: list[DayOutcomes] = Field(description="The same on its latest days with runs.")
 
     @classmethod
-    def of(cls, record: Record) -> Self:
+    def of(cls, record: Record, jobs: JobReport) -> Self:
         return cls(
             rules=[RuleRecord.of(rule) for rule in record.rules],
             sections=[SectionRecord(file=section.path, **asdict(section)) for section in record.sections],
+            revisions=[RevisionOutcomes(revision=number, **asdict(one)) for number, one in jobs.revisions.items()],
+            days=[DayOutcomes(day=day, **asdict(one)) for day, one in jobs.days.items()],
         )

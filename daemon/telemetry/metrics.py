@@ -5,15 +5,26 @@ from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import UNFINISHED, Agent, Host, Job, Revision, now
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import ranking
+from memcurator.storage.runs import outcomes
 from memcurator.storage.usage import spending
 
+_REVISIONS = 3
+_BY_REVISION = {
+    "jobs": "Runs that are done or have failed.",
+    "failed": "Runs that have failed.",
+    "rated": "Runs with a score.",
+    "score": "The mean score, from 0 to 1.",
+    "steps": "Model calls and tool calls.",
+    "tokens": "Tokens, in and out.",
+    "cost": "US dollars, where every price is known.",
+}
 _OWN = CollectorRegistry()
 ProcessCollector(registry=_OWN)
 OUTCOMES = Counter("memcurator_job_outcomes", "Tries of jobs, by how they ended.", ["kind", "outcome"], registry=_OWN)
@@ -35,7 +46,7 @@ class _Stored:
 
     def collect(self) -> Iterator[Metric]:
         with self.db.transaction() as session:
-            gauges = list(_queue(session)) + list(_agents(session))
+            gauges = list(_queue(session)) + list(_agents(session)) + list(_revisions(session))
             latest = select(func.max(Revision.id)).group_by(Revision.agent_id)
             memories = select(Agent.name, Revision.digests).join(Revision).where(Revision.id.in_(latest))
             digests = {name: tuple(files.items()) for name, files in session.execute(memories)}
@@ -63,6 +74,19 @@ def _agents(session: Session) -> Iterator[Metric]:
     yield _gauge("model_tokens_today", "Tokens of chat models since midnight UTC.", "agent", spent)
     curated = {agent.name: agent.curated_at.timestamp() for agent in agents if agent.curated_at}
     yield _gauge("last_curation_timestamp_seconds", "When the last good curation ended.", "agent", curated)
+
+
+def _revisions(session: Session) -> Iterator[Metric]:
+    """Yield the outcomes of each agent's runs, under its latest revisions that had any."""
+    agents = session.scalars(select(Agent).where(exists().where(Job.agent_id == Agent.id, Job.kind == "run"))).all()
+    found = {agent.name: outcomes.by_revision(session, agent, _REVISIONS) for agent in agents}
+    for name, meaning in _BY_REVISION.items():
+        gauge = GaugeMetricFamily(f"memcurator_revision_{name}", meaning, labels=["agent", "revision"])
+        for agent, by_number in found.items():
+            for number, totals in by_number.items():
+                if (value := getattr(totals, name)) is not None:
+                    gauge.add_metric([agent, str(number)], value)
+        yield gauge
 
 
 def _gauge(name: str, meaning: str, label: str, values: dict[str, int] | dict[str, float]) -> Metric:

@@ -38,29 +38,34 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
     with locked_memory(db, agent) as memory, db.transaction() as session:
         serialize(session, f"conversations-{agent.id}")
         conversation = _find(session, agent, name)
-        conversation.user = None
-        conversation.author = None
-        threads.erase_runs(session, conversation)
-        touched = _resting_on(session, conversation)
-        # A lesson that other conversations support moves to one of those, and so stays.
-        themes.remove_sightings(session, themes.in_conversation(session, conversation))
-        session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
-        session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == conversation.id))
-        session.execute(delete(Touches).where(Touches.conversation_id == conversation.id))
-        # Stored answers quote conversations, and their keys do not say which.
-        session.execute(delete(CachedAnswer).where(CachedAnswer.agent_id == agent.id))
-        conversation.forgotten = True
-        conversation.length = 0
-        conversation.cwd = conversation.started_at = None
-        conversation.path = ""
-        drafts = [draft for proposal in touched if (draft := _release(session, proposal, memory))]
-        for draft in drafts:
-            for other in proposals.pending(session, agent):
-                if set(named_entries(other.edits)) & set(named_entries(draft.edits)):
-                    proposals.close(session, other, "withdrawn", "It changes a rule whose conversation was forgotten.")
-        made = [proposals.store(session, agent, "forget", draft, memory.files).id for draft in drafts]
+        erased = [*threads.supervisors_words(session, conversation), conversation]
+        made = [proposal_id for one in erased for proposal_id in _erase(session, agent, one, memory)]
     db.scrub()
     return made
+
+
+def _erase(session: Session, agent: Agent, conversation: StoredConversation, memory: Memory) -> list[int]:
+    conversation.user = None
+    conversation.author = None
+    threads.erase_runs(session, conversation)
+    touched = _resting_on(session, conversation)
+    # A lesson that other conversations support moves to one of those, and so stays.
+    themes.remove_sightings(session, themes.in_conversation(session, conversation))
+    session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
+    session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == conversation.id))
+    session.execute(delete(Touches).where(Touches.conversation_id == conversation.id))
+    # Stored answers quote conversations, and their keys do not say which.
+    session.execute(delete(CachedAnswer).where(CachedAnswer.agent_id == agent.id))
+    conversation.forgotten = True
+    conversation.length = 0
+    conversation.cwd = conversation.started_at = None
+    conversation.path = ""
+    drafts = [draft for proposal in touched if (draft := _release(session, proposal, memory))]
+    for draft in drafts:
+        for other in proposals.pending(session, agent):
+            if set(named_entries(other.edits)) & set(named_entries(draft.edits)):
+                proposals.close(session, other, "withdrawn", "It changes a rule whose conversation was forgotten.")
+    return [proposals.store(session, agent, "forget", draft, memory.files).id for draft in drafts]
 
 
 def _find(session: Session, agent: Agent, name: str) -> StoredConversation:

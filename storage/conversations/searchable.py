@@ -6,7 +6,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database.connection import insert_missing, serialize
-from memcurator.storage.database.tables import Agent, StoredConversation, StoredTurn, Vector
+from memcurator.storage.database.tables import SUPERVISED, Agent, StoredConversation, StoredTurn, Vector
 
 _AT_ONCE = 500
 
@@ -17,7 +17,7 @@ def turns(
     """Return what this user and the agent said, newest first. Without a user, only from conversations with none."""
     c = StoredConversation
     query = select(StoredTurn, c).join(c).where(c.agent_id == agent.id, c.user == user, c.id != (besides or 0))
-    query = query.where(StoredTurn.role.in_(("human", "assistant")), StoredTurn.text != "")
+    query = query.where(StoredTurn.role.in_(("human", "assistant")), StoredTurn.text != "", c.format != SUPERVISED)
     return [
         (turn, held)
         for turn, held in session.execute(query.order_by(c.ended_at.desc(), c.id, StoredTurn.position).limit(limit))

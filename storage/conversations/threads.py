@@ -16,6 +16,7 @@ from memcurator.storage.database.tables import (
     Agent,
     Checkpoint,
     CheckpointWrite,
+    Feedback,
     Job,
     Pause,
     Run,
@@ -86,16 +87,26 @@ def is_in_use(session: Session, conversation: StoredConversation) -> bool:
     return bool(session.scalar(select(unfinished)))
 
 
+def supervisors_words(session: Session, thread: StoredConversation) -> list[StoredConversation]:
+    """Return the conversations that hold what supervisors said of a thread's replies. They quote those replies."""
+    c = StoredConversation
+    of_thread = select(Feedback.conversation_id).join(Run).where(Run.conversation_id == thread.id)
+    return list(session.scalars(select(c).where(c.id.in_(of_thread), ~c.forgotten).order_by(c.id)))
+
+
 def erase_runs(session: Session, conversation: StoredConversation) -> None:
     """Erase a conversation's text from its runs, checkpoints and vectors. The caller erases its turns."""
     for table in (Checkpoint, CheckpointWrite, Vector):
         session.execute(delete(table).where(table.conversation_id == conversation.id))
+    taught = Feedback.conversation_id == conversation.id
+    session.execute(update(Feedback).where(taught).values(comment="", corrected_reply=""))
     own = select(Run.job_id).where(Run.conversation_id == conversation.id)
     session.execute(
         update(Job).where(Job.id.in_(own), Job.status.in_(UNFINISHED)).values(status="cancelled", ended_at=now())
     )
     session.execute(update(Job).where(Job.id.in_(own), Job.failure.is_not(None)).values(failure="Its text was erased."))
     session.execute(update(Step).where(Step.job_id.in_(own)).values(given="", text=""))
+    session.execute(update(Feedback).where(Feedback.job_id.in_(own)).values(comment="", corrected_reply=""))
     session.execute(delete(Pause).where(Pause.job_id.in_(own)))
     session.execute(
         update(Run).where(Run.conversation_id == conversation.id).values(text="", reply=None, open_calls=[])

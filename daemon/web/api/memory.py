@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from memcurator.daemon.actions import history
 from memcurator.daemon.actions.memory import sync, sync_if_here
-from memcurator.daemon.actions.report import report
+from memcurator.daemon.actions.report import job_report, report
 from memcurator.daemon.records.curation import ChangeRecord
 from memcurator.daemon.records.report import ReportRecord
 from memcurator.daemon.web.auth.callers import AgentToReview, AgentToSubmit, TheCaller
@@ -71,4 +71,4 @@ def list_revisions(agent: AgentToReview, paging: ThePaging, service: TheService)
 @router.get("/report")
 def get_report(agent: AgentToReview, service: TheService) -> ReportRecord:
     """Get each rule's record, and what each section that is always loaded costs."""
-    return ReportRecord.of(report(service.db, agent))
+    return ReportRecord.of(report(service.db, agent), job_report(service.db, agent))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Form, Query, Request
 from starlette.responses import Response
 
-from memcurator.daemon.actions import jobs, schedules
+from memcurator.daemon.actions import feedback, jobs, schedules
 from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.pages.rendering import error_values, link, page, redirect
@@ -16,6 +16,7 @@ from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.tables import Decision, Job
 from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs.feedback import Given
 
 router = APIRouter()
 
@@ -93,9 +94,28 @@ def answer(
         return _job_page(request, service, job, 409, typed={(pause, decision): text}, **error_values(request, error))
 
 
+@router.post("/jobs/{job}/feedback")
+def give_feedback(
+    request: Request,
+    job: TheJob,
+    caller: TheCaller,
+    service: TheService,
+    score: Annotated[float | None, Form()] = None,
+    comment: Annotated[Text, Form()] = "",
+    corrected_reply: Annotated[Text, Form()] = "",
+) -> Response:
+    given = Given("supervisor", score, comment, corrected_reply)
+    try:
+        feedback.give(service.settings, service.db, job.id, given, by=caller.name)
+    except CuratorError as error:
+        return _job_page(request, service, job, 409, typed=vars(given), **error_values(request, error))
+    return _changed(service, job)
+
+
 def _job_page(request: Request, service: Service, job: Job, status: int = 200, **more: object) -> Response:
     job, steps = jobs.with_steps(service.db, job.id)
     curation = CurationResult.model_validate(job.result) if job.status == "done" and not job.run else None
+    more["feedback"] = feedback.of_job(service.db, job.id)
     pauses = job.run.pauses if job.run else []
     arguments = {
         pause.id: json.dumps(pause.edited or pause.arguments, ensure_ascii=False, indent=2) for pause in pauses

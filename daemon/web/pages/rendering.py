@@ -12,6 +12,7 @@ from starlette.datastructures import URL
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memcurator.daemon import cron
+from memcurator.daemon.records import outcomes
 from memcurator.daemon.records.jobs import outcome
 from memcurator.daemon.web.pages import word_diff
 from memcurator.storage.base.errors import CuratorError
@@ -120,9 +121,10 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"link": link, "INBOX": INBOX, "PENDING": PENDING}
+_TEMPLATES.globals |= {"link": link, "INBOX": INBOX, "PENDING": PENDING, "OUTCOME_COLUMNS": outcomes.COLUMNS}
 _TEMPLATES.tests["approvable_in_bulk"] = may_approve_in_bulk
 _TEMPLATES.filters |= {
+    "cells": outcomes.cells,
     "code": _with_code,
     "counted": counted,
     "described": revisions.describe,
@@ -135,6 +137,7 @@ _TEMPLATES.filters |= {
     "question": agent_runs.question,
     "replayed": summary,
     "rows": word_diff.files,
+    "score_name": outcomes.score_name,
     "shorten": shorten,
     "when": _when,
     "wording": wording,

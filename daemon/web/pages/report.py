@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from starlette.responses import Response
 
-from memcurator.daemon.actions.report import report
+from memcurator.daemon.actions.report import job_report, report
 from memcurator.daemon.records.report import HEADINGS, PERIOD_NAMES, counts, how_it_came
 from memcurator.daemon.web.auth.callers import AgentToReview
 from memcurator.daemon.web.pages.rendering import page
@@ -24,6 +24,7 @@ def show_report(request: Request, agent: AgentToReview, service: TheService) -> 
         "report",
         agent=agent,
         record=record,
+        jobs=job_report(service.db, agent),
         top_share=top_share,
         shown=_SIGHTINGS_SHOWN,
         headings=HEADINGS,

@@ -4,6 +4,7 @@ from memcurator.storage.database.tables.access import IdempotencyKey, Login, Tok
 from memcurator.storage.database.tables.agents import NIGHTLY, Agent, Limits
 from memcurator.storage.database.tables.base import Base, now
 from memcurator.storage.database.tables.conversations import SeenTranscript, StoredConversation, StoredTurn
+from memcurator.storage.database.tables.feedback import SUPERVISED, Feedback, FeedbackSource
 from memcurator.storage.database.tables.guards import Backtest
 from memcurator.storage.database.tables.history import Content, Intent, Revision, RevisionCause, TidiedFile
 from memcurator.storage.database.tables.inbox import (
@@ -61,6 +62,7 @@ __all__ = [
     "PENDING",
     "STATED",
     "STATUSES",
+    "SUPERVISED",
     "TAUGHT",
     "UNFINISHED",
     "VERBATIM",
@@ -76,6 +78,8 @@ __all__ = [
     "Decision",
     "EntryCheck",
     "FailedCall",
+    "Feedback",
+    "FeedbackSource",
     "Host",
     "IdempotencyKey",
     "Intent",

@@ -49,6 +49,8 @@ class Run(Base):
     cost: Mapped[float | None]
     """In US dollars, where the price is known."""
     seconds: Mapped[float] = mapped_column(default=0)
+    score: Mapped[float | None]
+    """From 0, bad, to 1, good: a supervisor's latest score, or else the user's latest."""
     allowances: Mapped[int] = mapped_column(default=1)
     """How many times its limits it may spend. A person's retry adds one."""
     open_calls: Mapped[list[OpenCall]] = mapped_column(TypedJson(list[OpenCall]), default=list)

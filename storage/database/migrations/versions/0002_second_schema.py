@@ -28,6 +28,7 @@ def upgrade() -> None:
     _mark_unconfirmed_quotes()
     _create_themes()
     _add_guards()
+    _add_feedback()
     _create_records()
     _add_repository_checks()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
@@ -77,6 +78,22 @@ def _mark_unconfirmed_quotes() -> None:
                 WHERE turns.conversation_id = lessons.conversation_id AND turns.position = lessons.position
                   AND {find}(turns.text, lessons.quote) > 0))
         """
+    )
+
+
+def _add_feedback() -> None:
+    op.add_column("runs", sa.Column("score", sa.Double(), nullable=True))
+    op.create_table(
+        "feedback",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("job_id", sa.Integer(), sa.ForeignKey("runs.job_id", ondelete="CASCADE"), nullable=False, index=True),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.Column("corrected_reply", sa.Text(), nullable=False),
+        sa.Column("conversation_id", sa.Integer(), sa.ForeignKey("conversations.id", ondelete="SET NULL"), index=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
     )
 
 

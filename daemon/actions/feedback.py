@@ -1,0 +1,40 @@
+"""Giving feedback on an agent's run, and reading it."""
+
+from dataclasses import replace
+
+from memcurator.daemon.actions.tokens import configured_secrets
+from memcurator.daemon.settings import Settings
+from memcurator.storage.access import idempotency
+from memcurator.storage.access.idempotency import Key
+from memcurator.storage.conversations import intake
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Feedback
+from memcurator.storage.queue import jobs
+from memcurator.storage.runs import agent_runs, feedback
+from memcurator.storage.transcripts.remembering import asked_to_remember
+
+
+def give(
+    settings: Settings, db: Database, job_id: int, given: feedback.Given, *, by: str, key: Key | None = None
+) -> Feedback:
+    """Store feedback without its secrets. Queue a curation if a supervisor asks to remember."""
+    secrets = configured_secrets(settings)
+    cleaned = replace(
+        given,
+        comment=agent_runs.cleaned(given.comment, secrets),
+        corrected_reply=agent_runs.cleaned(given.corrected_reply, secrets),
+    )
+    asks = given.source == "supervisor" and asked_to_remember(cleaned.comment, settings.remember_phrases) is not None
+    with db.transaction() as session:
+
+        def add() -> str:
+            added = feedback.add(session, job_id, cleaned, by=by)
+            intake.queue_if_asked(session, jobs.find(session, job_id).agent, remember=asks, by=by)
+            return str(added.id)
+
+        return session.get_one(Feedback, int(idempotency.once(session, key, add)))
+
+
+def of_job(db: Database, job_id: int) -> list[Feedback]:
+    with db.transaction() as session:
+        return feedback.of_job(session, job_id)
