@@ -177,7 +177,7 @@ def _placed(
             continue
         batch.run.progress("Finding transcripts", done, len(changed))
         try:
-            stamp, cwd = source.stamp(path), _cwd(path)
+            stamp, cwd = source.stamp(path), folder_of(path)
         except (TranscriptError, OSError) as error:
             batch.run.report.warnings.append(str(_as_error(path, error)))
             continue
@@ -212,7 +212,7 @@ def _in_lost_folders(batch: intake.Batch, source: _Source, stamps: dict[str, str
                     unread.append(Path(path))
         for file in unread:
             with suppress(TranscriptError):
-                if (cwd := _cwd(file)) and not is_lost(cwd):
+                if (cwd := folder_of(file)) and not is_lost(cwd):
                     batch.mark_seen(folder, source.elsewhere)
                     break
             found.append(file)
@@ -248,7 +248,7 @@ def _is_active(run: CollectContext, path: Path, source: _Source) -> bool:
     return is_empty or is_recent
 
 
-def _cwd(path: Path) -> str | None:
+def folder_of(path: Path) -> str | None:
     """Return the folder in which a transcript's conversation was held. The first records usually name it."""
     for most in (_RECORDS_TO_FIND_CWD, None):
         if cwd := next((found.cwd for found in Transcript(path).conversations(most_records=most)), None):

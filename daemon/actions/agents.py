@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, select, true
 from memcurator.daemon.actions.memory import read_portable
 from memcurator.storage.access import tool_approval
 from memcurator.storage.agents import add_agent, agent_around, agent_named, change_agent, host_agent
+from memcurator.storage.conversations.removal import remove_agent
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, now
 from memcurator.storage.inbox.sync import sync_memory
@@ -74,6 +75,11 @@ def add(db: Database, name: str, folder: Path, *, hosted: bool, by: str) -> Adde
     if memory.named("tools.json") and not file_warnings:
         servers = list(tool_approval.servers_in(memory))
     return Added(agent, memory, warnings + file_warnings, servers)
+
+
+def remove(db: Database, agent: Agent) -> list[str]:
+    """Erase all that is stored of an agent. Return the names of the tokens that were revoked with it."""
+    return remove_agent(db, agent)
 
 
 def change(db: Database, agent: Agent, values: Mapping[str, object]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon.actions import agents, memory
-from memcurator.daemon.cli import agent_settings
+from memcurator.daemon.cli import agent_settings, discover
 from memcurator.daemon.cli.context import AgentName, AsJson, Yes, opened, person, settings_of
 from memcurator.daemon.cli.terminal import confirm, print_diff, print_json, print_table, say, warn, when
 from memcurator.daemon.records.curation import AgentRecord
@@ -14,7 +14,7 @@ from memcurator.storage.base.text import counted
 from memcurator.storage.memory.diff import changed_paths, diff
 from memcurator.storage.memory.export import Layout
 
-app = typer.Typer(name="agents", help="Register, list, set up, import and export agents.")
+app = typer.Typer(name="agents", help="Find, register, list, set up, import, export and remove agents.")
 
 
 @app.command()
@@ -62,7 +62,33 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
         say("There is no agent yet. Run `memcurator curate` in a project's folder.")
 
 
+app.command()(discover.discover)
 app.command("set")(agent_settings.set_)
+
+
+@app.command()
+def remove(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="The agent.")],
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase an agent's conversations, inbox, history and jobs for good. The files in its folder stay."""
+    with settings_of(context).database() as db:
+        agent = agents.named(db, name)
+        if agent.folder:
+            files = f"The files in {agent.folder} stay."
+        else:
+            files = f"So does its memory. `memcurator agents export DIR --agent {name}` saves that first."
+        if not yes and not confirm(f"The conversations, inbox, history and jobs of {name} go for good. {files} Go on?"):
+            return
+        revoked = agents.remove(db, agent)
+    if as_json:
+        print_json({"agent": name, "revoked_tokens": revoked})
+        return
+    say(f"Removed {name}.")
+    if revoked:
+        say(f"Revoked the tokens that reached no other agent: {', '.join(revoked)}.")
 
 
 @app.command("approve-tools")

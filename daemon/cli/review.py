@@ -5,13 +5,14 @@ import shlex
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from memcurator.daemon.actions import memory, proposals
+from memcurator.daemon.actions import agents, memory, proposals, status
 from memcurator.daemon.cli.context import AgentName, opened, person, settings_of
 from memcurator.daemon.cli.proposals import print_decision, print_proposal
-from memcurator.daemon.cli.terminal import is_interactive, note, say
+from memcurator.daemon.cli.terminal import is_interactive, note, say, warn
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, digest, normalized
@@ -23,14 +24,45 @@ from memcurator.storage.memory.folder import read_text
 _CHOICES = ("approve", "edit", "reject", "skip", "details", "undo", "quit")
 
 
-def review(context: typer.Context, agent_name: AgentName = None) -> None:
+def review(
+    context: typer.Context,
+    everyone: Annotated[bool, typer.Option("--all", help="The inboxes of all agents, one after the other.")] = False,
+    agent_name: AgentName = None,
+) -> None:
     """Walk through the inbox: approve, edit, reject or skip each proposal."""
+    if everyone and agent_name:
+        raise typer.BadParameter("Give --all or --agent, not both.")
+    if everyone:
+        _walk_all(settings_of(context))
+        return
     with opened(context, agent_name) as (db, agent):
         walk(settings_of(context), db, agent)
 
 
-def walk(settings: Settings, db: Database, agent: Agent) -> None:
-    """Show each proposal and ask for a decision. Hand edits made in between are taken in before the next one."""
+def _walk_all(settings: Settings) -> None:
+    """Walk through every inbox that holds something. An agent whose files cannot be read does not stop the others."""
+    with settings.database() as db:
+        sizes = status.inbox_sizes(db)
+        waiting = [agent for agent in agents.listed(db) if agent.id in sizes]
+        if not waiting:
+            say("Every inbox is empty.")
+        for number, agent in enumerate(waiting, 1):
+            say(f"{agent.name} in {agent.folder or 'the database'} ({number} of {len(waiting)})", style="bold")
+            try:
+                memory.sync(db, agent)
+            except CuratorError as error:
+                warn(f"Skipped {agent.name}: {error}")
+                continue
+            if not walk(settings, db, agent):
+                return
+            say()
+
+
+def walk(settings: Settings, db: Database, agent: Agent) -> bool:
+    """Show each proposal and ask for a decision. Return False if the person quit.
+
+    Hand edits made in between are taken in before the next proposal.
+    """
     skipped: set[int] = set()
     decided: list[int] = []
     while True:
@@ -61,6 +93,7 @@ def walk(settings: Settings, db: Database, agent: Agent) -> None:
                 raise
             note(f"Error: {error}", "red")
     say(f"{counted(len(pending), 'proposal')} left in the inbox." if pending else "The inbox is empty.")
+    return proposal is None
 
 
 def _ask(*, may_undo: bool) -> str:
