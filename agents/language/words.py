@@ -48,6 +48,7 @@ def term_list(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+@lru_cache(maxsize=20_000)
 def terms(text: str) -> frozenset[str]:
     return frozenset(term_list(text))
 
@@ -68,6 +69,7 @@ def swap_a_word(a: str, b: str) -> bool:
     return bool(terms(a) - terms(b) and terms(b) - terms(a)) and SequenceMatcher(None, first, second).ratio() >= 0.7
 
 
+@lru_cache(maxsize=20_000)
 def is_negative(text: str) -> bool:
     return bool(cues.NEGATIONS.search(text))
 
@@ -90,9 +92,10 @@ def numbers(text: str) -> set[str]:
     return {re.sub(r",(?=\d{3})|[.:]00$", "", number).lstrip("0") or "0" for number in found}
 
 
-def literals(text: str) -> set[str]:
+@lru_cache(maxsize=20_000)
+def literals(text: str) -> frozenset[str]:
     """Values that cannot be paraphrased."""
-    return addresses(text) | code_spans(text) | paths(text) | numbers(text) | set(_QUOTED.findall(text))
+    return frozenset([*addresses(text), *code_spans(text), *paths(text), *numbers(text), *_QUOTED.findall(text)])
 
 
 @lru_cache(maxsize=20_000)
@@ -133,6 +136,7 @@ def same_text(a: str, b: str) -> bool:
     return normal_form(a) == normal_form(b)
 
 
+@lru_cache(maxsize=20_000)
 def gist(text: str) -> tuple[tuple[str, ...], bool, tuple[str, ...]]:
     """Return a key that is equal for texts that say the same in the same words. Its first part is the text's terms.
 

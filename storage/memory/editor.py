@@ -1,10 +1,12 @@
 """Applies typed edits to Markdown files, and leaves every other byte as it was."""
 
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 
 from memcurator.storage.base.text import normalized
 from memcurator.storage.memory.edits import (
@@ -21,6 +23,7 @@ from memcurator.storage.memory.edits import (
 )
 from memcurator.storage.memory.entries import MARKER, Document, Entry, Ref, bare_lines, parse, split_lines, title
 from memcurator.storage.memory.layout import imports
+from memcurator.storage.memory.marked_blocks import may_hold_marker
 from memcurator.storage.memory.mirrors import mirrored
 
 _OWN_BLOCK = re.compile(r"```|~~~|#{1,6} |\||> ")
@@ -85,14 +88,39 @@ class _Editor:
     def apply(self, edits: Sequence[Edit]) -> str:
         for edit in edits:
             self._plan(edit)
+        entries, start, end = self._touched_sections(edits)
         if not any(isinstance(edit, Remove) and edit.moved for edit in edits):
-            self._start_numbering()
-        self._write()
-        if self.unended and self.out:
+            self._start_numbering(entries)
+        self._write(entries, start, end)
+        if self.unended and self.out and end == len(self.lines):
             self.out[-1] = self.out[-1].rstrip("\r\n")
-        text = self.document.bom + "".join(self.out)
-        self._check_others_survive(parse(self.document.path, text))
-        return text
+        written = "".join(self.out)
+        self._check_others_survive(entries, parse(self.document.path, written))
+        return self.document.bom + "".join(self.document.lines[:start]) + written + "".join(self.document.lines[end:])
+
+    def _touched_sections(self, edits: Sequence[Edit]) -> tuple[Sequence[Entry], int, int]:
+        """Return the entries, the first line and the end of the part to write anew, so that a large file costs no more.
+
+        The part runs from the heading before the first change to the heading after the last, and includes both. If
+        those stay headings, the rest of the file reads as before. Only markers can reach further.
+        """
+        document = self.document
+        anchors = [*self.changed, *self.before, *self.after]
+        lines = [document.by_ref[ref].start if ref else 0 for ref in anchors]
+        if self.tail:
+            lines.append(len(self.lines))
+        first = next((one for one in reversed(document.headings) if one.start < min(lines, default=0)), None)
+        last = next((one for one in document.headings if one.start > max(lines, default=0)), None)
+        start = first.start if first else 0
+        end = last.end if last else len(self.lines)
+        by_start = attrgetter("start")
+        entries = document.entries[
+            bisect_left(document.entries, start, key=by_start) : bisect_left(document.entries, end, key=by_start)
+        ]
+        texts = (*self.lines[start:end], *(getattr(edit, "text", "") or "" for edit in edits))
+        if any(entry.locked for entry in entries) or any(map(may_hold_marker, texts)):
+            return document.entries, 0, len(self.lines)
+        return entries, start, end
 
     def _find(self, ref: Ref) -> Entry:
         if ref not in self.document.by_ref:
@@ -165,16 +193,16 @@ class _Editor:
         bullets = Counter(e.marker.lstrip() for e in self.document.entries if e.marker and e.number is None)
         return [_Block(text, marker or max(bullets, key=bullets.__getitem__, default="- ")) for text in texts]
 
-    def _start_numbering(self) -> None:
+    def _start_numbering(self, entries: Sequence[Entry]) -> None:
         """Note the first number of each list that is to be renumbered.
 
         Only lists that count up by one are renumbered. Others, such as `1.` throughout, are left alone.
         """
         lists: dict[int, list[int]] = defaultdict(list)
-        for entry in self.document.entries:
+        for entry in entries:
             if entry.number is not None:
                 lists[entry.group].append(entry.number)
-        locked = {entry.group for entry in self.document.entries if entry.locked}
+        locked = {entry.group for entry in entries if entry.locked}
         for group, numbers in lists.items():
             if group not in locked and all(b == a + 1 for a, b in pairwise(numbers)):
                 self.numbers[group] = numbers[0]
@@ -187,12 +215,12 @@ class _Editor:
         number = str(self.numbers[group] - 1)
         return re.sub(r"\d+", lambda old: number.zfill(len(old[0])) if old[0].startswith("0") else number, marker)
 
-    def _write(self) -> None:
-        at = 0
+    def _write(self, entries: Sequence[Entry], start: int, end: int) -> None:
+        at = start
         last = None
         follows_removal = False
         self._add(self.after[None], at)
-        for entry in self.document.entries:
+        for entry in entries:
             self.out += self.lines[at : entry.start]
             at = entry.end
             for block in self.before[entry.ref]:
@@ -209,7 +237,7 @@ class _Editor:
             self._add(self.after[entry.ref], at)
             if text is None and not self.after[entry.ref]:
                 at = self._close_gap(at)
-        self.out += self.lines[at:]
+        self.out += self.lines[at:end]
         self._add(self.tail, len(self.lines))
 
     @staticmethod
@@ -269,16 +297,16 @@ class _Editor:
         first = new[0].rstrip() + old[0][len(old[0].rstrip()) :]
         return [first, *(kept.get(bare_line, line) for bare_line, line in zip(words[1:], new[1:], strict=False))]
 
-    def _check_others_survive(self, result: Document) -> None:
+    def _check_others_survive(self, entries: Sequence[Entry], result: Document) -> None:
         """Raise EditError if the result differs in an entry that no edit named.
 
         New text can swallow its neighbours: an open fence, an underline that makes a heading, a keep marker.
         """
         remaining = iter((entry.kind, entry.text, entry.locked) for entry in result.entries)
-        for entry in self.document.entries:
+        for entry in entries:
             if entry.ref not in self.changed and (entry.kind, entry.text, entry.locked) not in remaining:
                 raise EditError(f"The edit would also change {title(entry.text)[:60]!r} in {result.path}.")
-        if sum(e.locked for e in result.entries) > sum(e.locked for e in self.document.entries):
+        if sum(e.locked for e in result.entries) > sum(e.locked for e in entries):
             raise EditError(f"The edit would write inside a block of {result.path} that is marked to be kept.")
 
 

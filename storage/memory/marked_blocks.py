@@ -19,6 +19,10 @@ class _Opening(NamedTuple):
     line: int
 
 
+def may_hold_marker(text: str) -> bool:
+    return "<" in text and any(_MARK.search(line) for line in text.splitlines())
+
+
 def marked_lines(lines: Sequence[str]) -> set[int]:
     """Return the indexes of the lines from each opening marker to its closing one, markers included.
 

@@ -205,3 +205,26 @@ def test_real_bloated_files_come_within_the_budget(project, sample):
     result = project.curate("--budget", 3000, "--yes")
     assert faults(sample.read_text(), project.folder, sample.stem, 3000, merged_entries(result)) == []
     assert result["warnings"] == []
+
+
+def test_a_sentence_stays_or_moves_whole(project):
+    link = "[the guide v2. Intro](docs/billing/how-we-charge-customers.md)"
+    first = f"Before you touch the billing code, always read {link} and follow it."
+    why = "It was written after the outage, and has the history of each table."
+    fit(project, memory=MEMORY.replace("### Errors", f"{first} {why} Never round a price.\n\n### Errors"), budget=220)
+    assert f"{first} Never round a price." in project.read()
+
+
+@pytest.mark.parametrize(
+    ("title", "heading", "ending"),
+    [
+        ("このアプリについて", "設定一覧", "を読むこと。"),
+        ("앱 소개", "설정 목록", "파일을 읽으세요."),
+        ("应用简介", "配置列表", "请先阅读"),
+    ],
+)
+def test_a_pointer_is_in_the_files_language_and_is_found_again(project, title, heading, ending):
+    fit(project, memory=f"# {title}\n\n## {heading}\n\n{TABLE}")
+    assert ending in project.read()
+    fit(project, memory=f"{project.read()}\n{TABLE.replace('v1', 'v2')}")
+    assert project.read().count(ending) == 1 and len(project.files()) == 2

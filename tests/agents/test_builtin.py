@@ -364,3 +364,19 @@ def test_a_rule_joins_neither_a_list_with_a_lead_in_nor_an_overview(project):
     project.talk("From now on, always ask for a second review.")
     project.curate("--yes")
     assert project.read().startswith(f"{before}\n# General\n")
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("Always write commit\nmessages in English.", [("Always write commit messages in English.", "stated")]),
+        ("Never merge without a\nLinear ticket number.", [("Never merge without a Linear ticket number.", "stated")]),
+        ("Always format replies using\nMarkdown.", [("Always format replies using Markdown.", "stated")]),
+        ("always use pnpm\nnever push to main", [("Always use pnpm.", "stated"), ("Never push to main.", "stated")]),
+        ("always use pnpm\nfix the login bug", [("Always use pnpm fix the login bug.", "suspected")]),
+    ],
+)
+def test_a_rule_typed_over_two_lines_is_whole_or_held(typed, expected):
+    found = list(findings(typed, 0))
+    assert [(one.statement, one.basis) for one in found] == expected
+    assert all(one.quote in typed for one in found)

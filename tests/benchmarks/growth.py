@@ -13,8 +13,9 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from benchmarks.speed import scratch
+from benchmarks.speed import run, scratch
 from memcurator.storage.base.redaction import redact
+from support import workload
 
 MOST_TIMES = 12
 MOST_MEGABYTES = 300
@@ -42,6 +43,34 @@ def git_log(project, kilobytes):
         commits.append(f"commit {name[:40]}\n{header}\n\n    {message}\n\n")
     text = "".join(commits)
     return lambda: redact(text)
+
+
+@row(100, "lessons")
+def lessons(project, count):
+    """A first curation with the built-in engine, of conversations that each teach a rule of their own."""
+    project.write("# Rules\n\n- Be brief.\n")
+    for number in range(count):
+        project.talk(workload.rule("trial", number))
+    return lambda: run("curate", project.folder, "--from", project.transcripts)
+
+
+@row(30, "proposals")
+def approving(project, count):
+    """`curate --yes` on proposals that are pending."""
+    lessons(project, count)()
+    return lambda: run("curate", project.folder, "--from", project.transcripts, "--yes")
+
+
+@row(40, "KB")
+def budget(project, kilobytes):
+    """`--budget` of a quarter of the main file, which has sections of about 1 KB."""
+    sections = (
+        f"## Depot {depot}\n\n"
+        + "".join(f"- Shelf {depot}-{shelf} holds {shelf * 7} crates of part {depot + shelf}.\n" for shelf in range(25))
+        for depot in range(kilobytes)
+    )
+    project.write("# Depots\n\n" + "\n".join(sections))
+    return lambda: run("curate", project.folder, "--from", project.transcripts, "--budget", kilobytes * 1000 // 16)
 
 
 def measure(name, size):

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from memcurator.agents.curator.budget import prohibitions
 from memcurator.agents.language import cues, words
+from memcurator.agents.language.scripts import language_of
 from memcurator.storage.base.text import shorten, tokens
 from memcurator.storage.memory import links
 from memcurator.storage.memory.edits import Create, Edit, Insert, Remove, Replace
@@ -22,6 +23,13 @@ from memcurator.storage.memory.validation import skill_text
 _TOPICS_WIDTH = 90
 _FEWEST_STEPS = 3
 _INVOLVES = "when the task involves:"
+_POINTERS = {
+    "en": f"Read `{{path}}` {_INVOLVES} {{about}}.",
+    "zh": "涉及{about}时，请先阅读 `{path}`。",
+    "ja": "{about}に関わる作業では、先に `{path}` を読むこと。",
+    "ko": "{about} 관련 작업을 할 때는 먼저 `{path}` 파일을 읽으세요.",
+}
+_LINES_FOR_LANGUAGE = 200
 # A longer entry under a safety heading is an explanation. When room is short, only its prohibitions stay.
 _LONGEST_SAFETY_RULE = 300
 
@@ -91,9 +99,8 @@ class Move:
             return self.old_pointer.text
         topics = shorten(", ".join(self._topics()), _TOPICS_WIDTH)
         about = f"{self.name} ({topics})" if topics and not self.strict else self.name
-        if re.search(f"[{words.UNSPACED}]", self.name):
-            return f"涉及{about}时，请先阅读 `{self.destination}`。"
-        return f"Read `{self.destination}` {_INVOLVES} {about}."
+        language = language_of(self.name, "".join(self.document.lines[:_LINES_FOR_LANGUAGE]))
+        return _POINTERS[language].format(about=about, path=self.destination)
 
     def _topics(self) -> list[str]:
         """Return the topics for the pointer to name, which are the section's subheadings.
@@ -216,9 +223,11 @@ def destinations(memory: Memory, path: str, heading: Entry | None, body: tuple[E
 
 
 def _is_pointer(entry: Entry, path: str) -> bool:
-    return role(path) in ("knowledge", "skill") and (
-        entry.text.startswith(f"Read `{path}`") or entry.text.endswith(f"阅读 `{path}`。")
+    endings = tuple(
+        pointer.partition("{about}")[2].format(path=path) for language, pointer in _POINTERS.items() if language != "en"
     )
+    is_worded_so = entry.text.startswith(f"Read `{path}`") or entry.text.endswith(endings)
+    return is_worded_so and role(path) in ("knowledge", "skill")
 
 
 def _is_procedure(body: tuple[Entry, ...], name: str) -> bool:

@@ -8,9 +8,9 @@ from memcurator.agents.language import cues
 from memcurator.storage.memory.entries import MARKER, Entry, Ref, title
 
 _DECORATION = re.compile(r"^[\W\d_]*")
-_SENTENCE_END = re.compile(r"(?<=[.!。！])(?<!e\.g\.)(?<!i\.e\.)(?<!\d\.)[*_]*\s+(?![a-z])|(?<=[。！])")
+_SENTENCE_END = re.compile(r"(?<=[.!。！])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\d\.)[*_]*\s+(?![a-z])|(?<=[。！])")
+_UNBROKEN = re.compile(r'`[^`]*`|\[[^\]]*\]|\([^()]*\)|"[^"]*"|“[^”]*”')
 _CLAUSE_END = re.compile(r"[:;：；，|]|\s[-–—]\s|—")
-_LONGEST_LEAD = 100
 _LONGEST_CONTEXT = 200
 
 
@@ -72,12 +72,22 @@ def excerpt(entry: Entry, *, strict: bool) -> str:
     parts = [_chunk_excerpt(chunk, strict=strict) for chunk in chunks]
     if not any(parts):
         return ""
-    # The entry's first words say what the prohibition is about.
-    lead = _SENTENCE_END.split(chunks[0])[0].strip()
-    lead = lead if len(lead) <= _LONGEST_LEAD else lead[:_LONGEST_LEAD].rpartition(" ")[0] + " …"
-    lead = _closed(_closed(lead, "**"), "`")
+    # The entry's first sentence says what the prohibition is about.
+    lead = _closed(_sentences(chunks[0])[0].strip(), "**")
     first = parts[0] if parts[0].startswith(lead[:20]) else f"{lead} {parts[0]}".strip()
     return "\n".join(filter(None, [first, *parts[1:]]))
+
+
+def _sentences(text: str) -> list[str]:
+    """Split a text into sentences. None ends inside code, a link, brackets or a quotation."""
+    unbroken = [found.span() for found in _UNBROKEN.finditer(text)]
+    sentences = []
+    start = 0
+    for end in _SENTENCE_END.finditer(text):
+        if not any(first < end.start() < last for first, last in unbroken):
+            sentences.append(text[start : end.start()])
+            start = end.end()
+    return [*sentences, text[start:]]
 
 
 def _closed(text: str, mark: str) -> str:
@@ -101,7 +111,7 @@ def _chunk_excerpt(chunk: str, *, strict: bool) -> str:
     if any(map(opens_with_prohibition, chunk.split("\n"))) or (not strict and _is_plain_ban(chunk)):
         return chunk
     marker = found[0] if (found := MARKER.match(chunk)) else ""
-    sentences = _SENTENCE_END.split(chunk[len(marker) :])
+    sentences = _sentences(chunk[len(marker) :])
     kept = [sentence for sentence in sentences if _forbids(sentence, strict=strict)]
     if len(kept) == len(sentences):
         return chunk

@@ -1,5 +1,6 @@
 """The curator's budget stage: condenses wordy entries where that could be enough, then moves sections out."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -44,9 +45,10 @@ class _State:
     def projected(self) -> Memory:
         """The memory as it would be if every pending proposal that is not held were approved."""
         files = self.memory.files
-        for proposal in self.pending:
-            if proposal.faults:
-                continue
+        ready = [proposal for proposal in self.pending if not proposal.faults]
+        with suppress(EditError):  # At once is quick, and fails only where two proposals meet.
+            return replace(self.memory, files=apply(files, [edit for proposal in ready for edit in proposal.edits]))
+        for proposal in ready:
             try:
                 files = apply(files, rebase(proposal.edits, self.memory.files, files))
             except EditError:

@@ -1,9 +1,11 @@
 from collections import Counter
+from difflib import unified_diff
 
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, EditError, Import, Insert, Remove, Replace, named_entries
 from memcurator.storage.memory.entries import Ref, parse
@@ -117,3 +119,18 @@ def test_a_step_is_rebased_to_where_its_reworded_neighbour_stands():
 def test_an_entry_that_changed_or_gained_a_twin_is_not_guessed(new):
     with pytest.raises(EditError, match="has changed"):
         rebase([Remove(ref("a"))], {"A.md": "- a\n"}, {"A.md": new})
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 1999), st.sampled_from(["", "changed\n", "two\nlines\n"])), max_size=3),
+    st.sampled_from(["\n", "\r\n"]),
+)
+@settings(max_examples=20)
+def test_the_diff_of_a_long_file_is_that_of_all_its_lines(changes, newline):
+    old = [f"- This is line {number}.\n" for number in range(2000)]
+    new = list(old)
+    for at, text in changes:
+        new[at] = text
+    old, new = ("".join(lines).replace("\n", newline) for lines in (old, new))
+    whole = unified_diff(old.splitlines(True), new.splitlines(True), "a/x.md", "b/x.md", n=2)
+    assert diff({"x.md": old}, {"x.md": new}) == "".join(whole)

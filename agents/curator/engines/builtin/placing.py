@@ -1,12 +1,13 @@
 """Chooses the heading under which a new rule goes."""
 
-import re
-
 from memcurator.agents.curator.plan import Operation
-from memcurator.agents.language import cues, words
+from memcurator.agents.language import cues
+from memcurator.agents.language.scripts import language_of
 from memcurator.agents.language.search import Index
 from memcurator.agents.language.words import terms
 from memcurator.storage.memory.entries import Entry
+
+_GENERAL = {"en": "General", "zh": "其他", "ja": "その他", "ko": "기타"}
 
 
 def place_rule(operation: Operation, entries: list[Entry], path: str) -> None:
@@ -28,7 +29,7 @@ def place_rule(operation: Operation, entries: list[Entry], path: str) -> None:
     if candidates := fitting + general:
         operation.under = entries.index(candidates[0]) + 1
     elif len(headings) > 1:
-        operation.heading = "其他" if re.search(f"[{words.UNSPACED}]", own[0].text) else "General"
+        operation.heading = _GENERAL[language_of(own[0].text, "".join(entry.text for entry in own))]
 
 
 def _takes_a_rule(body: list[Entry]) -> bool:

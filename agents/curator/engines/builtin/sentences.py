@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from memcurator.agents.curator.plan import Finding
 from memcurator.agents.language import cues, words
+from memcurator.agents.language.scripts import language_of
 from memcurator.storage.database.tables import LessonBasis, LessonKind
 from memcurator.storage.transcripts.pasted import own_words
 from memcurator.storage.transcripts.turns import REMEMBER
@@ -30,9 +32,10 @@ def findings(turn: str, position: int) -> Iterator[Finding]:
             kind: LessonKind = "retraction" if cues.RETRACTS.match(said) and not _is_limited(said) else "rule"
             yield Finding(position=position, quote=said, statement=_polished(said), kind=kind, basis="stated")
         return
-    text = _LONG_QUOTATION.sub("\n", own_words(turn)).strip()
-    if len(text) > _LONGEST_TURN:
+    typed = _LONG_QUOTATION.sub("\n\n", own_words(turn)).strip()
+    if len(typed) > _LONGEST_TURN:
         return
+    text = _unwrapped(typed)
     sentences = _sentences(text)
     if any(map(_is_only_a_limit, sentences)):
         return
@@ -47,7 +50,32 @@ def findings(turn: str, position: int) -> Iterator[Finding]:
             reading = _read(plain, announced=announced, has_task=has_task)
         if reading:
             kind, basis, statement = reading
-            yield Finding(position=position, quote=sentence, statement=_polished(statement), kind=kind, basis=basis)
+            start = text.find(sentence)
+            quote = typed[start : start + len(sentence)] if start >= 0 else sentence
+            # Two lines with no full stop may be one sentence, or a rule and a task.
+            if "\n" in quote and basis == "stated" and not quote.endswith((".", "!", "。", "！")):
+                basis = "suspected"
+            yield Finding(position=position, quote=quote, statement=_polished(statement), kind=kind, basis=basis)
+
+
+def _unwrapped(text: str) -> str:
+    """Put a space in the place of each line break that is inside a sentence."""
+    lines = text.split("\n")
+    joined = lines[0]
+    for line, following in pairwise(lines):
+        joined += (" " if _continues(line.strip(), following.strip()) else "\n") + following
+    return joined
+
+
+def _continues(line: str, following: str) -> bool:
+    """Return whether a line breaks off in mid-sentence, and the following one goes on with it."""
+    if not line or not following or line[-1] in ".!?:。！？：" or _LIST_MARKER.match(following):
+        return False
+    if _opens_with_cue(_without_fillers(following)) and line[-1] not in ",，":
+        return False
+    last_word = line.split()[-1].lower()
+    is_last_word = len(following.split()) == 1 and following.endswith(".") and not cues.REACTS.match(following)
+    return line[-1] in ",，、" or last_word in cues.STOP_WORDS or is_last_word or not following[0].isupper()
 
 
 def _own_sentences(text: str) -> Iterator[tuple[str, bool]]:
@@ -187,4 +215,4 @@ def _polished(text: str) -> str:
     text = re.sub(r"[,\s]+(?:please|pls|thanks|thx)$", "", text.rstrip(".!。！ ").strip(_EDGE), flags=re.IGNORECASE)
     if re.match(r"[a-z']+[ ,]", text):
         text = text[0].upper() + text[1:]
-    return text + ("。" if re.search(f"[{words.UNSPACED}]", text) else ".")
+    return text + ("。" if language_of(text) in ("zh", "ja") else ".")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from memcurator.agents.curator.plan import Operation, Suspicion
 from memcurator.agents.curator.view import View
 from memcurator.agents.language import cues, words
+from memcurator.agents.language.scripts import language_of
 from memcurator.storage.memory.entries import Entry
 
 _TOKEN = re.compile(rf"`[^`]+`|[{words.UNSPACED}]|[^\s{words.UNSPACED},;.，；。]+(?:\.\w+)*|\S")
@@ -68,7 +69,7 @@ def _folds(free: dict[int, Entry]) -> Iterator[Operation]:
         cases = {place: slot for place, slot in slots.items() if place not in folded}
         if len(set(cases.values())) >= _FEWEST_CASES:
             folded.update(cases)
-            separator = "、" if re.search(f"[{words.UNSPACED}]", before + after) else ", "
+            separator = "、" if language_of(before + after) in ("zh", "ja") else ", "
             text = before + separator.join(dict.fromkeys(cases.values())) + after
             reason = f"These {len(cases)} entries differ only in a name. One line keeps every name."
             fold = Operation(kind="generalize", entries=list(cases), text=text, reason=reason)

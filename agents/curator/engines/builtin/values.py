@@ -57,8 +57,10 @@ def conflicts(rule: str, sentence: str) -> bool:
     if words.is_negative(rule) != words.is_negative(sentence):
         return words.term_list(rule) == words.term_list(sentence)
     ours, theirs = words.literals(rule), words.literals(sentence)
+    if ours <= theirs or theirs <= ours:
+        return False
     subject = _terms_beside_values(rule)
-    return bool(ours - theirs and theirs - ours) and len(subject) >= 2 and subject == _terms_beside_values(sentence)
+    return len(subject) >= 2 and subject == _terms_beside_values(sentence)
 
 
 def opposes(rule: str, sentence: str) -> bool:
