@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Literal
 
-from langsmith.utils import ContextThreadPoolExecutor
 from pydantic import BaseModel
 from sqlalchemy import update
 from sqlalchemy.orm import Session
@@ -24,6 +23,7 @@ from memcurator.skills import instructions
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import counted, digest, tokens
+from memcurator.storage.base.tracing import ThreadPool
 from memcurator.storage.conversations import store
 from memcurator.storage.database.tables import CHAT, STATED, Lesson, Sighting, StoredConversation
 from memcurator.storage.inbox import lessons, proposals, themes
@@ -77,7 +77,7 @@ def notice(run: Curation, model: ChatModel) -> None:
     _announce(run, model, batches, room)
     errors: list[CuratorError] = []
     unpaid = done = 0
-    pool = ContextThreadPoolExecutor(model.endpoint.concurrency)
+    pool = ThreadPool(model.endpoint.concurrency)
     try:
         for batch, future in [(batch, pool.submit(_read, run, model, batch, room, _Read())) for batch in batches]:
             run.progress("Reading conversations", done, len(waiting))

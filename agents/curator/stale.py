@@ -7,8 +7,6 @@ import re
 from functools import partial
 from pathlib import Path
 
-from langsmith.utils import ContextThreadPoolExecutor
-
 from memcurator.agents.curator.plan import Correction, Plan
 from memcurator.agents.curator.propose import propose
 from memcurator.agents.curator.run import Curation
@@ -24,6 +22,7 @@ from memcurator.agents.repository.reading import Reader
 from memcurator.agents.repository.tracked import Repository
 from memcurator.storage.base import git
 from memcurator.storage.base.text import counted
+from memcurator.storage.base.tracing import ThreadPool
 from memcurator.storage.conversations.missing_paths import conversations_missing
 from memcurator.storage.database.tables import TAUGHT, EntryCheck, Proposal, ProposalStatus
 from memcurator.storage.inbox import entry_checks, proposals
@@ -132,7 +131,7 @@ def _investigate(run: Curation, investigator: Investigator, due: list[Entry]) ->
         return judged
 
     wanted = [entry for entry in due if _is_for_model(entry, investigator.findings[entry.ref])]
-    with ContextThreadPoolExecutor(investigator.model.endpoint.concurrency) as pool:
+    with ThreadPool(investigator.model.endpoint.concurrency) as pool:
         return {ref: one for judged in pool.map(judge, list(batches(wanted))) for ref, one in judged.items()}
 
 

@@ -6,8 +6,6 @@ from collections.abc import Set
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-import snowballstemmer
-
 from memcurator.agents.language import cues
 
 UNSPACED = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -31,6 +29,8 @@ _ALIKE = 0.6
 
 @lru_cache(maxsize=20_000)
 def _stem(word: str) -> str:
+    import snowballstemmer  # It loads every language, which a command that compares no words need not wait for.
+
     # A stemmer keeps state, so threads cannot share one.
     return str(snowballstemmer.stemmer("english").stemWord(word))
 

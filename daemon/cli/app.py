@@ -1,6 +1,7 @@
 """The `memcurator` command."""
 
 import errno
+import gc
 import io
 import sys
 from importlib.metadata import version
@@ -9,42 +10,14 @@ from typing import Annotated
 
 import typer
 
-from memcurator.daemon.cli import (
-    agents,
-    check,
-    conversations,
-    curate,
-    doctor,
-    history,
-    inbox,
-    jobs,
-    lessons,
-    proposals,
-    remember,
-    report,
-    review,
-    search,
-    serve,
-    setup,
-    status,
-    tokens,
-)
-from memcurator.daemon.cli.context import SettingsFiles
+from memcurator.daemon.cli.commands import Root
 from memcurator.daemon.cli.terminal import note
 from memcurator.storage.base.errors import CuratorError
 
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 # A traceback with local variables would print conversations.
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
-
-for command in (curate.curate, review.review, remember.remember, search.search, status.status, serve.serve):
-    app.command()(command)
-app.command("open")(inbox.open_)
-for other in (history.history, history.blame, history.revert, report.report, check.check, doctor.doctor):
-    app.command()(other)
-for noun in (proposals, lessons, conversations, agents, jobs, tokens, setup):
-    app.add_typer(noun.app, no_args_is_help=True)
+app = typer.Typer(cls=Root, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
 
 
 def _print_version(asked: bool) -> None:
@@ -63,10 +36,14 @@ def _options(
     ] = False,
 ) -> None:
     """Turn conversations with your agents into small, evidenced diffs to their memory files."""
+    from memcurator.daemon.cli.context import SettingsFiles
+
     context.obj = SettingsFiles(config, env_file)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # With the default, the garbage collector takes a fifth of the time that the imports take.
+    gc.set_threshold(50_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

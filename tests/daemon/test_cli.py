@@ -25,7 +25,7 @@ def test_the_example_gives_its_proposals(project):
 def test_curate_prints_the_contract(project):
     project.talk("Always sort imports.")
     result = project.curate()
-    assert result["usage"] == {"calls": 0, "input_tokens": 0, "output_tokens": 0}
+    assert result["usage"] == {"calls": 0, "input_tokens": 0, "output_tokens": 0, "cost": None}
     (proposal,) = result["proposals"]
     assert (proposal["id"], proposal["kind"], proposal["status"]) == ("1", "add", "open")
     assert proposal["diff"].startswith("--- /dev/null\n+++ b/AGENTS.md\n")
@@ -181,4 +181,5 @@ def test_light_commands_do_not_import_the_agent_stack(project, command):
     code += f"from memcurator.daemon.cli.app import main; main({command})"
     modules = json.loads(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr)
     heavy = {"langgraph", "deepagents", "langchain_openai", "openai", "dbos", "onnxruntime", "alembic", "fastapi"}
-    assert not heavy & set(modules)
+    assert not {*heavy, "langsmith"} & set(modules)
+    assert command != ["--help"] or "sqlalchemy" not in modules

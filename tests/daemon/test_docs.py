@@ -6,6 +6,7 @@ import re
 import typer.main
 
 from memcurator.daemon.cli.app import app
+from memcurator.daemon.cli.commands import COMMANDS
 from memcurator.daemon.settings import Settings
 from memcurator.storage.settings import variable
 from support.project import ROOT
@@ -42,3 +43,8 @@ def test_the_command_reference_is_the_programs():
 def test_every_setting_is_documented():
     rows = re.findall(r"^\| `([A-Z_]+)` \| `(\w+)` \|", (ROOT / "docs" / "settings.md").read_text(), re.MULTILINE)
     assert rows == [(variable(name), name) for name in Settings.model_fields]
+
+
+def test_the_list_of_commands_has_each_commands_own_help():
+    commands = typer.main.get_command(app).commands
+    assert {name: summary for name, (_, summary) in COMMANDS.items()} == {n: c.help for n, c in commands.items()}

@@ -16,7 +16,10 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         "memcurator.daemon.cli.app",
+        *(f"memcurator.daemon.cli.{name}" for name in ("curate", "proposals", "serve")),
         "memcurator.daemon.service.server",
+        "memcurator.agents.curator.graph",
+        "memcurator.agents.runner.run",
         "alembic.command",
         "apscheduler.triggers.cron",
         "deepagents",

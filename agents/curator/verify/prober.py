@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, TypeVar
 
-from langsmith.utils import ContextThreadPoolExecutor
 from pydantic import BaseModel, TypeAdapter
 
 from memcurator.agents.curator import entries_shown
@@ -15,6 +14,7 @@ from memcurator.agents.models.chat import ChatModel
 from memcurator.skills import instructions
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import digest, shorten, tokens
+from memcurator.storage.base.tracing import ThreadPool
 from memcurator.storage.inbox.proposals import Draft
 from memcurator.storage.memory.edits import Append, Insert, Worded, named_entries, wording
 from memcurator.storage.memory.entries import Entry, parse
@@ -61,7 +61,7 @@ class Prober:
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Call `work` on each item, as many at once as the endpoint allows, and return the results in order."""
-        with ContextThreadPoolExecutor(self.model.endpoint.concurrency) as pool:
+        with ThreadPool(self.model.endpoint.concurrency) as pool:
             return list(pool.map(work, items))
 
     def write(self, view: View, drafts: list[Draft]) -> list[list[Probe]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
+from langsmith import tracing_context
 from pydantic import BaseModel
 
 from memcurator.agents.models import http
@@ -50,7 +51,8 @@ class ApiProvider(ABC):
     async def converse(self, messages: Sequence[BaseMessage], tools: Sequence[Any] = (), **options: Any) -> Reply:
         """Ask for the next message of a conversation, in which the model may call these tools."""
         model = self.model.bind_tools(tools, **options) if tools else self.model.bind(**options)
-        with http.raising_failures():
+        # LangChain's own tracing would send the messages wherever LangSmith's variables are set.
+        with http.raising_failures(), tracing_context(enabled=False):
             return _reply(await model.ainvoke(list(messages)))
 
     async def aclose(self) -> None:

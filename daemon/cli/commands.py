@@ -1,0 +1,85 @@
+"""The table of commands. Each is imported only when it is run, since all together take over a second."""
+
+from collections.abc import Iterator, Mapping
+from copy import copy
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import typer.main
+from typer.core import TyperCommand, TyperGroup
+
+# Where each command is, and its help. A test holds the help to the command's own.
+COMMANDS = {
+    "curate": ("curate:curate", "Read new conversations, and propose changes to the memory."),
+    "review": ("review:review", "Walk through the inbox: approve, edit, reject or skip each proposal."),
+    "remember": (
+        "remember:remember",
+        "Curate now, from TEXT or from the conversation that you are having. A running daemon does it first of all.",
+    ),
+    "search": (
+        "search:search",
+        "Search the memory, and the conversations of one user. Without --user, those that have none.",
+    ),
+    "status": (
+        "status:status",
+        "Show the memory, what waits for you, and what failed. Outside an agent's folder, a line for each agent.",
+    ),
+    "serve": ("serve:serve", "Run the queue, the schedules and the HTTP API until stopped."),
+    "open": ("inbox:open_", "Open the web inbox in a browser, signed in as an admin."),
+    "history": ("history:history", "List the memory's revisions, newest first."),
+    "blame": ("history:blame", "Say why each entry of a file is there."),
+    "revert": ("history:revert", "Undo one approved proposal, and keep the changes made since."),
+    "report": (
+        "report:report",
+        "Show which rules are still being broken, whether each has helped, and what each section costs.",
+    ),
+    "check": (
+        "check:check",
+        "Test the memory: its files, its size, what it names and, with a chat model, its approved rules.",
+    ),
+    "doctor": ("doctor:doctor", "Check the endpoint, the settings, the files and the database. Sends no conversation."),
+    "proposals": ("proposals:app", "List, show, approve, reject and export proposals."),
+    "lessons": ("lessons:app", "See what was learnt but not proposed."),
+    "conversations": ("conversations:app", "Look at transcripts, and erase what was stored of one."),
+    "agents": ("agents:app", "Find, register, list, set up, import, export and remove agents."),
+    "jobs": ("jobs:app", "Give an agent work, and follow, answer, cancel and retry jobs."),
+    "tokens": ("tokens:app", "Create, list and revoke tokens of the HTTP API."),
+    "setup": ("setup:app", "Connect a harness, or run the daemon under systemd."),
+}
+
+
+class Root(TyperGroup):
+    """The `memcurator` command, whose subcommands are those of the table."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.commands: Any = _Imported()
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        listing = copy(self)
+        listing.commands = {name: TyperCommand(name, help=summary) for name, (_, summary) in COMMANDS.items()}
+        TyperGroup.format_help(listing, ctx, formatter)
+
+
+class _Imported(Mapping[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        return _command(name, COMMANDS[name][0])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(COMMANDS)
+
+    def __len__(self) -> int:
+        return len(COMMANDS)
+
+
+@cache
+def _command(name: str, place: str) -> Any:
+    module, _, attribute = place.partition(":")
+    found = getattr(import_module(f"{__package__}.{module}"), attribute)
+    parent = typer.Typer()
+    if isinstance(found, typer.Typer):
+        parent.add_typer(found, no_args_is_help=True)
+    else:
+        parent.command(name)(found)
+    return typer.main.get_group(parent).commands[name]
