@@ -9,7 +9,7 @@ from sqlalchemy import select, update
 from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent
+from memcurator.storage.database.tables import PERSON, Agent
 from memcurator.storage.history import revisions
 from memcurator.storage.memory.edits import Files
 
@@ -18,7 +18,7 @@ _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 def all_agents(db: Database) -> list[Agent]:
     with db.transaction() as session:
-        return list(session.scalars(select(Agent).order_by(Agent.name)))
+        return list(session.scalars(select(Agent).where(Agent.name != PERSON).order_by(Agent.name)))
 
 
 def add_agent(db: Database, folder: Path, name: str | None = None) -> Agent:

@@ -1,7 +1,9 @@
 """Consolidate: builds the view that the engine plans from. One view where all fits, otherwise several in turn."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator import entries_shown
@@ -10,13 +12,15 @@ from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
 from memcurator.agents.language.search import Index
 from memcurator.storage.base.text import tokens
 from memcurator.storage.conversations import store
-from memcurator.storage.database.tables import CHAT, Lesson, Proposal
+from memcurator.storage.database.tables import CHAT, Lesson, Proposal, ProposalState
 from memcurator.storage.history import revisions
-from memcurator.storage.inbox import lessons, proposals, regression
+from memcurator.storage.inbox import lessons, person, regression, scoping
 from memcurator.storage.inbox.sync import sync_memory
-from memcurator.storage.memory.edits import wording
+from memcurator.storage.memory import personal
+from memcurator.storage.memory.edits import Files, wording
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory, role
+from memcurator.storage.memory.scopes import Setting
 from memcurator.storage.transcripts.turns import Turn
 
 _LESSONS_AT_ONCE = 150
@@ -35,6 +39,8 @@ def next_view(run: Curation, seen: set[Ref], tried: set[int], most: int | None =
     `seen` and `tried` are the entries and lessons shown already. `most` limits the new lessons in it.
     """
     memory = sync_memory(run.db, run.agent)
+    setting = person.setting_of(run.db, run.agent)
+    own = _personal_files(run, setting)
     room = run.engine.room
     everything = [entry for document in memory.documents() for entry in document.entries]
     with run.db.transaction() as session:
@@ -45,17 +51,21 @@ def next_view(run: Curation, seen: set[Ref], tried: set[int], most: int | None =
         unseen = [entry for entry in everything if entry.ref.path in untidy and entry.ref not in seen]
         if not new and not any(entry.is_content for entry in unseen):
             return None
+        if new and own:
+            memory = replace(memory, files={**memory.files, **own})
+            everything = [entry for document in memory.documents() for entry in document.entries]
         # A lesson with sightings meets its like in its theme, and needs no other waiting lessons beside it.
         lone = [lesson for lesson in waiting if lesson.considered and not lesson.sightings]
         old = _related(lone, new, room // 8)
         shown = [lesson for lesson in waiting if lesson in new or lesson in old]
-        pending = _nearest(proposals.pending(session, run.agent), new)
+        pending = _nearest(_proposals(session, run, setting, ["pending"], with_personal=bool(new)), new)
+        habits = _nearest(scoping.habits_elsewhere(session, run.agent), new) if new and setting.personal_paths() else []
         probes = [probe for _, probe in regression.regression_set(session, run.agent)]
-        decided = proposals.with_status(session, run.agent, ("approved", "rejected", "reverted"))
+        decided = _proposals(session, run, setting, ["approved", "rejected", "reverted"], with_personal=bool(new))
         turns = _turns_behind(session, shown)
     rejected = _nearest([proposal for proposal in decided if proposal.status != "approved" and proposal.edits], new)
     reworded = [proposal for proposal in decided if proposal.first_wording and proposal.kind != "guard"][-_REWORDINGS:]
-    listed = pending[:PROPOSALS_SHOWN] + rejected[:PROPOSALS_SHOWN] + reworded
+    listed = pending[:PROPOSALS_SHOWN] + rejected[:PROPOSALS_SHOWN] + habits[:PROPOSALS_SHOWN] + reworded
     room -= sum(map(_lesson_size, shown)) + sum(min(tokens(proposal.gist), 75) + 20 for proposal in listed)
     entries = _entries(run, memory, everything, unseen, new, max(room, run.engine.room // 3))
     covered = {entry.ref for entry in entries} if new else seen | {entry.ref for entry in entries}
@@ -72,7 +82,29 @@ def next_view(run: Curation, seen: set[Ref], tried: set[int], most: int | None =
         is_whole=len(entries) == len(everything),
         taught_at={wording(p.edits): p.lessons[-1].taught_at for p in decided if p.status == "approved" and p.lessons},
         probes=probes,
+        setting=setting,
+        habits=habits,
     )
+
+
+def _personal_files(run: Curation, setting: Setting) -> Files:
+    """Return the person's files that are loaded in this project, and warn of any that cannot be read."""
+    paths = setting.personal_paths()
+    if not paths:
+        return {}
+    files = sync_memory(run.db, person.agent_of(run.db)).files
+    run.report.warnings += [said for said in personal.read(paths, {})[1] if said not in run.report.warnings]
+    return {path: files[path] for path in paths if path in files}
+
+
+def _proposals(
+    session: Session, run: Curation, setting: Setting, states: list[ProposalState], *, with_personal: bool
+) -> list[Proposal]:
+    """Return the agent's proposals, and those for all of the person's projects, whichever one they came from."""
+    wanted = Proposal.changes_memory_of(run.agent)
+    if with_personal and setting.personal_paths():
+        wanted = Proposal.is_listed_by(run.agent) | (Proposal.scope == "person-everywhere")
+    return list(session.scalars(select(Proposal).where(wanted, Proposal.state.in_(states)).order_by(Proposal.id)))
 
 
 def _entries(

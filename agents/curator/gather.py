@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from memcurator.agents.curator import notice_failures
+from memcurator.agents.curator import disputes, notice_failures
 from memcurator.agents.curator.engines.excerpts import labelled, pack
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.language.search import Index
@@ -16,7 +16,8 @@ from memcurator.skills import instructions
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import counted, shorten, tokens
 from memcurator.storage.database.tables import Lesson, Sighting, Theme
-from memcurator.storage.inbox import evidence, themes
+from memcurator.storage.inbox import evidence, person, themes
+from memcurator.storage.memory.scopes import Setting
 
 Item = list[Sighting]
 """One line for the model: one sighting of the person's, or all the failures with one signature."""
@@ -42,6 +43,7 @@ class Groups(BaseModel):
 
 def gather(run: Curation, model: ChatModel) -> None:
     """Put every new sighting into a theme, oldest first. A failure that has happened only once is left for later."""
+    setting = person.setting_of(run.db, run.agent)
     most = None
     while items := _next_items(run, model.context // 3)[:most]:
         run.progress("Finding themes", 0, 0)
@@ -64,7 +66,7 @@ def gather(run: Curation, model: ChatModel) -> None:
                     continue
                 most = None
         with run.db.transaction() as session:
-            _store(session, shown, items, groups)
+            _store(session, shown, items, groups, setting)
 
 
 def _next_items(run: Curation, room: int) -> list[Item]:
@@ -117,7 +119,7 @@ def _render(shown: list[Theme], items: list[Item]) -> Iterator[str]:
     yield "THEMES\n" if shown else "There are no themes yet.\n"
     for number, theme in enumerate(shown, 1):
         seen = counted(evidence.of_sightings(theme.sightings).conversations, "conversation")
-        verdict = "" if theme.verdict == "lasting" else ", not lasting"
+        verdict = ", not lasting" if theme.verdict == "not_lasting" else ""
         yield labelled(f"T{number}", f"({seen}, last {_last_seen(theme):%Y-%m-%d}{verdict}) {theme.statement}")
     yield "\nNEW SIGHTINGS\n"
     section = None
@@ -134,7 +136,7 @@ def _render(shown: list[Theme], items: list[Item]) -> Iterator[str]:
         yield labelled(f"S{number}", f"({kind}) {_describe(item)}")
 
 
-def _store(session: Session, shown: list[Theme], items: list[Item], groups: list[Group]) -> None:
+def _store(session: Session, shown: list[Theme], items: list[Item], groups: list[Group], setting: Setting) -> None:
     """Apply the model's groups.
 
     Numbers that name nothing are passed over, and an item in no group gets its own theme.
@@ -160,6 +162,7 @@ def _store(session: Session, shown: list[Theme], items: list[Item], groups: list
             continue
         if members:
             theme.statement = redact(group.statement or theme.statement)
+        if members and theme.verdict != "disputed":
             theme.verdict = "lasting" if group.lasting else "not_lasting"
         theme_of.update(dict.fromkeys(numbers, theme))
         grouped.append((theme, group))
@@ -173,7 +176,7 @@ def _store(session: Session, shown: list[Theme], items: list[Item], groups: list
                 losers.append(theme_of[number])
         for loser in losers:
             if loser and loser is not theme:
-                _overrule(session, loser, theme)
+                _overrule(session, loser, theme, setting)
 
 
 def _open(session: Session, members: list[Sighting]) -> Theme:
@@ -188,11 +191,20 @@ def _join(theme: Theme, members: list[Sighting]) -> None:
         theme.is_weighed = False
 
 
-def _overrule(session: Session, loser: Theme, winner: Theme) -> None:
-    """End a theme in favour of a later one. Neither an earlier theme nor tool output overrules what a person said."""
+def _overrule(session: Session, loser: Theme, winner: Theme, setting: Setting) -> None:
+    """End a theme in favour of a later one. Neither an earlier theme nor tool output overrules what a person said.
+
+    Nor does another person: then the later theme is disputed, and gives no rule either.
+    """
     has_words = [any(not sighting.failure for sighting in theme.sightings) for theme in (winner, loser)]
     if _last_seen(winner) < _last_seen(loser) or has_words == [False, True]:
         return
+    if disputes.is_dispute(loser, winner, setting):
+        winner.verdict, winner.is_weighed = "disputed", False
+        session.flush()
+        # The reviewer is asked once, however often the two go back and forth.
+        winner.disputes_id = None if loser.verdict == "disputed" and not loser.disputes_id else loser.id
+        loser.disputes_id = None
     loser.verdict = "overruled"
     loser.is_weighed = False
     taught = [session.get_one(Lesson, sighting.lesson_id) for sighting in loser.sightings if sighting.lesson_id]

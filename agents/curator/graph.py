@@ -17,6 +17,7 @@ from memcurator.agents.collect.files import collect
 from memcurator.agents.curator.align import align
 from memcurator.agents.curator.budget.stage import move_out, view_to_condense
 from memcurator.agents.curator.consolidate import next_view
+from memcurator.agents.curator.disputes import ask_reviewer
 from memcurator.agents.curator.engines.builtin.engine import BuiltinEngine
 from memcurator.agents.curator.engines.chat import ChatEngine
 from memcurator.agents.curator.extract import extract
@@ -176,6 +177,7 @@ def _gather(state: State) -> Update:
 
 def _worth(state: State) -> Update:
     weigh(state.run)
+    ask_reviewer(state.run)
     return {}
 
 
@@ -235,8 +237,12 @@ def _replay(state: State) -> Update:
         return {}
     state.run.progress("Replaying", 0, 0)
     faults: dict[int, list[str]] = {}
-    for draft in replay(prober, state.view, state.verdict.drafts, state.earlier):
-        faults |= dict.fromkeys(state.verdict.origins[draft], draft.faults + draft.doubts)
+    # Other reviewers read a shared proposal's replay, so it is made without the person's files.
+    shared = replace(state.view, memory=state.view.memory.shared())
+    for view, is_personal in ((shared, False), (state.view, True)):
+        drafts = [draft for draft in state.verdict.drafts if draft.is_personal == is_personal]
+        for draft in replay(prober, view, drafts, state.earlier):
+            faults |= dict.fromkeys(state.verdict.origins[draft], draft.faults + draft.doubts)
     verdict = replace(state.verdict, faults=faults)
     return {"verdict": verdict, "failing": _failing(state, "replay", verdict)}
 

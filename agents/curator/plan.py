@@ -10,6 +10,7 @@ from memcurator.storage.database.tables import LessonBasis, LessonKind, Reposito
 NEEDS_SECOND = "waits for a second correction"
 OVERRULED = "taken back or replaced by a later lesson"
 NOT_LASTING = "not lasting"
+DISPUTED = "two people disagree"
 
 
 class Finding(BaseModel):
@@ -29,6 +30,8 @@ class Operation(BaseModel):
     entries: list[int] = []
     lessons: list[int] = []
     text: str | None = None
+    scope: Literal["project", "path", "person"] | None = None
+    pattern: str | None = None
     under: int | None = None
     after: int | None = None
     file: str | None = None

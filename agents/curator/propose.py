@@ -1,18 +1,22 @@
 """Propose: store the drafts and settle the lessons, in one transaction."""
 
+from dataclasses import replace
+
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator.plan import NEEDS_SECOND, NOT_LASTING, OVERRULED, Plan
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.verify.verdict import Verdict
 from memcurator.agents.curator.view import CONDENSE, View
+from memcurator.agents.language import words
 from memcurator.storage.database.tables import PENDING, TAUGHT, Lesson, Proposal
 from memcurator.storage.history import revisions
 from memcurator.storage.history.lineage import entry_key
-from memcurator.storage.inbox import evidence, lessons, proposals
-from memcurator.storage.inbox.sync import locked_memory
+from memcurator.storage.inbox import evidence, lessons, proposals, scoping
+from memcurator.storage.inbox.sync import locked_memory, locked_personal_files
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError, Files
+from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.rebase import rebase
 
 _DROPPED = {
@@ -29,10 +33,19 @@ KNOWN = (_DROPPED["known"], _BROKEN)
 
 def propose(run: Curation, view: View, plan: Plan, verdict: Verdict) -> None:
     """Store a verdict's drafts as proposals, withdraw what they replace, and give every lesson shown its outcome."""
-    with locked_memory(run.db, run.agent) as memory, run.db.transaction() as session:
+    with (
+        locked_memory(run.db, run.agent) as memory,
+        locked_personal_files(run.db, bool(view.lessons and view.setting.personal_paths())) as own,
+        run.db.transaction() as session,
+    ):
+        memory = replace(memory, files={**memory.files, **own})
         _withdraw(session, verdict)
         _settle_lessons(session, view, plan, verdict)
-        if _store_all(run, session, verdict.drafts, view.memory.files, memory.files):
+        made_before = len(run.report.proposal_ids)
+        all_applied = _store_all(run, session, verdict.drafts, view.memory.files, memory.files)
+        for key in run.report.proposal_ids[made_before:]:
+            _widen_if_recurring(session, session.get_one(Proposal, key), view, memory)
+        if all_applied:
             tidied = {path: view.memory.files[path] for path in view.tidies}
             revisions.mark_tidy(session, run.agent, CONDENSE if view.condenses else run.engine.name, tidied)
         for lesson in (session.get_one(Lesson, shown.id) for shown in view.lessons if not shown.considered):
@@ -51,6 +64,18 @@ def _store_all(run: Curation, session: Session, drafts: list[proposals.Draft], s
     stored = [_store(run, session, draft, seen, files) for draft in drafts]
     run.report.proposal_ids += [proposal.id for proposal in stored if proposal]
     return all(stored)
+
+
+def _widen_if_recurring(session: Session, proposal: Proposal, view: View, memory: Memory) -> None:
+    """Offer a habit for all projects if another project has it in the same words, unless that was refused before."""
+    if not view.habits or not scoping.is_habit(proposal):
+        return
+    said = words.gist(proposal.gist)
+    if any(old.scope == "person-everywhere" and words.gist(old.gist) == said for old in view.rejected):
+        return
+    alike = (session.get(Proposal, habit.id) for habit in view.habits if words.gist(habit.gist) == said)
+    if twins := [twin for twin in alike if twin and twin.state in ("pending", "approved")]:
+        scoping.widen(session, proposal, twins, memory, view.setting)
 
 
 def _withdraw(session: Session, verdict: Verdict) -> None:
@@ -105,4 +130,6 @@ def _store(run: Curation, session: Session, draft: proposals.Draft, seen: Files,
         for lesson in (session.get_one(Lesson, cited.id) for cited in draft.lessons):
             lessons.reconsider(lesson, str(error))
         return None
-    return proposals.store(session, run.agent, run.engine.name, draft, files)
+    proposal = proposals.store(session, run.agent, run.engine.name, draft, files)
+    scoping.annotate(session, proposal, files)
+    return proposal

@@ -12,6 +12,7 @@ from memcurator.storage.memory.edits import EditError, named_entries
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.probes import Probe
+from memcurator.storage.memory.scopes import Setting
 from memcurator.storage.transcripts.turns import Turn
 
 Item = TypeVar("Item")
@@ -22,7 +23,10 @@ CONDENSE = "condense"
 
 @dataclass(frozen=True)
 class View:
-    """What one plan is made from. `entries` is all of the memory, or the part that bears on the lessons."""
+    """What one plan is made from. `entries` is all of the memory, or the part that bears on the lessons.
+
+    With lessons, the memory includes the person's own files.
+    """
 
     memory: Memory
     entries: list[Entry]
@@ -41,6 +45,9 @@ class View:
     condenses: bool = False
     probes: list[Probe] = field(default_factory=list)
     """The memory's regression set."""
+    setting: Setting = field(default_factory=Setting)
+    habits: list[Proposal] = field(default_factory=list)
+    """The person's own rules in their other projects, nearest to the lessons first."""
 
     @cached_property
     def claims(self) -> dict[Ref, int]:

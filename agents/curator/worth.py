@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator import notice_failures
-from memcurator.agents.curator.plan import NEEDS_SECOND, NOT_LASTING, OVERRULED
+from memcurator.agents.curator.plan import DISPUTED, NEEDS_SECOND, NOT_LASTING, OVERRULED
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.language.words import coverage, terms
 from memcurator.storage.base.text import digest
@@ -66,6 +66,8 @@ class _Weighing:
         """Act on the new sightings. Returns the lesson if one was made or changed."""
         theme, earlier = self.theme, self.earlier
         is_asked_for = any(sighting.is_asked_for for sighting in self.new)
+        if theme.verdict == "disputed":
+            return self._drop(DISPUTED)
         if theme.verdict == "overruled" or (theme.verdict == "not_lasting" and not is_asked_for):
             return self._drop(OVERRULED if theme.verdict == "overruled" else NOT_LASTING)
         if not self.new:

@@ -11,7 +11,8 @@ from memcurator.storage.access import tool_approval
 from memcurator.storage.agents import add_agent, agent_around, agent_named, change_agent, host_agent
 from memcurator.storage.conversations.removal import remove_agent
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent, now
+from memcurator.storage.database.tables import PERSON, Agent, now
+from memcurator.storage.inbox import person
 from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.validation import problems
@@ -28,6 +29,11 @@ class Added:
 
 def named(db: Database, name: str) -> Agent:
     return agent_named(db, name)
+
+
+def of_person(db: Database) -> Agent:
+    """Return the agent whose memory is the person's own files. `named` and `find` never do."""
+    return person.agent_of(db)
 
 
 def find(db: Database, name: str | None, folder: Path | None = None) -> Agent | None:
@@ -57,7 +63,7 @@ def listed(
 
 def among(names: Collection[str]) -> ColumnElement[bool]:
     """Return the SQL condition for the agents with these names. No names means all agents, as in a token."""
-    return Agent.name.in_(names) if names else true()
+    return (Agent.name.in_(names) if names else true()) & (Agent.name != PERSON)
 
 
 def add(db: Database, name: str, folder: Path, *, hosted: bool, by: str) -> Added:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from sqlalchemy import exists, select
+
 from memcurator.agents import recall
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access import tool_approval
@@ -9,23 +11,35 @@ from memcurator.storage.agents import is_readable_here
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import shorten
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent
+from memcurator.storage.database.tables import Agent, Proposal
 from memcurator.storage.history import revisions
+from memcurator.storage.inbox import person
 from memcurator.storage.inbox.sync import replace_hosted, sync_memory
 from memcurator.storage.memory.export import Layout, exported
 from memcurator.storage.memory.folder import portable_memory, write_file
 from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.scopes import PERSONAL
 
 
 def sync(db: Database, agent: Agent) -> Memory:
     """Finish a crashed approval, record hand edits, and return the memory. A linked agent's folder must be here."""
+    _sync_personal(db, agent)
     return sync_memory(db, agent)
 
 
 def sync_if_here(db: Database, agent: Agent) -> None:
     """Sync the memory if this host has its folder. Other hosts still show what the database holds."""
     if is_readable_here(agent):
-        sync_memory(db, agent)
+        sync(db, agent)
+
+
+def _sync_personal(db: Database, agent: Agent) -> None:
+    """Sync the person's files if a proposal in this agent's inbox would change them."""
+    waiting = exists().where(Proposal.agent_id == agent.id, Proposal.state == "pending", Proposal.scope.in_(PERSONAL))
+    with db.transaction() as session:
+        is_needed = db.file and session.scalar(select(waiting))
+    if is_needed:
+        sync_memory(db, person.agent_of(db))
 
 
 def latest_stored(db: Database, agent: Agent) -> Memory:

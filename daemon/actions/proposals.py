@@ -10,9 +10,10 @@ from memcurator.storage.access.idempotency import Key
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal, ProposalStatus
-from memcurator.storage.inbox import approval, patches, proposals, ranking
+from memcurator.storage.inbox import approval, patches, proposals, ranking, scoping
 from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.edits import Files
+from memcurator.storage.memory.scopes import Scope
 
 
 def get(db: Database, agent: Agent, proposal_id: int) -> Proposal:
@@ -75,6 +76,12 @@ def approve_shown(db: Database, agent: Agent, seen: Mapping[int, str], *, by: st
     return approval.approve_all(db, agent, lambda proposal: proposal.id in seen, by=by, seen=seen)
 
 
+def change_scope(db: Database, agent: Agent, proposal_id: int, scope: Scope, pattern: str = "") -> Proposal:
+    """Send a proposal's rule to the file of another scope, and return it with its new diff. Nothing is written."""
+    scoping.change_scope(db, agent, proposal_id, scope, pattern)
+    return get(db, agent, proposal_id)
+
+
 def reject(
     settings: Settings, db: Database, agent: Agent, proposal_id: int, reason: str, *, by: str, key: Key | None = None
 ) -> Proposal:
@@ -117,7 +124,7 @@ def export_branch(db: Database, agent: Agent, name: str, *, with_quotes: bool) -
 
 def _exportable(db: Database, agent: Agent) -> tuple[list[Proposal], Files]:
     with locked_memory(db, agent) as memory:
-        return with_status(db, agent, ["open"]), memory.files
+        return [one for one in with_status(db, agent, ["open"]) if not one.is_personal], memory.files
 
 
 def _decide_once(db: Database, agent: Agent, proposal_id: int, key: Key | None, decide: Callable[[], None]) -> Proposal:

@@ -97,7 +97,9 @@ def set_(
         values["provider"] = _provider(provider)
         values["provider_from"] = "command"
     settings = settings_of(context)
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
+        if agent.is_person and (values.keys() != {"budget"} or models or limits or unattended is not None):
+            raise CuratorError(f"Your own files have one setting. Give --budget alone with --agent {agent.name}.")
         if models:
             values["models"] = _models(agent.models, models)
         if limits:
@@ -115,6 +117,8 @@ def set_(
         note(terms([harness]))
     if as_json:
         print_json(AgentRecord.of(agent))
+    elif agent.is_person:
+        say(f"The budget of each of your files for all projects: {agent.budget or 'none'}.")
     else:
         kinds = ", ".join(agent.auto_approve) or "none"
         say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")

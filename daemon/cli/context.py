@@ -16,7 +16,7 @@ from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import storable
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent
+from memcurator.storage.database.tables import PERSON, Agent
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AgentName = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. By default, this folder's.")]
@@ -68,7 +68,12 @@ def person() -> str:
         return f"uid {os.getuid()}"
 
 
-def find_agent(db: Database, name: str | None) -> Agent:
+def find_agent(db: Database, name: str | None, *, or_person: bool = False) -> Agent:
+    """Return the named agent, or this folder's. With `or_person`, the name may be that of the person's own files."""
+    if name == PERSON and or_person:
+        return agents.of_person(db)
+    if name == PERSON:
+        raise CuratorError(f"{PERSON} is your own files, which this command does not work on. Name a project's agent.")
     agent = agents.find(db, name)
     if agent is None:
         raise CuratorError(f"{Path.cwd()} has no agent yet. Run `memcurator curate` here, or pass --agent NAME.")
@@ -76,9 +81,9 @@ def find_agent(db: Database, name: str | None) -> Agent:
 
 
 @contextmanager
-def opened(context: typer.Context, name: str | None) -> Iterator[tuple[Database, Agent]]:
+def opened(context: typer.Context, name: str | None, *, or_person: bool = False) -> Iterator[tuple[Database, Agent]]:
     """Open the database, and find the agent. A crashed approval is finished first, and hand edits are recorded."""
     with settings_of(context).database() as db:
-        agent = find_agent(db, name)
+        agent = find_agent(db, name, or_person=or_person)
         memory.sync(db, agent)
         yield db, agent

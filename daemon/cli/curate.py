@@ -46,7 +46,9 @@ def curate(
         typer.Option("--teacher", metavar="NAME", help="Learn only from user messages with this `name`."),
     ] = None,
     budget: Budget = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve all but held proposals and guards.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Approve all but held proposals, guards and rules for all projects.")
+    ] = False,
     is_dry: Annotated[bool, typer.Option("--dry-run", help="Show what a chat model would be sent, and stop.")] = False,
     model: Model = None,
     provider: Provider = None,

@@ -19,12 +19,13 @@ from memcurator.storage.database.tables import Agent, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.history.lineage import Origin
 from memcurator.storage.inbox import evidence
-from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.layout import Memory, is_personal
+from memcurator.storage.memory.personal import on_disk
 
 
 def history(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
     """List the memory's revisions, newest first."""
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
         found = [(one.revision, one.changed_paths) for one in history_actions.listed(db, agent)]
     if as_json:
         print_json([ChangeRecord.of(revision, files=paths) for revision, paths in found])
@@ -43,7 +44,7 @@ def blame(
     as_json: AsJson = False,
 ) -> None:
     """Say why each entry of a file is there."""
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
         memory = memory_actions.sync(db, agent)
         blamed = history_actions.blame(db, agent, memory, _memory_path(agent, memory, file))
     origins = [(one.entry.start + 1, one.origin) for one in blamed if one.entry.is_content]
@@ -58,11 +59,14 @@ def revert(
     context: typer.Context, proposal_id: ProposalId, agent_name: AgentName = None, as_json: AsJson = False
 ) -> None:
     """Undo one approved proposal, and keep the changes made since."""
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
         print_decision(proposals.revert(db, agent, proposal_id, by=person()), as_json)
 
 
 def _memory_path(agent: Agent, memory: Memory, file: Path) -> str:
+    for own in filter(is_personal, memory.files):
+        if on_disk(own).resolve() == file.expanduser().resolve():
+            return own
     folder = agent.folder or "/"
     for place in (file.parent.resolve() / file.name, Path(folder, file)):
         if path := memory.named(os.path.relpath(place, folder).lower()):

@@ -15,6 +15,7 @@ from memcurator.storage.database.tables import STATUSES, Proposal, RepositoryPla
 from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.probes import summary
+from memcurator.storage.memory.scopes import LABELS, Scope
 
 app = typer.Typer(name="proposals", help="List, show, approve, reject and export proposals.")
 
@@ -29,13 +30,13 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List the proposals that wait for you, most valuable first."""
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
         found = proposals.with_status(db, agent, STATUSES) if every else proposals.inbox(db, agent).shown
     if as_json:
         print_json([ProposalRecord.of(proposal) for proposal in found])
     elif found:
-        rows = ((p.id, p.kind, p.status, f"{p.growth:+}", paths(p), shorten(p.gist, 80)) for p in found)
-        print_table(("id", "kind", "status", "tokens", "files", "text"), rows)
+        rows = ((p.id, p.kind, p.status, p.scope, f"{p.growth:+}", paths(p), shorten(p.gist, 80)) for p in found)
+        print_table(("id", "kind", "status", "scope", "tokens", "files", "text"), rows)
     else:
         say("The inbox is empty. `memcurator curate` looks for more.")
 
@@ -45,7 +46,7 @@ def show(
     context: typer.Context, proposal_id: ProposalId, agent_name: AgentName = None, as_json: AsJson = False
 ) -> None:
     """Show a proposal with its diff, its evidence and each probe."""
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
         proposal = proposals.get(db, agent, proposal_id)
     if as_json:
         print_json(ProposalRecord.of(proposal))
@@ -62,7 +63,7 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Approve a proposal, even a held one, and write it to the files."""
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
         approved = proposals.approve(settings_of(context), db, agent, proposal_id, by=person(), text=text)
     print_decision(approved, as_json)
 
@@ -76,7 +77,7 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Reject a proposal."""
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
         rejected = proposals.reject(settings_of(context), db, agent, proposal_id, reason, by=person())
     print_decision(rejected, as_json)
 
@@ -86,9 +87,27 @@ def reopen(
     context: typer.Context, proposal_id: ProposalId, agent_name: AgentName = None, as_json: AsJson = False
 ) -> None:
     """Put a rejected, reverted or withdrawn proposal back in the inbox."""
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
         reopened = proposals.reopen(db, agent, proposal_id)
     print_decision(reopened, as_json)
+
+
+@app.command("scope")
+def change_scope(
+    context: typer.Context,
+    proposal_id: ProposalId,
+    scope: Annotated[Scope, typer.Argument(metavar="SCOPE", help=f"One of {', '.join(LABELS)}.")],
+    pattern: Annotated[str, typer.Argument(metavar="[PATTERN]", help="For `path`: a folder, or a pattern.")] = "",
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change whom a proposal's rule is for, and so the file that it goes to."""
+    with opened(context, agent_name) as (db, agent):
+        changed = proposals.change_scope(db, agent, proposal_id, scope, pattern)
+    if as_json:
+        print_json(ProposalRecord.of(changed))
+    else:
+        print_proposal(changed)
 
 
 app.command()(proposal_export.export)
@@ -113,7 +132,11 @@ def print_evidence(found: evidence.Evidence, indent: str = "  ", *, in_full: boo
 
 
 def print_quote(quote: evidence.Quote, indent: str = "  ") -> None:
-    say(f"{indent}You said: ", plain(f"“{shorten(quote.text, 400)}”", "italic"), _source(quote.place))
+    say(
+        f"{indent}{quote.place.conversation.author or 'You'} said: ",
+        plain(f"“{shorten(quote.text, 400)}”", "italic"),
+        _source(quote.place),
+    )
 
 
 def print_failure(failure: evidence.Failure, indent: str = "  ") -> None:
@@ -136,7 +159,8 @@ def _source(place: evidence.Place) -> Text:
 def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
     """Print a proposal with its evidence and its diff. `in_full` adds every quote, probe and moved line."""
     status = plain(proposal.status, "yellow" if proposal.status == "held" else "")
-    say(plain(f"Proposal {proposal.id}: {proposal.kind}", "bold"), " · ", status, f" · {proposal.growth:+} tokens")
+    facts = f" · {proposal.growth:+} tokens · {LABELS[proposal.scope]}"
+    say(plain(f"Proposal {proposal.id}: {proposal.kind}", "bold"), " · ", status, facts)
     say(f"  {proposal.reason}")
     print_evidence(evidence.of_proposal(proposal), in_full=in_full)
     print_places(proposal.places if in_full else proposal.places[: evidence.PLACES_SHOWN])

@@ -18,10 +18,13 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, digest, normalized
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import VERBATIM, Agent, Proposal
+from memcurator.storage.inbox.scoping import has_choice
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.folder import read_text
+from memcurator.storage.memory.scopes import Scope
 
 _CHOICES = ("approve", "edit", "reject", "skip", "details", "undo", "quit")
+_SCOPES: dict[str, Scope] = {"folder": "path", "project": "project", "me": "person", "global": "person-everywhere"}
 
 
 def review(
@@ -35,7 +38,7 @@ def review(
     if everyone:
         _walk_all(settings_of(context))
         return
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, or_person=True) as (db, agent):
         walk(settings_of(context), db, agent)
 
 
@@ -64,16 +67,20 @@ def walk(settings: Settings, db: Database, agent: Agent) -> bool:
     Hand edits made in between are taken in before the next proposal.
     """
     skipped: set[int] = set()
+    current = None
     decided: list[int] = []
     while True:
         memory.sync(db, agent)
         pending = proposals.inbox(db, agent).shown
-        proposal = next((proposal for proposal in pending if proposal.id not in skipped), None)
+        # A proposal whose scope was changed is shown again, wherever it now ranks.
+        in_turn = sorted(pending, key=lambda proposal: proposal.id != current)
+        proposal = next((proposal for proposal in in_turn if proposal.id not in skipped), None)
         if proposal is None:
             break
+        current = None
         say()
         print_proposal(proposal)
-        while (choice := _ask(may_undo=bool(decided))) == "details":
+        while (choice := _ask(proposal, may_undo=bool(decided))) == "details":
             print_proposal(proposal, in_full=True)
         if choice == "quit":
             break
@@ -85,6 +92,10 @@ def walk(settings: Settings, db: Database, agent: Agent) -> bool:
                 last = decided.pop()
                 proposals.take_back(db, agent, [last], by=person())
                 print_decision(proposals.get(db, agent, last))
+            elif choice in _SCOPES:
+                current = proposal.id
+                pattern = typer.prompt("Folder or pattern") if choice == "folder" else ""
+                proposals.change_scope(db, agent, proposal.id, _SCOPES[choice], pattern)
             else:
                 _decide(settings, db, agent, proposal, choice)
                 decided.append(proposal.id)
@@ -96,9 +107,12 @@ def walk(settings: Settings, db: Database, agent: Agent) -> bool:
     return proposal is None
 
 
-def _ask(*, may_undo: bool) -> str:
+def _ask(proposal: Proposal, *, may_undo: bool) -> str:
     choices = [choice for choice in _CHOICES if may_undo or choice != "undo"]
     question = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
+    if has_choice(proposal):
+        choices += _SCOPES
+        say("Change its scope: [f]older or pattern, [p]roject, [m]e here, [g]lobal for me", style="dim")
     while True:
         typed = typer.prompt(question, default="s").strip().lower()
         if choice := next((choice for choice in choices if typed and choice.startswith(typed)), None):

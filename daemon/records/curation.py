@@ -21,6 +21,7 @@ from memcurator.storage.database.tables import (
 from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.probes import Replayed, Reply, summary
+from memcurator.storage.memory.scopes import Scope
 
 
 class Evidence(BaseModel):
@@ -29,10 +30,12 @@ class Evidence(BaseModel):
     quote: str
     conversation: str
     taught_at: datetime
+    author: str | None = Field(None, description="Who said it, where the conversation names them.")
 
     @classmethod
     def of(cls, quote: evidence.Quote) -> Self:
-        return cls(quote=quote.text, conversation=quote.place.conversation.name, taught_at=quote.place.at)
+        held = quote.place.conversation
+        return cls(quote=quote.text, conversation=held.name, taught_at=quote.place.at, author=held.author)
 
     @classmethod
     def of_lessons(cls, lessons: list[Lesson]) -> list[Self]:
@@ -110,6 +113,7 @@ class ProposalRecord(BaseModel):
     id: str
     kind: ProposalKind
     status: ProposalStatus
+    scope: Scope = Field(description="Whom it is for. Only admins get those for the person.")
     reason: str
     diff: str
     support: str | None = Field(description="How often it came up, if in more than one conversation.")
@@ -136,6 +140,7 @@ class ProposalRecord(BaseModel):
             id=str(proposal.id),
             kind=proposal.kind,
             status=proposal.status,
+            scope=proposal.scope,
             reason=proposal.reason,
             diff=proposal.diff,
             support=found.summary() or None,

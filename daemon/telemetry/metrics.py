@@ -9,7 +9,7 @@ from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import UNFINISHED, Agent, Host, Job, Revision, now
+from memcurator.storage.database.tables import PERSON, UNFINISHED, Agent, Host, Job, Revision, now
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import ranking
 from memcurator.storage.runs import outcomes
@@ -48,7 +48,9 @@ class _Stored:
         with self.db.transaction() as session:
             gauges = list(_queue(session)) + list(_agents(session)) + list(_revisions(session))
             latest = select(func.max(Revision.id)).group_by(Revision.agent_id)
-            memories = select(Agent.name, Revision.digests).join(Revision).where(Revision.id.in_(latest))
+            memories = (
+                select(Agent.name, Revision.digests).join(Revision).where(Revision.id.in_(latest), Agent.name != PERSON)
+            )
             digests = {name: tuple(files.items()) for name, files in session.execute(memories)}
         sizes = {name: revisions.loaded_size(self.db, files) for name, files in digests.items()}
         yield from gauges
@@ -66,7 +68,7 @@ def _queue(session: Session) -> Iterator[Metric]:
 
 
 def _agents(session: Session) -> Iterator[Metric]:
-    agents = session.scalars(select(Agent)).all()
+    agents = session.scalars(select(Agent).where(Agent.name != PERSON)).all()
     sizes = ranking.inbox_sizes(session)
     inbox = {agent.name: sizes.get(agent.id, 0) for agent in agents}
     yield _gauge("open_proposals", "Proposals in the inbox.", "agent", inbox)

@@ -61,6 +61,33 @@ def is_unmerged(folder: Path, path: str) -> bool:
     return bool(_git(folder, "ls-files", "--unmerged", "--", f":(literal){path}"))
 
 
+def tracks(folder: Path, path: str) -> bool:
+    """Say whether git tracks a file."""
+    return bool(_git(folder, "ls-files", "--", f":(literal){path}"))
+
+
+def exclude(folder: Path, name: str) -> None:
+    """Have this clone ignore the files with a name, unless it does. No tracked file changes."""
+    listing = _git(folder, "rev-parse", "--git-path", "info/exclude").removesuffix("\n")
+    if not listing or name in ignored(folder, [name]):
+        return
+    try:
+        (folder / listing).parent.mkdir(exist_ok=True)
+        with (folder / listing).open("a", encoding="utf-8") as out:
+            out.write(f"\n{name}\n")
+    except OSError as error:
+        raise CuratorError(f"Cannot write {folder / listing}: {error.strerror}. Add {name} to .gitignore.") from error
+    if name not in ignored(folder, [name]):
+        raise CuratorError(f"A .gitignore keeps git from ignoring {name}. Take that line out, and try again.")
+
+
+def user_name(folder: Path) -> str | None:
+    """Return the name under which the person commits here, after `.mailmap`."""
+    name, address = (_git(folder, "config", key).strip() for key in ("user.name", "user.email"))
+    mapped = _git(folder, "check-mailmap", "--stdin", given=f"{name} <{address}>\n") if name else ""
+    return mapped.rpartition(" <")[0] or name or None
+
+
 def subjects(folder: Path, commits: list[str]) -> dict[str, str]:
     """Return the subject of each of these commits that the repository has, by its full hash. Nothing is fetched."""
     log = ("-c", "log.showSignature=false", "log", "--no-walk", "--ignore-missing", "--format=%H %s", *commits, "--")

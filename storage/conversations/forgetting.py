@@ -21,9 +21,9 @@ from memcurator.storage.database.tables import (
     StoredTurn,
     Touches,
 )
-from memcurator.storage.inbox import proposals, themes
-from memcurator.storage.inbox.sync import locked_memory
-from memcurator.storage.memory.edits import Append, Create, Edit, Insert, Remove, Replace, Rewrite, named_entries
+from memcurator.storage.inbox import person, proposals, themes
+from memcurator.storage.inbox.sync import locked_memory, locked_personal_files
+from memcurator.storage.memory.edits import Append, Create, Edit, Files, Insert, Remove, Replace, Rewrite, named_entries
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import Memory, role
 
@@ -35,16 +35,17 @@ def forget(db: Database, agent: Agent, name: str) -> list[int]:
 
     A row with no text stays, so that the transcript is not read again.
     """
-    with locked_memory(db, agent) as memory, db.transaction() as session:
+    has_own = bool(person.setting_of(db, agent).personal_paths())
+    with locked_memory(db, agent) as memory, locked_personal_files(db, has_own) as own, db.transaction() as session:
         serialize(session, f"conversations-{agent.id}")
         conversation = _find(session, agent, name)
         erased = [*threads.supervisors_words(session, conversation), conversation]
-        made = [proposal_id for one in erased for proposal_id in _erase(session, agent, one, memory)]
+        made = [proposal_id for one in erased for proposal_id in _erase(session, agent, one, memory, own)]
     db.scrub()
     return made
 
 
-def _erase(session: Session, agent: Agent, conversation: StoredConversation, memory: Memory) -> list[int]:
+def _erase(session: Session, agent: Agent, conversation: StoredConversation, memory: Memory, own: Files) -> list[int]:
     conversation.user = None
     conversation.author = None
     threads.erase_runs(session, conversation)
@@ -60,12 +61,13 @@ def _erase(session: Session, agent: Agent, conversation: StoredConversation, mem
     conversation.length = 0
     conversation.cwd = conversation.started_at = None
     conversation.path = ""
-    drafts = [draft for proposal in touched if (draft := _release(session, proposal, memory))]
+    changed = ((proposal, Memory(own) if proposal.is_personal else memory) for proposal in touched)
+    drafts = [draft for proposal, its in changed if (draft := _release(session, proposal, its))]
     for draft in drafts:
-        for other in proposals.pending(session, agent):
+        for other in proposals.with_status(session, agent, PENDING):
             if set(named_entries(other.edits)) & set(named_entries(draft.edits)):
                 proposals.close(session, other, "withdrawn", "It changes a rule whose conversation was forgotten.")
-    return [proposals.store(session, agent, "forget", draft, memory.files).id for draft in drafts]
+    return [proposals.store(session, agent, "forget", draft, {**memory.files, **own}).id for draft in drafts]
 
 
 def _find(session: Session, agent: Agent, name: str) -> StoredConversation:

@@ -1,9 +1,8 @@
 """A person's decisions on a proposal: approve, reject, revert and reopen."""
 
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import pairwise
-from pathlib import Path
 
 from sqlalchemy.orm import Session
 
@@ -12,15 +11,15 @@ from memcurator.storage.base.hints import RevertFirst, SeeProposal
 from memcurator.storage.base.redaction import find_secrets, redact, without
 from memcurator.storage.base.text import counted, digest, is_invisible, normalized, shorten
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import VERBATIM, Agent, Intent, Proposal
+from memcurator.storage.database.tables import PENDING, VERBATIM, Agent, Intent, Proposal
 from memcurator.storage.history import revisions
-from memcurator.storage.inbox import arrivals, commit, proposals, reopening
-from memcurator.storage.inbox.sync import locked_memory
+from memcurator.storage.inbox import arrivals, commit, person, proposals, reopening
+from memcurator.storage.inbox.sync import locked_memory, sync_memory
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Create, EditError, Files, reworded, wording
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.folder import destination
-from memcurator.storage.memory.layout import DATA_ROLES, role
+from memcurator.storage.memory.layout import DATA_ROLES, Memory, role
 from memcurator.storage.memory.rebase import undo
 
 # Emoji, Persian and Indic scripts need the joiners, and right-to-left text needs the direction marks.
@@ -42,7 +41,7 @@ def approve(
     `text` rewords it, and must hold none of the configured `secrets`. `seen` is the digest of the diff that the person
     was shown: if the diff has changed since, nothing is approved.
     """
-    with locked_memory(db, agent) as memory:
+    with _locked_for(db, agent, proposal_id) as (agent, memory):
         with db.transaction() as session:
             proposal = proposals.find_pending(session, agent, proposal_id)
         _check_seen(proposal, seen)
@@ -66,6 +65,20 @@ def approve_all(
 
     A read-only file stops this before anything is written. So does a change to a diff whose digest is in `seen`.
     """
+    with db.transaction() as session:
+        own = {one.id for one in proposals.with_status(session, agent, PENDING) if one.is_personal}
+    if agent.is_person or not own:
+        return _approve_ready(db, agent, chosen, by, seen)
+    holder = person.agent_of(db)
+    sync_memory(db, holder)  # So that `seen` is compared with the person's files as they are now.
+    approved = _approve_ready(db, agent, chosen, by, seen)
+    return approved + _approve_ready(db, holder, lambda one: one.id in own and chosen(one), by, None)
+
+
+def _approve_ready(
+    db: Database, agent: Agent, chosen: Callable[[Proposal], bool], by: str, seen: Mapping[int, str] | None
+) -> list[int]:
+    """Do what `approve_all` does, for the proposals that change this agent's own files."""
     approved: list[int] = []
     while True:
         with locked_memory(db, agent) as memory:
@@ -77,8 +90,8 @@ def approve_all(
             if not ready:
                 return approved
             for path in {edit.path for proposal in ready for edit in proposal.edits}:
-                if agent.folder:
-                    destination(Path(agent.folder), path)
+                if agent.folder or agent.is_person:
+                    destination(*commit.place(agent, path))
             try:
                 after = apply(memory.files, ready[0].edits)
             except EditError as error:
@@ -94,14 +107,14 @@ def reject(
     db: Database, agent: Agent, proposal_id: int, reason: str = "", *, by: str, secrets: Collection[str] = ()
 ) -> None:
     """Reject a proposal. The reason is stored without secrets, and guides later proposals."""
-    with locked_memory(db, agent), db.transaction() as session:
+    with _locked_for(db, agent, proposal_id), db.transaction() as session:
         proposal = proposals.find_pending(session, agent, proposal_id)
         proposals.close(session, proposal, "rejected", redact(reason, secrets), by)
 
 
 def revert(db: Database, agent: Agent, proposal_id: int, *, by: str) -> None:
     """Undo an approved proposal, and keep the changes that were made since."""
-    with locked_memory(db, agent) as memory:
+    with _locked_for(db, agent, proposal_id) as (agent, memory):
         with db.transaction() as session:
             proposal = proposals.find(session, agent, proposal_id)
             after = _undone(session, agent, proposal, memory.files)
@@ -114,7 +127,7 @@ def revert(db: Database, agent: Agent, proposal_id: int, *, by: str) -> None:
 
 def reopen(db: Database, agent: Agent, proposal_id: int) -> None:
     """Put a rejected, reverted or withdrawn proposal back in the inbox, or an approved one whose change is gone."""
-    with locked_memory(db, agent) as memory, db.transaction() as session:
+    with _locked_for(db, agent, proposal_id) as (agent, memory), db.transaction() as session:
         proposal = proposals.find(session, agent, proposal_id)
         if proposal.state == "pending":
             raise Stale(f"Proposal {proposal_id} is not decided yet.", SeeProposal(proposal_id))
@@ -151,6 +164,21 @@ def _left_behind(proposal: Proposal, files: Files) -> str:
     )
 
 
+@contextmanager
+def _locked_for(db: Database, agent: Agent, proposal_id: int) -> Iterator[tuple[Agent, Memory]]:
+    """Lock the memory that a proposal changes, which is its agent's or the person's, and yield that with its agent."""
+
+    def is_personal() -> bool:
+        with db.transaction() as session:
+            return proposals.stored(session, agent, proposal_id).is_personal
+
+    holder = person.agent_of(db) if is_personal() else agent
+    with locked_memory(db, holder) as memory:
+        if db.file and is_personal() != holder.is_person:
+            raise Stale(f"The scope of proposal {proposal_id} has just changed. Look at it again.")
+        yield holder, memory
+
+
 def _check_seen(proposal: Proposal, seen: str | None) -> None:
     if seen is not None and seen != digest(proposal.diff):
         raise Stale(f"The memory has changed since proposal {proposal.id} was shown. Look at it again.")
@@ -170,7 +198,9 @@ def _check_wording(proposal: Proposal, text: str, secrets: Collection[str]) -> N
 
 def may_approve_in_bulk(proposal: Proposal) -> bool:
     """Say whether `--yes`, auto-approval and "Approve all" may take a proposal."""
-    return not proposal.faults and all(role(edit.path) not in DATA_ROLES for edit in proposal.edits)
+    if proposal.faults or proposal.scope == "person-everywhere":
+        return False
+    return all(role(edit.path) not in DATA_ROLES for edit in proposal.edits)
 
 
 def _undone(session: Session, agent: Agent, proposal: Proposal, files: Files) -> Files:

@@ -17,6 +17,7 @@ from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Intent, Proposal, TidiedFile
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import proposals, reopening
+from memcurator.storage.memory import personal
 from memcurator.storage.memory.conflicts import refuse_conflicts
 from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.edits import Files, wording
@@ -34,23 +35,23 @@ def change(
     if intent.cause == "approval" and (problems := new_problems(before, after)):
         raise CuratorError(f"{problems[0]}. Reword the proposal, or reject it.")
     refuse_conflicts(agent.folder, {path: before[path] for path in changed_paths(before, after) if path in before})
-    if agent.folder:
-        if intent.cause == "approval":
-            after = _inside_or_named(Path(agent.folder), intent, before, after)
-        _change_files(db, agent, Path(agent.folder), intent, before, after)
+    if agent.folder and intent.cause == "approval":
+        after = _inside_or_named(Path(agent.folder), intent, before, after)
+    if agent.folder or agent.is_person:
+        _change_files(db, agent, intent, before, after)
     _record(db, agent, intent, before, after, next_in_line)
 
 
-def recover(db: Database, agent: Agent, folder: Path) -> None:
+def recover(db: Database, agent: Agent) -> None:
     """Finish the change that a crash interrupted, if there was one."""
     with db.transaction() as session:
         intent, latest = session.get(Intent, agent.id), revisions.latest(session, agent)
-        if intent is None or latest is None or not folder.is_dir():
+        if intent is None or latest is None or (agent.folder and not Path(agent.folder).is_dir()):
             return
         before, after = (revisions.files_of(session, row.digests) for row in (latest, intent))
     try:
-        _check_unedited(folder, before, after)
-        _write(folder, before, after)
+        _check_unedited(agent, before, after)
+        _write(agent, before, after)
     except EditedMeanwhile:
         # Whatever the folder holds now is recorded as an outside edit, and the proposal is rebased on it.
         _drop_intent(db, agent)
@@ -65,46 +66,58 @@ def _inside_or_named(folder: Path, intent: Intent, before: Files, after: Files) 
     return {**after, **{path: before[path] for path in outside}}
 
 
-def _change_files(db: Database, agent: Agent, folder: Path, intent: Intent, before: Files, after: Files) -> None:
+def place(agent: Agent, path: str) -> tuple[Path, str]:
+    """Return the folder that a file is written in, and its path from there. Only the person's files lie apart."""
+    if agent.folder:
+        return Path(agent.folder), path
+    return personal.on_disk(path).parent.resolve(), personal.on_disk(path).name
+
+
+def _change_files(db: Database, agent: Agent, intent: Intent, before: Files, after: Files) -> None:
     for path in changed_paths(before, after):
-        destination(folder, path)
-    _check_unedited(folder, before, after)
+        destination(*place(agent, path))
+    _check_unedited(agent, before, after)
+    if agent.is_person and intent.cause == "approval":
+        for path in changed_paths(before, after):
+            if personal.is_local(path) and len(after.get(path, "")) > len(before.get(path, "")):
+                personal.keep_out_of_git(path)
     with db.transaction() as session:
         intent.digests = revisions.store_contents(session, after)
         session.add(intent)
     try:
         with span("memory.write", proposal=intent.proposal_id):
-            _write(folder, before, after)
+            _write(agent, before, after)
     except EditedMeanwhile:
-        _roll_back(db, agent, folder, before, after)
+        _roll_back(db, agent, before, after)
         raise
     except OSError as error:
-        _roll_back(db, agent, folder, before, after)
+        _roll_back(db, agent, before, after)
+        folder = agent.folder or "your own files"
         raise CuratorError(f"Cannot write in {folder}: {error.strerror}. Nothing was changed; try again.") from error
 
 
-def _check_unedited(folder: Path, before: Files, after: Files) -> None:
+def _check_unedited(agent: Agent, before: Files, after: Files) -> None:
     """Raise EditedMeanwhile if a file is in neither its old nor its new form."""
     for path in changed_paths(before, after):
-        if on_disk(folder, path) not in (before.get(path), after.get(path)):
+        if on_disk(*place(agent, path)) not in (before.get(path), after.get(path)):
             raise EditedMeanwhile(path)
 
 
-def _write(folder: Path, before: Files, after: Files) -> None:
-    links = hard_links(folder, changed_paths(before, after))
+def _write(agent: Agent, before: Files, after: Files) -> None:
+    links = hard_links(Path(agent.folder), changed_paths(before, after)) if agent.folder else []
     for path in _in_order(before, after):
-        if on_disk(folder, path) != after.get(path):
-            write_file(folder, path, after.get(path), replacing=before.get(path))
+        if on_disk(*place(agent, path)) != after.get(path):
+            write_file(*place(agent, path), after.get(path), replacing=before.get(path))
     for original, link in links:
         link_again(original, link)
 
 
-def _roll_back(db: Database, agent: Agent, folder: Path, before: Files, after: Files) -> None:
+def _roll_back(db: Database, agent: Agent, before: Files, after: Files) -> None:
     """Restore the files that were written already. One that somebody else has saved stays as it is."""
     for path in _in_order(after, before):
-        if on_disk(folder, path) == after.get(path):
+        if on_disk(*place(agent, path)) == after.get(path):
             with suppress(EditedMeanwhile):
-                write_file(folder, path, before.get(path), replacing=after.get(path))
+                write_file(*place(agent, path), before.get(path), replacing=after.get(path))
     _drop_intent(db, agent)
 
 

@@ -69,6 +69,11 @@ class Evidence:
         return _count_conversations(self.places)
 
     @property
+    def authors(self) -> set[str]:
+        """The people whose words it quotes, where the conversations name them."""
+        return {author for quote in self.quotes if (author := quote.place.conversation.author)}
+
+    @property
     def is_tool_output_only(self) -> bool:
         return bool(self.failures) and not self.quotes
 
@@ -80,6 +85,8 @@ class Evidence:
         if self.quotes:
             kinds = [quote.kind for quote in self.quotes]
             verb = _VERBS.get(max(kinds, key=kinds.count), "said")
+            if len(self.authors) > 1:
+                verb += f" by {len(self.authors)} people"
             parts.append(f"{verb} in {counted(_count_conversations(q.place for q in self.quotes), 'conversation')}")
         if self.failures:
             parts.append(f"failed in {counted(_count_conversations(f.place for f in self.failures), 'conversation')}")
@@ -88,14 +95,18 @@ class Evidence:
         return f"{' and '.join(parts)} since {first.day} {first:%B}{year}"
 
     def best_quotes(self, most: int = QUOTES_SHOWN) -> list[Quote]:
-        """Pick the quotes to show, oldest first. Rules and corrections beat requests, and later beats earlier."""
+        """Pick the quotes to show, oldest first. Each person's best comes before anybody's second.
+
+        Rules and corrections beat requests, and later beats earlier.
+        """
         if len(self.quotes) <= most:
             return self.quotes
         ranked = sorted(self.quotes, key=lambda quote: (quote.kind != "request", quote.place.at), reverse=True)
         first_by_words: dict[str, Quote] = {}
         for quote in ranked:
             first_by_words.setdefault(quote.text.casefold(), quote)
-        chosen = list(first_by_words.values())[:most]
+        best = {quote.place.conversation.author: quote for quote in reversed(first_by_words.values())}
+        chosen = sorted(first_by_words.values(), key=lambda quote: quote not in best.values())[:most]
         return [quote for quote in self.quotes if quote in chosen]
 
     def best_failures(self, most: int = _FAILURES_SHOWN) -> list[Failure]:
@@ -133,7 +144,7 @@ def of_lessons(lessons: Sequence[Lesson]) -> Evidence:
 
 
 def of_proposal(proposal: Proposal) -> Evidence:
-    if proposal.kind == "guard":
+    if proposal.kind == "guard" or (proposal.sightings and not proposal.lessons):
         return of_sightings(proposal.sightings)
     return replace(of_lessons(proposal.lessons), repository=proposal.places)
 

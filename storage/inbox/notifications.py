@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from memcurator.storage.database.connection import insert_missing
 from memcurator.storage.database.tables import INBOX, Agent, Job, Notice, NoticeKind, Proposal, Recipient
 from memcurator.storage.inbox import ranking
+from memcurator.storage.memory.scopes import PERSONAL
 
 REMINDED_AFTER = timedelta(days=7)
 _GATHERED_FOR = timedelta(minutes=30)
@@ -70,7 +71,8 @@ def _news(session: Session, recipient: Recipient, at: datetime) -> News:
         return ~exists().where(Notice.recipient == recipient.digest, *same)
 
     def proposals(*where: Any) -> list[tuple[Proposal, str]]:
-        query = select(Proposal, Agent).join(Agent).where(Proposal.state == "pending", *where)
+        is_shared = Proposal.scope.not_in(PERSONAL)  # A message may go to a whole team.
+        query = select(Proposal, Agent).join(Agent).where(Proposal.state == "pending", is_shared, *where)
         found = session.execute(query.order_by(Agent.name, Proposal.id)).all()
         for agent in {agent for _, agent in found}:
             ranking.inbox(session, agent)

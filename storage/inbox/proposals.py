@@ -30,10 +30,11 @@ from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Files, Insert, named_entries
 from memcurator.storage.memory.entries import Ref, parse
-from memcurator.storage.memory.layout import role
+from memcurator.storage.memory.layout import is_personal, role
 from memcurator.storage.memory.mirrors import would_be_undone
 from memcurator.storage.memory.probes import Replayed
 from memcurator.storage.memory.rebase import rebase
+from memcurator.storage.memory.scopes import scope_of
 
 _ARRIVED = "The memory now says this."
 
@@ -56,10 +57,15 @@ class Draft:
     replay: list[Replayed] = field(default_factory=list)
     places: list[RepositoryPlace] = field(default_factory=list)
 
+    @property
+    def is_personal(self) -> bool:
+        """Whether it changes the person's own files."""
+        return any(is_personal(edit.path) for edit in self.edits)
+
 
 def pending(session: Session, agent: Agent) -> list[Proposal]:
-    """Return the proposals that are not decided yet, oldest first, without working out which are deferred."""
-    query = select(Proposal).where(Proposal.agent_id == agent.id, Proposal.state == "pending")
+    """Return the undecided proposals for the agent's files, oldest first, without working out which are deferred."""
+    query = select(Proposal).where(Proposal.changes_memory_of(agent), Proposal.state == "pending")
     return list(session.scalars(query.order_by(Proposal.id)))
 
 
@@ -80,7 +86,7 @@ def with_status(
         inbox = ranking.inbox(session, agent)
         wanted = [proposal for proposal in inbox.shown + inbox.deferred if proposal.status in statuses]
     matches = or_(Proposal.state.in_(statuses), Proposal.id.in_([proposal.id for proposal in wanted]))
-    query = select(Proposal).where(Proposal.agent_id == agent.id, matches)
+    query = select(Proposal).where(Proposal.is_listed_by(agent), matches)
     if before:
         query = query.where(Proposal.id < before)
     return list(session.scalars(query.order_by(Proposal.id.desc()).limit(limit)))[::-1]
@@ -88,11 +94,17 @@ def with_status(
 
 def find(session: Session, agent: Agent, proposal_id: int) -> Proposal:
     """Return one of the agent's proposals, with its status worked out."""
-    proposal = session.get(Proposal, proposal_id) if 0 < proposal_id < 2**31 else None
-    if proposal is None or proposal.agent_id != agent.id:
-        raise NotFound(f"The agent {agent.name!r} has no proposal {proposal_id}.", SeeList("all proposals"))
+    proposal = stored(session, agent, proposal_id)
     if proposal.state == "pending":
         ranking.inbox(session, agent)
+    return proposal
+
+
+def stored(session: Session, agent: Agent, proposal_id: int) -> Proposal:
+    """Return one of the agent's proposals, without working out whether it is deferred."""
+    proposal = session.get(Proposal, proposal_id) if 0 < proposal_id < 2**31 else None
+    if proposal is None or not (proposal.is_personal if agent.is_person else proposal.agent_id == agent.id):
+        raise NotFound(f"The agent {agent.name!r} has no proposal {proposal_id}.", SeeList("all proposals"))
     return proposal
 
 
@@ -137,12 +149,20 @@ def join(session: Session, proposal: Proposal, evidence: Iterable[Lesson]) -> No
 
 
 def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
-    """Set a proposal's edits, and work out its diff and its change in size against `files`."""
+    """Set a proposal's edits, and work out its scope, its diff and its change in size against `files`."""
     after = apply(files, edits)
     proposal.edits, proposal.diff = edits, diff(files, after)
+    proposal.scope = scope_of(edits, after)
     paths = {edit.path for edit in (edits[1:] if proposal.kind == "move" else edits)}
     paths = {path for path in paths if role(path) != "guard"}  # No model loads a guard.
     proposal.growth = sum(tokens(after.get(path, "")) - tokens(files.get(path, "")) for path in paths)
+
+
+def replace_edits(session: Session, proposal: Proposal, edits: list[Edit], files: Files) -> None:
+    """Give a pending proposal other edits, which change no entry that another proposal claims."""
+    set_edits(proposal, edits, files)
+    session.execute(delete(Claim).where(Claim.proposal_id == proposal.id))
+    _claim(session, proposal)
 
 
 def close(session: Session, proposal: Proposal, state: ProposalState, why: str = "", by: str | None = None) -> None:
@@ -159,14 +179,14 @@ def close(session: Session, proposal: Proposal, state: ProposalState, why: str =
             lessons.drop(lesson, f"proposal {proposal.id} was {state}")
 
 
-def reopen(session: Session, proposal: Proposal, fitting: Files, files: Files) -> None:
+def reopen(session: Session, agent: Agent, proposal: Proposal, fitting: Files, files: Files) -> None:
     """Make a closed proposal pending again. Its edits were made for the files `fitting`, and the memory is `files`.
 
     Raises EditError, and changes nothing, if it does not apply to them.
     """
     edits = _carried_over(proposal, fitting, files)
     named = set(named_entries(edits))
-    for other in pending(session, session.get_one(Agent, proposal.agent_id)):
+    for other in pending(session, agent):
         if other.edits == edits or not named.isdisjoint(named_entries(other.edits)):
             raise EditError(f"Proposal {other.id} changes the same. Decide that one first.")
     if apply(files, edits) == files:
@@ -190,7 +210,7 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
         )
 
     why = "a chat model has looked at this again"
-    for proposal in pending(session, agent):
+    for proposal in with_status(session, agent, PENDING):
         is_from_conversations = proposal.kind not in VERBATIM and not proposal.places
         if proposal.engine == BUILTIN and is_from_conversations and all(map(is_read_again, proposal.lessons)):
             close(session, proposal, "withdrawn", why)
@@ -205,7 +225,8 @@ def rebase_pending(
 
     Those `next_in_line` are about to be approved, so their diffs are not worked out for each step on the way.
     """
-    session.execute(delete(Claim).where(Claim.agent_id == agent.id))
+    own = select(Proposal.id).where(Proposal.changes_memory_of(agent))
+    session.execute(delete(Claim).where(Claim.proposal_id.in_(own)))
     claimed: set[Ref] = set()
     withdrawn = []
     for proposal in pending(session, agent):

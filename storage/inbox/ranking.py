@@ -23,7 +23,7 @@ class Inbox:
 def inbox(session: Session, agent: Agent) -> Inbox:
     """Load and rank the pending proposals, and set `is_deferred` on them and on their lessons. Writes nothing."""
     limit = session.get_one(Agent, agent.id).inbox_limit
-    pending = select(Proposal).where(Proposal.agent_id == agent.id, Proposal.state == "pending")
+    pending = select(Proposal).where(Proposal.is_listed_by(agent), Proposal.state == "pending")
     ranked = sorted(session.scalars(pending.order_by(Proposal.id)), key=_worth, reverse=True)
     for place, proposal in enumerate(ranked):
         proposal.is_deferred = place >= limit

@@ -26,7 +26,8 @@ def regression_set(session: Session, agent: Agent) -> list[tuple[int, Probe]]:
     A probe follows its rule through compaction, and ends when the rule is replaced or retired.
     """
     found: list[tuple[int, Probe]] = []
-    for proposal in sorted(proposals.with_status(session, agent, ["approved"]), key=lambda p: (p.decided_at, p.id)):
+    approved = (p for p in proposals.with_status(session, agent, ["approved"]) if p.is_personal == agent.is_person)
+    for proposal in sorted(approved, key=lambda p: (p.decided_at, p.id)):
         own = [one.probe for one in proposal.replay if one.probe.passes(one.new)]
         if proposal.first_wording:
             own = [replace(probe, rule=wording(proposal.edits)) for probe in own]

@@ -18,7 +18,7 @@ _MAY_RETURN_FOR = timedelta(days=90)
 
 def reopen(session: Session, agent: Agent, proposal: Proposal, files: Files) -> None:
     """Make a closed proposal pending again. Raises EditError if it no longer applies to the memory's `files`."""
-    proposals.reopen(session, proposal, _files_that_fit(session, agent, proposal, files), files)
+    proposals.reopen(session, agent, proposal, _files_that_fit(session, agent, proposal, files), files)
 
 
 def mark_displaced(withdrawn: list[Proposal], revision: int) -> None:
@@ -30,7 +30,7 @@ def mark_displaced(withdrawn: list[Proposal], revision: int) -> None:
 def bring_back_displaced(session: Session, agent: Agent, files: Files) -> None:
     """Reopen the proposals that a change of the memory withdrew and that apply again, as after a visit to a branch."""
     query = select(Proposal).where(
-        Proposal.agent_id == agent.id,
+        Proposal.changes_memory_of(agent),
         Proposal.fits_revision.is_not(None),
         Proposal.decided_at > now() - _MAY_RETURN_FOR,
     )
@@ -41,7 +41,7 @@ def bring_back_displaced(session: Session, agent: Agent, files: Files) -> None:
             continue
         dropped = [lesson.why for lesson in proposal.lessons if lesson.state == "dropped"]
         with suppress(EditError):
-            proposals.reopen(session, proposal, revisions.files_of(session, revision.digests), files)
+            proposals.reopen(session, agent, proposal, revisions.files_of(session, revision.digests), files)
             if dropped:
                 proposal.faults = [*proposal.faults, f"While it was withdrawn, its lesson was dropped: {dropped[0]}."]
 

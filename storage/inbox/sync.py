@@ -14,7 +14,7 @@ from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.history.snapshot import snapshot
-from memcurator.storage.inbox import arrivals, commit, proposals, reopening
+from memcurator.storage.inbox import arrivals, commit, person, proposals, reopening
 from memcurator.storage.memory.conflicts import conflicted
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.folder import read_memory
@@ -26,7 +26,7 @@ def locked_memory(db: Database, agent: Agent) -> Iterator[Memory]:
     """Take the agent's lock, sync its memory, and hold the lock while the caller works on that memory."""
     with db.lock(f"memory-{agent.id}"):
         with span("memory.read"):
-            memory = _sync_folder(db, agent, Path(agent.folder)) if agent.folder else snapshot(db, agent)
+            memory = _sync_files(db, agent) if agent.folder or agent.is_person else snapshot(db, agent)
         yield memory
 
 
@@ -39,6 +39,16 @@ def sync_memory(db: Database, agent: Agent) -> Memory:
         return memory
 
 
+@contextmanager
+def locked_personal_files(db: Database, is_needed: bool) -> Iterator[Files]:
+    """Lock and sync the person's files, where they are needed. A project's lock is always taken first."""
+    if not is_needed:
+        yield {}
+        return
+    with locked_memory(db, person.agent_of(db)) as memory:
+        yield memory.files
+
+
 def replace_hosted(db: Database, agent: Agent, files: Files, *, by: str, seen: int) -> None:
     """Replace a hosted agent's files, as an outside edit. `seen` is the revision that the person compared them with."""
     with locked_memory(db, agent) as memory, db.transaction() as session:
@@ -48,9 +58,9 @@ def replace_hosted(db: Database, agent: Agent, files: Files, *, by: str, seen: i
         tool_approval.approve(session, agent, Memory(files))
 
 
-def _sync_folder(db: Database, agent: Agent, folder: Path) -> Memory:
-    commit.recover(db, agent, folder)
-    memory = read_memory(folder)
+def _sync_files(db: Database, agent: Agent) -> Memory:
+    commit.recover(db, agent)
+    memory = read_memory(Path(agent.folder)) if agent.folder else person.read_memory(db, agent)
     with db.transaction() as session:
         latest = revisions.latest(session, agent)
         if latest is None:

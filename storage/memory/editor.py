@@ -1,5 +1,6 @@
 """Applies typed edits to Markdown files, and leaves every other byte as it was."""
 
+import posixpath
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -55,7 +56,8 @@ def apply_as_named(files: Files, edits: Iterable[Edit]) -> dict[str, str]:
             if _locked_texts(old) != _locked_texts(parse(path, result.get(path, ""))):
                 raise EditError(f"The edit would change a block of {path} that is marked to be kept.")
         else:
-            result[path] = _Editor(parse(path, files.get(path, ""))).apply(own)
+            start = own[0].start if isinstance(own[0], Append) else ""
+            result[path] = _Editor(parse(path, files.get(path, start))).apply(own)
     return result
 
 
@@ -135,7 +137,7 @@ class _Editor:
                 self._plan_insert(self._find(edit.after) if edit.after else None, edit.text, edit.marker)
             case Append():
                 self._plan_append(edit)
-            case Import() if edit.target not in imports(self.document):
+            case Import() if posixpath.join(posixpath.dirname(edit.path), edit.target) not in imports(self.document):
                 self.tail.append(_Block(f"@{edit.target}"))
             case Create() | Rewrite():
                 raise EditError(f"{edit.path} cannot be both created and edited.")

@@ -25,6 +25,8 @@ class Append:
     path: str
     heading: Ref | None
     text: str
+    start: str = ""
+    """What the file starts with if it has to be made, such as front matter."""
     op: Literal["append"] = "append"
 
 
@@ -120,12 +122,14 @@ def wording(edits: Iterable[Edit]) -> str:
 
 
 def reworded(edits: Iterable[Edit], text: str) -> list[Edit]:
-    """Return the edits with `text` in place of their first new text."""
+    """Return the edits with `text` in place of their first new text, in each file that gets it."""
     result = list(edits)
     if not text.strip():
         raise EditError("The new text is empty. Give some, or reject the proposal.")
+    if not any(isinstance(edit, Worded) and edit.text is not None for edit in result):
+        raise EditError("This proposal only removes text, so there is nothing to reword. Approve or reject it.")
+    old = wording(result)
     for at, edit in enumerate(result):
-        if isinstance(edit, Worded) and edit.text is not None:
+        if isinstance(edit, Worded) and edit.text == old:
             result[at] = replace(edit, text=text.strip() + ("\n" if isinstance(edit, Create | Rewrite) else ""))
-            return result
-    raise EditError("This proposal only removes text, so there is nothing to reword. Approve or reject it.")
+    return result

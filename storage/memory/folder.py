@@ -10,7 +10,7 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import RelinkFolder
 from memcurator.storage.memory import generated
 from memcurator.storage.memory.entries import parse
-from memcurator.storage.memory.harnesses import HARNESSES, PROJECT_FOLDERS, RULE_FOLDERS, Harness
+from memcurator.storage.memory.harnesses import HARNESSES, LOCAL_FILE, PROJECT_FOLDERS, RULE_FOLDERS, Harness
 from memcurator.storage.memory.layout import Memory, imports, role
 
 MAX_FILE_BYTES = 4 * 2**20
@@ -42,6 +42,8 @@ def read_memory(folder: Path, *, nested: bool = True) -> Memory:
         real = Path(os.path.realpath(folder / path))
         if not real.is_file() or not real.name.lower().endswith(_ENDINGS):
             continue
+        if real.name == LOCAL_FILE or path.startswith("~/"):
+            continue  # It is the person's own, even where a shared file imports it.
         if real.is_relative_to(folder):
             own = real.relative_to(folder).as_posix()
         elif role(path) == "instructions" and real.suffix.lower() == ".md":
@@ -203,3 +205,14 @@ def _memory_paths(folder: Path, nested: bool) -> Iterator[str]:
         if not nested and not prefix:
             folders[:] = [name for name in folders if name in _HIDDEN_FOLDERS or name.lower() in _OWN_FOLDERS]
         yield from (prefix + name for name in names if name.lower().endswith(_ENDINGS) and role(prefix + name))
+
+
+def is_searched(folder: Path, below: str) -> bool:
+    """Say whether `read_memory` would find an instruction file in this subfolder."""
+    parts = Path(below).parts
+    for depth, name in enumerate(parts, 1):
+        place = folder.joinpath(*parts[:depth])
+        is_foreign = place.is_symlink() or (place / ".git").exists() or (place / "pyvenv.cfg").exists()
+        if name.startswith(".") or name in _NOT_OURS or is_foreign or not place.is_dir():
+            return False
+    return bool(parts)

@@ -12,6 +12,8 @@ SHARED_SKILLS = f"{SHARED_FOLDER}/skills"
 """The skills folder that most harnesses read, both in a project and in the person's home folder."""
 INDEX_FILE = "MEMORY.md"
 """The main file of a memory folder that a harness writes by itself."""
+LOCAL_FILE = "CLAUDE.local.md"
+"""One person's rules for one project. Codex's AGENTS.override.md is not its like: it hides the project's own file."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Harness:
     """The rule folders that it loads. A new rule file goes to the first."""
     loads_one_file: bool = False
     """Whether it loads only the first instruction file that exists, and follows no import."""
+    loads_local_file: bool = False
+    """Whether it loads the person's `LOCAL_FILE` beside the project's files."""
     project_folder: str | None = None
     """Its own folder, where that may hold memory."""
     skills: str = SHARED_SKILLS
@@ -92,6 +96,10 @@ class Harness:
     """Whether the variable names the folder above its home folder."""
     transcripts: tuple[str, ...]
     """The folders or files that hold its conversations, relative to its home folder."""
+    personal_files: tuple[str, ...] = ()
+    """Where it looks for the person's file for all projects, best first. Relative to its home folder, or to `~`."""
+    personal_rules: str | None = None
+    """The folder in its home folder that holds more of the person's rules."""
     settings_name: str = ""
     """The file in its home folder that holds its hooks. Without one, `memcurator setup` does not offer it."""
     hook_timeout: int = 3
@@ -138,6 +146,7 @@ CLAUDE_CODE = Harness(
     needs_import=True,
     lone_shared_unless=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
     rule_folders=(CLAUDE_RULES,),
+    loads_local_file=True,
     project_folder=".claude",
     skills=".claude/skills",
     subagent_file=".claude/agents/{}.md",
@@ -150,6 +159,8 @@ CLAUDE_CODE = Harness(
     ),
     home_variable="CLAUDE_CONFIG_DIR",
     home_name=".claude",
+    personal_files=("CLAUDE.md",),
+    personal_rules="rules",
     transcripts=("projects",),
     settings_name="settings.json",
     guard_events=(("PreToolUse", "Bash|Edit|MultiEdit|Write|NotebookEdit"), ("Stop", "")),
@@ -164,6 +175,7 @@ CODEX = Harness(
     limits=(SizeLimit(32 * 1024, "bytes", "the rest is dropped"),),
     home_variable="CODEX_HOME",
     home_name=".codex",
+    personal_files=("AGENTS.override.md", SHARED_FILE),
     transcripts=("sessions", "archived_sessions"),
     settings_name="hooks.json",
     hook_timeout=3,  # Seconds. It allows no more at the end of a session.
@@ -180,6 +192,7 @@ GEMINI_CLI = Harness(
     needs_import=True,
     home_variable="GEMINI_CLI_HOME",
     home_name=".gemini",
+    personal_files=("GEMINI.md",),
     variable_names_parent=True,
     transcripts=("tmp",),
     settings_name="settings.json",
@@ -196,6 +209,7 @@ DEEP_AGENTS_CLI = Harness(
     subagent_file=".deepagents/agents/{}/AGENTS.md",
     home_variable="DEEPAGENTS_HOME",
     home_name=".deepagents",
+    personal_files=("agent/AGENTS.md",),
     transcripts=(".state/sessions.db",),
     settings_name="hooks.json",
     after_setup="Start the Deep Agents CLI anew. `/remember` then runs this skill in place of its own.",
@@ -211,6 +225,7 @@ OPENCODE = Harness(
     ),
     home_variable="XDG_DATA_HOME",
     home_name=".local/share/opencode",
+    personal_files=("~/.config/opencode/AGENTS.md",),
     variable_names_parent=True,
     transcripts=("opencode.db",),
 )
@@ -222,6 +237,7 @@ COPILOT_CLI = Harness(
     rule_folders=(COPILOT_RULES, CLAUDE_RULES),
     home_variable="COPILOT_HOME",
     home_name=".copilot",
+    personal_files=("copilot-instructions.md",),
     transcripts=("session-state",),
 )
 QWEN_CODE = Harness(
@@ -231,6 +247,7 @@ QWEN_CODE = Harness(
     instruction_files=(SHARED_FILE, "QWEN.md"),
     home_variable="QWEN_HOME",
     home_name=".qwen",
+    personal_files=("QWEN.md",),
     transcripts=("projects",),
 )
 PI = Harness(
@@ -242,6 +259,7 @@ PI = Harness(
     command_folders=("{}/prompts", ".pi/prompts"),
     home_variable="PI_CODING_AGENT_DIR",
     home_name=".pi/agent",
+    personal_files=(SHARED_FILE,),
     transcripts=("sessions",),
 )
 CURSOR = Harness(

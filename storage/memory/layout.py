@@ -122,7 +122,12 @@ class Memory:
         """
         roots = [path for path in self._with_role("instructions") if path.lower() != INDEX_FILE.lower()]
         roots += [path for path in self._with_role("rule") if self.reach(path).is_always]
-        return self.with_imports([self.aliases.get(path, path) for path in roots] or self._existing([INDEX_FILE]))
+        shared = self.with_imports([self.aliases.get(path, path) for path in roots] or self._existing([INDEX_FILE]))
+        return list(dict.fromkeys(shared + sorted(filter(is_personal, self.files))))
+
+    def shared(self) -> "Memory":
+        """Return the memory without the person's own files, which only a curation sets beside a project's."""
+        return replace(self, files={path: text for path, text in self.files.items() if not is_personal(path)})
 
     def instructions(self) -> list[str]:
         """Return every top-level instruction file, and the files that they import. An agent's own jobs load these."""
@@ -195,10 +200,15 @@ class Memory:
         return [path for name in names if (path := self.named(name))]
 
 
+def is_personal(path: str) -> bool:
+    """Say whether a path names one of the person's own files. Those alone are not relative to a project."""
+    return path.startswith(("~/", "/"))
+
+
 @lru_cache(maxsize=4096)
 def role(path: str) -> Role | None:
     """Return what kind of memory file a path is. None means that it is memory only if another file imports it."""
-    if path != posixpath.normpath(path) or path.startswith(("/", "../")) or re.search(r"[\\\x00-\x1f]", path):
+    if path != posixpath.normpath(path) or path.startswith(("/", "~/", "../")) or re.search(r"[\\\x00-\x1f]", path):
         return None
     return next((name for name, pattern in _ROLES.items() if re.fullmatch(pattern, path, re.IGNORECASE)), None)
 

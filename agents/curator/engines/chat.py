@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import groupby
+from pathlib import PurePosixPath
 
 from memcurator.agents.curator import entries_shown
 from memcurator.agents.curator.engines.excerpts import labelled
@@ -15,8 +16,10 @@ from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import shorten, tokens
 from memcurator.storage.database.tables import CHAT, Lesson, Proposal
 from memcurator.storage.inbox import evidence
+from memcurator.storage.memory import personal
 from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.entries import Entry
+from memcurator.storage.memory.layout import is_personal
 
 _REPAIR_ROOM = 1500
 """Tokens of the memory that a repair is shown, besides the entries that the failed operations name."""
@@ -86,8 +89,14 @@ def _render(view: View, entries: Collection[Entry], lessons: Collection[Lesson])
     else:
         yield "MEMORY\n" if view.is_whole and len(numbered) == len(view.entries) else "MEMORY (in part)\n"
     for path, own in groupby(numbered, key=lambda pair: pair[1].ref.path):
-        yield f"\nFILE {path} ({'always loaded' if path in always else _when_loaded(view, path)})\n"
+        if is_personal(path):
+            where = "this project" if personal.is_local(path) else "all projects"
+            yield f"\nFILE {PurePosixPath(path).name} (the person's own, for {where})\n"
+        else:
+            yield f"\nFILE {path} ({'always loaded' if path in always else _when_loaded(view, path)})\n"
         yield from (labelled(str(place), _entry(view, entry)) for place, entry in own)
+    if lessons and view.setting.harnesses:
+        yield "\nThis is a coding agent's project, so rules have scopes.\n"
     yield "\nLESSONS\n" if lessons else "\nThere are no lessons.\n"
     for place, lesson in enumerate(view.lessons, 1):
         if lesson in lessons:
@@ -97,6 +106,9 @@ def _render(view: View, entries: Collection[Entry], lessons: Collection[Lesson])
             yield f"\n{heading}\n"
         for place, proposal in enumerate(listed[:PROPOSALS_SHOWN], 1):
             yield labelled(f"{letter}{place}", _proposal(proposal))
+    if view.habits:
+        yield "\nTHE PERSON'S HABITS IN OTHER PROJECTS\n"
+    yield from (labelled("habit", shorten(habit.gist, 300)) for habit in view.habits[:PROPOSALS_SHOWN])
     if view.reworded:
         yield "\nREWORDED BY THE OWNER\n"
     yield from (labelled("was", f"{one.first_wording}\nbecame: {wording(one.edits)}") for one in view.reworded)

@@ -4,8 +4,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator.propose import KNOWN
+from memcurator.agents.curator.verify.scope import ANOTHER_PERSON
 from memcurator.storage.database.tables import Agent, Lesson, Proposal, Sighting, Theme
 from memcurator.storage.inbox import evidence
+from memcurator.storage.inbox.scoping import is_habit
 
 _FEWEST_BREACHES = 2
 """In conversations, of a rule that the memory states."""
@@ -31,13 +33,15 @@ def mark_seen(session: Session, themes: list[Theme]) -> None:
 
 def proposals_for(session: Session, theme: Theme) -> list[Proposal]:
     """Return the guard proposals that rest on a theme."""
-    query = select(Proposal).where(Proposal.sightings.any(Sighting.theme_id == theme.id))
+    query = select(Proposal).where(Proposal.kind == "guard", Proposal.sightings.any(Sighting.theme_id == theme.id))
     return list(session.scalars(query.order_by(Proposal.id)))
 
 
 def needs_guard(session: Session, theme: Theme) -> bool:
     """Say whether a theme keeps being broken and has no guard. After a refused guard, only later breaches count."""
     sightings = theme.sightings
+    if _is_about_one_person(session, theme):
+        return False
     for proposal in proposals_for(session, theme):
         if proposal.state in ("pending", "approved"):
             return False
@@ -51,6 +55,13 @@ def needs_guard(session: Session, theme: Theme) -> bool:
         if _conversations(_while_stated(sightings, lesson, taught)) >= _FEWEST_BREACHES:
             return True
     return _conversations([one for one in sightings if one.kind == "correction"]) >= _FEWEST_CORRECTIONS
+
+
+def _is_about_one_person(session: Session, theme: Theme) -> bool:
+    """Say whether a theme was taken for one person's habit. A guard would hold the whole team to it."""
+    taught = [session.get_one(Lesson, one.lesson_id) for one in theme.sightings if one.lesson_id]
+    made = [session.get_one(Proposal, lesson.proposal_id) for lesson in taught if lesson.proposal_id]
+    return any(lesson.why == ANOTHER_PERSON for lesson in taught) or any(p.is_personal or is_habit(p) for p in made)
 
 
 def _while_stated(sightings: list[Sighting], lesson: Lesson, taught: Proposal | None) -> list[Sighting]:

@@ -17,7 +17,7 @@ from memcurator.storage.base.redaction import REDACTED, find_secrets
 from memcurator.storage.base.text import is_invisible
 from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import Edit, EditError, Worded
-from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.layout import Memory, is_personal
 
 # Run by a harness when it loads the file, or hidden from a reader of the rendered page.
 _ACTIVE = re.compile(r"!`|<!--|(?<![^\s(])@[\w~./-]+\.\w+|!\[[^\]]*\]\(|<(?:script|img|iframe)\b", re.IGNORECASE)
@@ -28,8 +28,12 @@ _SHARED_ACCOUNTS = {"user", "runner", "ubuntu", "node", "app", "dev", "admin", "
 
 def is_plain(text: str) -> bool:
     """Say whether a text is one line of prose, with nothing in it that would need checking."""
-    is_odd = _ACTIVE.search(text) or find_secrets(text) or words.addresses(text) or any(map(is_invisible, text))
-    return bool(text.strip()) and "\n" not in text and not is_odd
+    return bool(text.strip()) and "\n" not in text and is_inert(text) and not words.addresses(text)
+
+
+def is_inert(text: str) -> bool:
+    """Say whether a text holds no secret, and nothing that runs, loads or hides something."""
+    return not (_ACTIVE.search(text) or find_secrets(text) or any(map(is_invisible, text)))
 
 
 def leaves_folder(edits: list[Edit], memory: Memory) -> Iterator[str]:
@@ -111,11 +115,13 @@ def _inert(change: Resolved, view: View) -> Iterator[Fault]:
 
 def _impersonal(change: Resolved, view: View) -> Iterator[Fault]:
     """Find a home folder or an account name, which is true of one person and has no place in a shared file."""
+    if is_personal(change.edits[0].path):
+        return
     folders = [place.conversation.cwd or "" for place in evidence.of_lessons(change.lessons).places]
     accounts = {name for folder in folders for name in _HOME.findall(folder)} - _SHARED_ACCOUNTS
     found = {name for name in accounts if re.search(rf"(?<![\w-]){re.escape(name)}(?![\w])", change.text)}
     found |= set(_HOME.findall(change.text)) - _SHARED_ACCOUNTS
-    known = "\n".join(view.memory.files.values())
+    known = "\n".join(view.memory.shared().files.values())
     if new := [name for name in found if name not in known]:
         yield f"{listed(new)} is one person's account name, which does not belong in a shared file."
 

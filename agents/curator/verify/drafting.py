@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from memcurator.agents.curator.plan import Correction, Operation
+from memcurator.agents.curator.verify import scope
 from memcurator.agents.curator.view import View, pick
 from memcurator.storage.database.tables import TAUGHT, Lesson
-from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Import, Insert, Remove, Replace
+from memcurator.storage.memory import scopes
+from memcurator.storage.memory.edits import Append, Create, Edit, EditError, Insert, Remove, Replace
 from memcurator.storage.memory.entries import MARKER, Entry, Ref, parse, title
 from memcurator.storage.memory.harnesses import BY_FORMAT, OWN_FILES
-from memcurator.storage.memory.layout import Memory, role
+from memcurator.storage.memory.layout import Memory, is_personal, role
 from memcurator.storage.memory.rule_files import folder_of
 from memcurator.storage.memory.validation import skill_text
 
 _FEWEST_ENTRIES = {"add": 0, "replace": 1, "retire": 1, "merge": 2, "generalize": 2, "condense": 1}
-_FIRST_HEADING = "# Agent instructions"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Resolved:
     entries: list[Entry]
     lessons: list[Lesson]
     edits: list[Edit]
+    is_personal: bool = False
+    """Whether it is about one person, even if there is no file for that."""
+    lacks_file: str = ""
+    """Why a personal rule would go to a shared file."""
 
 
 def resolve(operation: Operation, view: View) -> Resolved:
@@ -43,9 +48,11 @@ def resolve(operation: Operation, view: View) -> Resolved:
     if (operation.kind == "condense") != view.condenses:
         raise EditError(f"A {operation.kind} was not asked for.")
     harness = lessons[-1].conversation.format if lessons else ""
+    lacks_file = ""
     if operation.kind == "add":
-        edits = _addition(operation, text, view, harness)
+        edits, lacks_file = _scoped_addition(operation, text, lessons, view, harness)
     else:
+        scope.check_change(operation, entries, lessons, view)
         if fixed := next((entry for entry in entries if not entry.is_content), None):
             raise EditError(f"{fixed.text[:60]!r} is a heading or other structure, not a rule.")
         edits = [Remove(entry.ref) for entry in entries]
@@ -54,14 +61,38 @@ def resolve(operation: Operation, view: View) -> Resolved:
         if [entry.text for entry in entries] == [text]:
             raise EditError("It changes nothing.")
     for taught_in in sorted(OWN_FILES.keys() & {lesson.conversation.format for lesson in lessons}):
-        edits += _bridge(view.memory, edits, taught_in)
-    return Resolved(operation, text, entries, lessons, edits)
+        edits += scopes.bridge(view.memory, edits, taught_in)
+    is_own = bool(lacks_file) or is_personal(edits[0].path)
+    return Resolved(operation, text, entries, lessons, edits, is_own, lacks_file)
 
 
 def _without_marker(text: str) -> str:
     text = text.replace("\r\n", "\n").strip()
     entries = parse("", text).entries
     return entries[0].text if len(entries) == 1 and MARKER.match(text) else text
+
+
+def _scoped_addition(
+    operation: Operation, text: str, lessons: list[Lesson], view: View, harness: str
+) -> tuple[list[Edit], str]:
+    """Return the edits that add a text in its scope, and why a personal one has no file, if so.
+
+    Where a scope has no file, the text goes to the project's.
+    """
+    place = operation.after or operation.under
+    anchor = pick(view.entries, place, "entry") if place else None
+    wanted = scope.of_addition(operation, anchor, lessons, view)
+    if wanted == "project":
+        return _addition(operation, text, view, harness), ""
+    try:
+        edits = scopes.addition(wanted, text, view.memory, view.setting, operation.pattern or "")
+    except EditError as error:
+        if wanted == "path":
+            return _addition(operation, text, view, harness), ""
+        return scopes.addition("project", text, view.memory, view.setting), str(error)
+    if anchor and anchor.kind == "heading" and [anchor.ref.path] == [edit.path for edit in edits]:
+        return [Append(anchor.ref.path, anchor.ref, text)], ""
+    return edits, ""
 
 
 def _addition(operation: Operation, text: str, view: View, harness: str) -> list[Edit]:
@@ -90,7 +121,7 @@ def _addition(operation: Operation, text: str, view: View, harness: str) -> list
             raise EditError("tools.json starts programs, so the curator never edits it.")
         if role(path) == "guard":
             raise EditError(f"{path} is a guard, and holds no text.")
-        return [Append(path, _heading(memory, path, heading), text)]
+        return [Append(path, scopes.heading_in(memory, path, heading), text)]
     return _new_file(operation, path, memory, harness)
 
 
@@ -101,19 +132,6 @@ def _is_unseen(memory: Memory, path: str, harness: str) -> bool:
     if role(path) == "rule" and harness in BY_FORMAT:
         return folder_of(path) not in BY_FORMAT[harness].rule_folders
     return role(path) == "instructions"
-
-
-def _heading(memory: Memory, path: str, wanted: str | None) -> Ref | None:
-    """Return the heading with these words, or one to make at the level of the file's sections. By default, the last."""
-    document = parse(path, memory.files.get(path, ""))
-    headings = [heading for heading in document.headings if not heading.locked]
-    if not wanted or not (words := title(wanted.strip())):
-        if not document.entries:
-            return Ref(path, _FIRST_HEADING)
-        return headings[-1].ref if headings else None
-    level = min((heading.level for heading in headings[1:]), default=2)
-    same = (heading.ref for heading in headings if title(heading.text).casefold() == words.casefold())
-    return next(same, Ref(path, f"{'#' * level} {words}"))
 
 
 def _new_file(operation: Operation, path: str, memory: Memory, harness: str) -> list[Edit]:
@@ -132,14 +150,5 @@ def _new_file(operation: Operation, path: str, memory: Memory, harness: str) -> 
         return [Create(f"{folder}/{name}/SKILL.md", skill_text(name, description, body))]
     # No harness loads a knowledge file unasked.
     main = memory.main_file(harness)
-    pointer = Append(main, _heading(memory, main, None), f"`{path}`: {description}")
+    pointer = Append(main, scopes.heading_in(memory, main, None), f"`{path}`: {description}")
     return [Append(path, Ref(path, heading), _without_marker(body)), pointer]
-
-
-def _bridge(memory: Memory, edits: list[Edit], harness: str) -> list[Edit]:
-    """Return the import that a harness needs to load the edited main file, if it loads nothing yet."""
-    if memory.reads_lone_shared(harness):
-        return []
-    shared = memory.main_file(harness)
-    is_unloaded = not memory.loaded_by(harness) and any(edit.path == shared for edit in edits)
-    return [Import(OWN_FILES[harness], shared)] if is_unloaded else []

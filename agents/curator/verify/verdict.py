@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from memcurator.agents.curator.plan import NEEDS_SECOND, OVERRULED, Correction, Plan, Suspicion
-from memcurator.agents.curator.verify import checks
+from memcurator.agents.curator.verify import checks, scope
 from memcurator.agents.curator.verify.drafting import Resolved, resolve
 from memcurator.agents.curator.verify.faults import Doubt, Fault
 from memcurator.agents.curator.view import View
@@ -13,9 +13,11 @@ from memcurator.storage.base.text import shorten
 from memcurator.storage.database.tables import TAUGHT, Lesson, Proposal, ProposalKind
 from memcurator.storage.inbox import evidence
 from memcurator.storage.inbox.proposals import Draft, skill_body
+from memcurator.storage.inbox.scoping import NO_OWN_FILE
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Create, Edit, EditError, named_entries, wording
 from memcurator.storage.memory.entries import Ref, parse
+from memcurator.storage.memory.layout import is_personal
 from memcurator.storage.memory.validation import new_problems
 
 # A draft of several operations takes the most drastic kind, which decides how it is replayed and approved.
@@ -60,6 +62,12 @@ def verify(plan: Plan, view: View, *, will_replay: bool) -> Verdict:
             verdict.waiting.update({lesson.id: redact(f"no valid proposal came of it: {error}") for lesson in cited})
         if any(not (will_replay and isinstance(fault, Doubt)) for fault in faults):
             verdict.faults[index] = [fault.text if isinstance(fault, Doubt) else fault for fault in faults]
+    for draft in verdict.drafts:
+        draft.faults = [scope.without_personal(fault, view) for fault in draft.faults]
+        draft.doubts = [scope.without_personal(doubt, view) for doubt in draft.doubts]
+        if not draft.is_personal:
+            draft.reason = scope.without_personal(draft.reason, view)
+    verdict.waiting = {key: scope.without_personal(why, view) for key, why in verdict.waiting.items()}
     return verdict
 
 
@@ -83,6 +91,9 @@ def _weigh_pending(plan: Plan, view: View, verdict: Verdict) -> None:
 def _is_wanted(change: Resolved, view: View, verdict: Verdict) -> bool:
     """Say whether a change should become a draft. If not, the verdict records what becomes of its lessons."""
     if change.lessons and all(verdict.dropped.get(lesson.id) == OVERRULED for lesson in change.lessons):
+        return False
+    if change.is_personal and scope.is_anothers(change.lessons, view):
+        verdict.dropped.update({lesson.id: scope.ANOTHER_PERSON for lesson in change.lessons})
         return False
     if repeated := _repeated(change, view, verdict):
         verdict.supported.append((repeated, change.lessons))
@@ -133,6 +144,8 @@ def _draft(change: Resolved, index: int, view: View, taken: set[Ref], verdict: V
     draft.doubts += [redact(fault.text) for fault in faults if isinstance(fault, Doubt)]
     if isinstance(change.operation, Correction):
         draft.places += change.operation.places
+    if change.lacks_file:
+        draft.faults.append(f"{NO_OWN_FILE} {change.lacks_file} Approve it for the project, or change its scope.")
     if isinstance(change.operation, Suspicion):
         draft.faults.append(change.operation.doubt)
     draft.notes += [note for note in checks.notes(change, view) if note not in draft.notes]
@@ -145,7 +158,12 @@ def _draft(change: Resolved, index: int, view: View, taken: set[Ref], verdict: V
 
 
 def _belong_together(draft: Draft, change: Resolved) -> bool:
-    """Say whether a change has a draft's purpose: it carries one of the same lessons, or creates the same skill."""
+    """Say whether a change has a draft's purpose: it carries one of the same lessons, or creates the same skill.
+
+    One draft changes one memory: the project's, or the person's.
+    """
+    if draft.is_personal != is_personal(change.edits[0].path):
+        return False
     created = [{edit.path for edit in edits if isinstance(edit, Create)} for edits in (draft.edits, change.edits)]
     return bool(set(draft.lessons) & set(change.lessons) or created[0] & created[1])
 

@@ -13,6 +13,7 @@ from memcurator.daemon.web.request_bodies import Body, Text, TheKey, Words
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.tables import INBOX, ProposalStatus
+from memcurator.storage.memory.scopes import Scope
 
 router = APIRouter(tags=["proposals"])
 
@@ -20,6 +21,11 @@ router = APIRouter(tags=["proposals"])
 class Approval(Body):
     text: Words | None = Field(None, description="Approve with this wording instead.")
     seen: str | None = Field(None, description="The `diff` that was shown. If it has changed, nothing is approved.")
+
+
+class ScopeChange(Body):
+    scope: Scope
+    pattern: Text = Field("", description="For the scope `path`: a folder, or a pattern.")
 
 
 class Rejection(Body):
@@ -34,7 +40,7 @@ def list_proposals(
     service: TheService,
     status: Annotated[tuple[ProposalStatus, ...], Query(description="May be repeated.")] = INBOX,
 ) -> Page[ProposalRecord]:
-    """List proposals, newest first. Only admins get those that change a JSON file, so a page may be short."""
+    """List proposals, newest first. Only admins get personal ones and those for a JSON file, so a page may be short."""
     memory.sync_if_here(service.db, agent)
     found = proposals.with_status(service.db, agent, status, before=paging.before, limit=paging.wanted)[::-1]
     page = paging.page(found, lambda proposal: proposal.id, ProposalRecord.of)
@@ -65,6 +71,16 @@ def approve_proposal(
         service.settings, service.db, agent, proposal, by=caller.name, text=asked.text, seen=seen, key=key
     )
     return ProposalRecord.of(approved)
+
+
+@router.post("/proposals/{proposal}/scope")
+def change_proposal_scope(
+    agent: AgentToReview, proposal: int, caller: TheCaller, service: TheService, body: ScopeChange
+) -> ProposalRecord:
+    """Change whom a proposal's rule is for. Nothing is written. Only an admin may choose the person."""
+    caller.require_for(proposals.get(service.db, agent, proposal))
+    caller.require_scope(body.scope)
+    return ProposalRecord.of(proposals.change_scope(service.db, agent, proposal, body.scope, body.pattern))
 
 
 @router.post("/proposals/{proposal}/reject")

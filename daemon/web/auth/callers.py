@@ -14,6 +14,7 @@ from memcurator.daemon.web.service import TheService
 from memcurator.storage.base.errors import NotFound
 from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.tables import Agent, Proposal, TokenRole
+from memcurator.storage.memory.scopes import PERSONAL, Scope
 
 _RANKS: dict[TokenRole, int] = {"submit": 1, "review": 2, "admin": 3}
 
@@ -46,7 +47,13 @@ class Caller:
         return self.has("admin") or not path.lower().endswith(".json")
 
     def may_decide(self, proposal: Proposal) -> bool:
-        return all(map(self.may_access_file, proposal.paths))
+        """Say whether the caller may see and decide a proposal. For personal ones, an admin stands for the person."""
+        return self.has("admin") if proposal.is_personal else all(map(self.may_access_file, proposal.paths))
+
+    def require_scope(self, scope: Scope) -> None:
+        """Refuse the request if only an admin may give a proposal this scope."""
+        if scope in PERSONAL:
+            self.require("admin")
 
     def require_for(self, proposal: Proposal) -> Proposal:
         """Return the proposal, or refuse the request if only an admin may see it."""

@@ -16,6 +16,7 @@ from memcurator.storage.base.errors import CuratorError, Stale
 from memcurator.storage.base.text import normalized
 from memcurator.storage.database.tables import Agent, Proposal
 from memcurator.storage.memory.edits import wording
+from memcurator.storage.memory.scopes import Scope
 
 router = APIRouter(prefix="/agents/{agent}/proposals")
 
@@ -34,8 +35,13 @@ class DecisionForm:
         """Return the proposals, or refuse the request if the caller may not decide one of them."""
         return [self.caller.require_for(found) for found in proposals.get_many(self.service.db, self.agent, ids)]
 
-    def carry_out(self, ids: list[int], decide: Callable[[], object], typed: str | None = None) -> Response:
-        """Decide, and go back. If that is refused, show the proposals as they are now, with what the person typed."""
+    def carry_out(
+        self, ids: list[int], decide: Callable[[], object], typed: str | None = None, *, done: str = "decided"
+    ) -> Response:
+        """Decide, and go back. If that is refused, show the proposals as they are now, with what the person typed.
+
+        `done` is the query field that tells the next page which proposals these were.
+        """
         db = self.service.db
         try:
             decide()
@@ -55,7 +61,7 @@ class DecisionForm:
                 back=own_address(self.back),
                 **error_values(self.request, error),
             )
-        return redirect(self.back, decided=",".join(map(str, ids)))
+        return redirect(self.back, **{done: ",".join(map(str, ids))})
 
 
 def _decision_form(
@@ -96,6 +102,17 @@ def approve_all(form: TheForm, proposal: Annotated[list[int], Form()], seen: Ann
     shown = {found.id: one for found, one in zip(form.load(proposal), seen, strict=False)}
     return form.carry_out(
         proposal, lambda: proposals.approve_shown(form.service.db, form.agent, shown, by=form.caller.name)
+    )
+
+
+@router.post("/{proposal}/scope")
+def change_scope(
+    form: TheForm, proposal: int, scope: Annotated[Scope, Form()], pattern: Annotated[Text, Form()] = ""
+) -> Response:
+    form.load([proposal])
+    form.caller.require_scope(scope)
+    return form.carry_out(
+        [proposal], lambda: proposals.change_scope(form.service.db, form.agent, proposal, scope, pattern), done="moved"
     )
 
 

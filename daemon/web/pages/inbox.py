@@ -38,6 +38,7 @@ def show_inbox(
     agent: Label | None = None,
     after: Label | None = None,
     decided: Annotated[str, Query(pattern=r"^(\d{1,9}(,\d{1,9})*)?$")] = "",
+    moved: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Response:
     found = overview(service.db, caller.agents, only=agent, after=after, limit=AGENTS_ON_A_PAGE)
     recent = [(proposal, name) for proposal, name in found.recent if caller.may_decide(proposal)]
@@ -51,6 +52,7 @@ def show_inbox(
         sections=[_section(one, caller) for one in found.inboxes],
         recent=recent,
         just=[(proposal, name) for proposal, name in just if caller.may_decide(proposal)],
+        moved=moved,
         paused=found.paused_jobs,
         has_agents=found.has_agents,
     )
@@ -68,5 +70,5 @@ def show_proposal(
 
 def _section(one: AgentInbox, caller: Caller) -> Section:
     allowed = [proposal for proposal in one.inbox.shown if caller.may_decide(proposal)]
-    for_admins = len(one.inbox.shown) - len(allowed)
+    for_admins = sum(proposal not in allowed and not proposal.is_personal for proposal in one.inbox.shown)
     return Section(one.agent, one.revision, allowed, len(one.inbox.deferred), for_admins)

@@ -22,8 +22,10 @@ from memcurator.storage.database.tables import INBOX, PENDING
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import evidence
 from memcurator.storage.inbox.approval import may_approve_in_bulk
+from memcurator.storage.inbox.scoping import has_choice
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.probes import summary
+from memcurator.storage.memory.scopes import LABELS
 from memcurator.storage.runs import agent_runs
 
 _ROOT = "/ui/"
@@ -46,7 +48,7 @@ def link(*parts: object, **query: object) -> str:
 
 def page(request: Request, name: str, status: int = 200, **values: object) -> Response:
     """Render a template as a response."""
-    here = request.url.remove_query_params("decided")
+    here = request.url.remove_query_params(["decided", "moved"])
     shared = {
         "visitor": getattr(request.state, "caller", None),
         "csrf": getattr(request.state, "csrf", ""),
@@ -121,8 +123,9 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"link": link, "INBOX": INBOX, "PENDING": PENDING, "OUTCOME_COLUMNS": outcomes.COLUMNS}
+_TEMPLATES.globals |= {"link": link, "INBOX": INBOX, "PENDING": PENDING, "OUTCOME_COLUMNS": outcomes.COLUMNS, "SCOPES": LABELS}
 _TEMPLATES.tests["approvable_in_bulk"] = may_approve_in_bulk
+_TEMPLATES.tests["open_to_scopes"] = has_choice
 _TEMPLATES.filters |= {
     "cells": outcomes.cells,
     "code": _with_code,

@@ -1,7 +1,7 @@
 """The database schema. A change here needs a migration; a test holds the two together."""
 
 from memcurator.storage.database.tables.access import IdempotencyKey, Login, Token, TokenRole
-from memcurator.storage.database.tables.agents import NIGHTLY, Agent, Limits
+from memcurator.storage.database.tables.agents import NIGHTLY, PERSON, Agent, Limits
 from memcurator.storage.database.tables.base import Base, now
 from memcurator.storage.database.tables.conversations import SeenTranscript, StoredConversation, StoredTurn
 from memcurator.storage.database.tables.feedback import SUPERVISED, Feedback, FeedbackSource
@@ -60,6 +60,7 @@ __all__ = [
     "INBOX",
     "NIGHTLY",
     "PENDING",
+    "PERSON",
     "STATED",
     "STATUSES",
     "SUPERVISED",

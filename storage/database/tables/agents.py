@@ -9,6 +9,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from memcurator.storage.database.tables.base import Base, TypedJson, now
 
 NIGHTLY = "0 3 * * *"
+PERSON = "@me"
+"""The agent whose memory is the person's own files. No other agent can have this name, and no list shows it."""
 
 
 @dataclass(frozen=True)
@@ -60,3 +62,7 @@ class Agent(Base):
     curated_at: Mapped[datetime | None]
     failure: Mapped[str | None]
     """Why the last curation failed, if it did."""
+
+    @property
+    def is_person(self) -> bool:
+        return self.name == PERSON

@@ -5,12 +5,14 @@ from typing import Literal, get_args
 
 from sqlalchemy import (
     CheckConstraint,
+    ColumnElement,
     ForeignKey,
     UniqueConstraint,
     true,
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from memcurator.storage.database.tables.agents import Agent
 from memcurator.storage.database.tables.base import Base, TypedJson, now, owner
 from memcurator.storage.database.tables.conversations import StoredConversation
 from memcurator.storage.database.tables.guards import GUARD_EVIDENCE, Backtest
@@ -21,6 +23,7 @@ from memcurator.storage.memory.edits import Edit, named_entries, wording
 from memcurator.storage.memory.harnesses import SHARED_FILE
 from memcurator.storage.memory.layout import role
 from memcurator.storage.memory.probes import Replayed
+from memcurator.storage.memory.scopes import PERSONAL, Scope
 
 ProposalKind = Literal["add", "replace", "retire", "merge", "generalize", "move", "condense", "write", "guard", "align"]
 ProposalState = Literal["pending", "approved", "rejected", "withdrawn", "reverted"]
@@ -117,6 +120,8 @@ class Proposal(Base):
     kind: Mapped[ProposalKind]
     state: Mapped[ProposalState] = mapped_column("status", default="pending")
     """Only `inbox.proposals` changes it."""
+    scope: Mapped[Scope] = mapped_column(default="project", server_default="project")
+    """Worked out from its edits. With a personal one, it changes the person's memory and not its agent's."""
     reason: Mapped[str]
     edits: Mapped[list[Edit]] = mapped_column(TypedJson(list[Edit]))
     diff: Mapped[str]
@@ -147,7 +152,7 @@ class Proposal(Base):
     sightings: Mapped[list[Sighting]] = relationship(
         secondary=GUARD_EVIDENCE, lazy="selectin", order_by=(Sighting.seen_at, Sighting.position, Sighting.id)
     )
-    """A guard's evidence. It has no lessons: those belong to the proposal that writes the rule."""
+    """The evidence of a guard, or of a question between two people. Neither has lessons."""
 
     is_deferred = False
     """Not stored. `inbox.ranking` sets it."""
@@ -163,6 +168,20 @@ class Proposal(Base):
     @property
     def paths(self) -> list[str]:
         return list(dict.fromkeys(edit.path for edit in self.edits))
+
+    @property
+    def is_personal(self) -> bool:
+        return self.scope in PERSONAL
+
+    @classmethod
+    def is_listed_by(cls, agent: Agent) -> ColumnElement[bool]:
+        """The SQL condition for an agent's proposals. The person's are the personal ones of all agents."""
+        return cls.scope.in_(PERSONAL) if agent.is_person else cls.agent_id == agent.id
+
+    @classmethod
+    def changes_memory_of(cls, agent: Agent) -> ColumnElement[bool]:
+        """The SQL condition for the proposals that change an agent's own files."""
+        return cls.is_listed_by(agent) if agent.is_person else cls.is_listed_by(agent) & cls.scope.not_in(PERSONAL)
 
     @property
     def changes_guard(self) -> bool:

@@ -11,7 +11,7 @@ from memcurator.storage.database.tables.base import Base, TypedJson, owner
 from memcurator.storage.database.tables.conversations import StoredConversation
 
 SightingKind = Literal["rule", "fact", "retraction", "correction", "request", "failure"]
-ThemeVerdict = Literal["lasting", "not_lasting", "overruled"]
+ThemeVerdict = Literal["lasting", "not_lasting", "overruled", "disputed"]
 
 STATED: tuple[SightingKind, ...] = ("rule", "fact", "retraction")
 """The person presented these as lasting. The other kinds count only when they recur."""
@@ -66,6 +66,8 @@ class Theme(Base):
     verdict: Mapped[ThemeVerdict] = mapped_column(default="lasting")
     overrules_lesson: Mapped[bool] = mapped_column(default=False)
     """It reverses a theme that is in the inbox or in the memory."""
+    disputes_id: Mapped[int | None] = mapped_column(ForeignKey("themes.id", ondelete="SET NULL"))
+    """Another person's theme that says the opposite, until the reviewer has been asked."""
     is_weighed: Mapped[bool] = mapped_column(default=False)
     """False from the time that it gains a sighting until its worth is decided."""
     guard_cursor: Mapped[int] = mapped_column(default=0)

@@ -11,6 +11,8 @@ from memcurator.agents.language.words import coverage, terms
 from memcurator.storage.base.text import shorten
 from memcurator.storage.conversations.store import REMEMBERED
 from memcurator.storage.database.tables import Lesson
+from memcurator.storage.memory import personal
+from memcurator.storage.memory.layout import is_personal
 
 # Shares of a text's terms.
 _MOST = 0.6
@@ -117,11 +119,17 @@ class Settling:
         for place, rule in self.rules.items():
             if lesson.kind == "fact" and _only_reports(rule, lesson.statement):
                 continue
+            if self._is_for_all_projects(place) and not cues.ALL_PROJECTS.search(lesson.statement):
+                continue
             if text := changed_value(rule, lesson.statement):
                 found.append((place, text))
             elif lesson.kind == "rule" and "\n" not in rule and conflicts(rule, lesson.statement):
                 found.append((place, lesson.statement))
         return found[0] if len(found) == 1 else None
+
+    def _is_for_all_projects(self, place: int) -> bool:
+        path = self.view.entries[place - 1].ref.path
+        return is_personal(path) and not personal.is_local(path)
 
     def _add(self, group: list[int], lesson: Lesson) -> None:
         source = self.view.lessons[group[-1] - 1].conversation.format
@@ -136,6 +144,8 @@ class Settling:
         elif opposed := self._opposed(lesson):
             doubt = f"It may contradict {shorten(opposed, 80)!r}."
         operation = Operation(kind="add", lessons=group, text=lesson.statement, reason=reason)
+        if cues.ALL_PROJECTS.search(lesson.statement) or cues.ONE_PERSON.search(lesson.statement):
+            operation.scope = "person"
         place_rule(operation, self.view.entries, self.view.memory.main_file(source))
         self._propose(operation, lesson, doubt)
 

@@ -9,6 +9,7 @@ from memcurator.agents.curator.view import View
 from memcurator.agents.language import cues, words
 from memcurator.agents.language.scripts import language_of
 from memcurator.storage.memory.entries import Entry
+from memcurator.storage.memory.layout import is_personal
 
 _TOKEN = re.compile(rf"`[^`]+`|[{words.UNSPACED}]|[^\s{words.UNSPACED},;.，；。]+(?:\.\w+)*|\S")
 _FEWEST_TERMS = 3
@@ -25,7 +26,7 @@ def tidy(view: View, used: set[int]) -> list[Operation]:
         place: entry
         for place, entry in enumerate(view.entries, 1)
         if entry.kind == "item" and entry.number is None and "\n" not in entry.text and not entry.text.startswith("[")
-        if not entry.locked and place not in used and entry.ref not in view.claims
+        if not entry.locked and place not in used and entry.ref not in view.claims and not is_personal(entry.ref.path)
     }
     merges = list(_merges(free))
     merged = {place for merge in merges for place in merge.entries}

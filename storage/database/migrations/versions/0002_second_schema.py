@@ -25,6 +25,7 @@ def upgrade() -> None:
     op.add_column("hosts", sa.Column("harness", sa.Text(), nullable=True))
     _allow_reopening()
     _track_tool_calls()
+    op.add_column("proposals", sa.Column("scope", sa.Text(), nullable=False, server_default="project"))
     _mark_unconfirmed_quotes()
     _create_themes()
     _add_guards()
@@ -133,6 +134,7 @@ def _create_themes() -> None:
         sa.Column("statement", sa.Text(), nullable=False),
         sa.Column("verdict", sa.Text(), nullable=False),
         sa.Column("overrules_lesson", sa.Boolean(), nullable=False),
+        sa.Column("disputes_id", sa.Integer(), sa.ForeignKey("themes.id", ondelete="SET NULL")),
         sa.Column("is_weighed", sa.Boolean(), nullable=False),
         sa.Column("guard_cursor", sa.Integer(), nullable=False),
     )
