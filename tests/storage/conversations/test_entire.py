@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -234,3 +235,57 @@ def test_a_run_without_new_checkpoints_asks_no_model(team, curate, model, no_rep
     team.checkpoint("a", "Always sort imports.")
     assert curate()["usage"]["calls"] > 0
     assert curate()["usage"]["calls"] == 0
+
+
+TABS, SPACES = "Always indent with tabs.", "Always indent with spaces."
+
+
+@pytest.fixture
+def indenting(model, no_replay):
+    """The model adds each lesson as a rule, and sees that spaces reverse tabs."""
+
+    def gather(asked):
+        found = re.findall(r"^\[([ST])(\d+)\] .*(tabs|spaces)", asked.text, re.MULTILINE)
+        tabs = {letter: [int(n) for kind, n, word in found if (kind, word) == (letter, "tabs")] for letter in "ST"}
+        spaces = [int(n) for kind, n, word in found if (kind, word) == ("S", "spaces")]
+        return {"groups": [{"sightings": spaces, "overrules_sightings": tabs["S"], "overrules_themes": tabs["T"]}]}
+
+    def add(asked):
+        shown = re.findall(r"^\[L(\d+)\] \(.*?\) (.*)", asked.text, re.MULTILINE)
+        return [operation("add", text, lessons=[int(n)]) for n, text in shown]
+
+    model.teaches(TABS, SPACES)
+    model.script["gather"] = gather
+    model.plans(add)
+
+
+@pytest.mark.parametrize("between", [None, (), ("--yes",)])
+def test_two_people_who_disagree_make_a_question_and_no_rule(project, team, curate, indenting, between):
+    team.checkpoint("one", TABS, by="first")
+    if between is not None:
+        curate(*between)
+    before = project.read()
+    team.checkpoint("two", "Look around.", SPACES, by="second")
+    curate("--yes")
+    (question,) = project.inbox()
+    assert (question["status"], project.read()) == ("held", before)
+    assert [(one["author"], one["quote"]) for one in question["evidence"]] == [("first", TABS), ("second", SPACES)]
+    assert f"second said: “{SPACES}”" in memcurator("review", stdin="a\n").out
+    assert project.read() == f"# Rules\n\n- Be brief.\n- {SPACES}\n"
+    assert curate()["proposals"] == []
+
+
+def test_one_person_may_change_their_mind(project, team, curate, indenting):
+    team.checkpoint("one", TABS)
+    team.checkpoint("two", "Look around.", SPACES)
+    curate("--yes")
+    assert project.read() == f"# Rules\n\n- Be brief.\n- {SPACES}\n"
+
+
+@pytest.mark.parametrize(("name", "scopes"), [("first", ["person"]), ("second", [])])
+def test_a_habit_is_offered_only_to_the_person_who_has_it(project, team, curate, model, no_replay, name, scopes):
+    git(project.folder, "config", "user.name", name)
+    model.teaches("Keep replies short.")
+    model.plans(lambda asked: [operation("add", "Keep replies short.", lessons=[1], scope="person")])
+    team.checkpoint("one", "Keep replies short.", by="first")
+    assert [proposal["scope"] for proposal in curate()["proposals"]] == scopes
