@@ -11,7 +11,7 @@ from contextlib import suppress
 from memcurator.agents.curator.engines.builtin.values import conflicts, opposes
 from memcurator.agents.curator.propose import store_drafts
 from memcurator.agents.curator.run import Curation
-from memcurator.agents.curator.verify.checks import leaves_folder
+from memcurator.storage.memory.scopes import leaves_folder
 from memcurator.agents.curator.verify.faults import named
 from memcurator.agents.language import words
 from memcurator.storage.base.text import counted, normalized

@@ -54,7 +54,7 @@ def ask_reviewer(run: Curation) -> None:
                     _QUESTION,
                     edits,
                     sightings=both,
-                    faults=[_HOW_TO_ANSWER],
+                    faults=[_HOW_TO_ANSWER, *scopes.leaves_folder(edits, memory)],
                 )
                 run.report.proposal_ids.append(
                     proposals.store(session, run.agent, run.engine.name, draft, memory.files).id

@@ -89,7 +89,7 @@ def _resting_on(session: Session, conversation: StoredConversation) -> list[Prop
     # A lesson that is proposed again leaves its withdrawn proposal, which then does not say where its words are from.
     is_withdrawn = (Proposal.state == "withdrawn") & Proposal.kind.in_(TAUGHT) & (Proposal.engine != "forget")
     may_quote_it = is_withdrawn & ~Proposal.lessons.any() & taught.correlate(None).exists()
-    query = select(Proposal).where(Proposal.agent_id == conversation.agent_id, rests_on_it | may_quote_it)
+    query = select(Proposal).where(rests_on_it | (may_quote_it & (Proposal.agent_id == conversation.agent_id)))
     return [one for one in session.scalars(query.order_by(Proposal.id)) if one.lessons or not one.places]
 
 

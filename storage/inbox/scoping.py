@@ -18,6 +18,7 @@ from memcurator.storage.memory.edits import Append, Edit, Files, Import, Insert,
 from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.harnesses import LOCAL_FILE
 from memcurator.storage.memory.layout import Memory
+from memcurator.storage.memory.mirrors import would_be_undone
 from memcurator.storage.memory.scopes import PERSONAL, Scope, Setting
 
 NO_OWN_FILE = "This is how you like to work, and it would go to a shared file."
@@ -61,7 +62,7 @@ def change_scope(db: Database, agent: Agent, proposal_id: int, scope: Scope, pat
             # These were written with the person's files in view, and other reviewers will now see the proposal.
             proposal.replay = []
             proposal.reason = "It was proposed for one person, who offers it to the project."
-        _move(session, proposal, edits, memory.files)
+        _move(session, proposal, edits, memory)
 
 
 def habits_elsewhere(session: Session, agent: Agent) -> list[Proposal]:
@@ -97,7 +98,7 @@ def widen(session: Session, proposal: Proposal, twins: Sequence[Proposal], memor
         copies = (e for e in parse(path, memory.files.get(path, "")).entries if e.text == wording(twin.edits))
         edits += [Remove(e.ref) for e in copies if not e.locked and e.ref not in claimed and Remove(e.ref) not in edits]
     proposal.notes = [*proposal.notes, _RECURS]
-    _move(session, proposal, edits, memory.files)
+    _move(session, proposal, edits, memory)
 
 
 def annotate(session: Session, proposal: Proposal, files: Files) -> None:
@@ -112,10 +113,20 @@ def annotate(session: Session, proposal: Proposal, files: Files) -> None:
             proposal.faults = [*proposal.faults, f"{_OVER_BUDGET}: {size:,} of {budget:,} tokens."]
 
 
-def _move(session: Session, proposal: Proposal, edits: list[Edit], files: Files) -> None:
-    proposal.faults = [fault for fault in proposal.faults if not fault.startswith((NO_OWN_FILE, _OVER_BUDGET))]
+def _move(session: Session, proposal: Proposal, edits: list[Edit], memory: Memory) -> None:
+    """Give a proposal the edits for another scope, and the faults and notes of its new files in place of the old."""
+    files = memory.files
+    old = _faults_of_files(proposal.edits, memory)
+    kept = [
+        fault for fault in proposal.faults if fault not in old and not fault.startswith((NO_OWN_FILE, _OVER_BUDGET))
+    ]
+    proposal.faults = kept + _faults_of_files(edits, memory)
     proposal.notes = [note for note in proposal.notes if note != _OUT_OF_GIT]
     paths = tuple(edit.path for edit in edits if isinstance(edit, Append))
     proposal.replay = [replace(one, probe=replace(one.probe, files=paths)) for one in proposal.replay]
     proposals.replace_edits(session, proposal, edits, files)
     annotate(session, proposal, files)
+
+
+def _faults_of_files(edits: list[Edit], memory: Memory) -> list[str]:
+    return [*scopes.leaves_folder(edits, memory), *would_be_undone(memory.files, apply(memory.files, edits))]

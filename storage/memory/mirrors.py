@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memcurator.storage.memory import generated
 from memcurator.storage.memory.diff import changed_paths
 from memcurator.storage.memory.edits import Edit, Files, Import
-from memcurator.storage.memory.layout import LOADED_ROLES, originals, role
+from memcurator.storage.memory.layout import LOADED_ROLES, is_personal, originals, role
 
 _OUTPUT_ROLES = (*LOADED_ROLES, None)
 """What a generator may write. A file with no role is one that another imports."""
@@ -17,13 +17,14 @@ def mirrored(before: Files, after: Files, edits: Sequence[Edit]) -> dict[str, st
     named = {edit.path for edit in edits}
     # An import says what one harness loads. In the imported file it would name that file itself.
     edited = [path for path in _edited(before, after) if not any(_imports_in(edit, path) for edit in edits)]
+    edited = [path for path in edited if not is_personal(path)]  # No text passes between them and a project's files.
     sources = generated.bodies(before)
     changed: dict[str, str] = {}
     for path in edited:
         changed |= generated.new_bodies(before[path], after[path], sources)
     if changed:
         for path in before.keys() - named:
-            if role(path) in (*_OUTPUT_ROLES, "source"):
+            if role(path) in (*_OUTPUT_ROLES, "source") and not is_personal(path):
                 result[path] = generated.with_bodies(path, before[path], sources, changed)
     original = originals(before)
     for path in edited:

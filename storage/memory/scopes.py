@@ -1,7 +1,7 @@
 """Whom a rule is for, and the file that it goes to so that the harnesses in use load it there and nowhere else."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
@@ -102,6 +102,12 @@ def bridge(memory: Memory, edits: Sequence[Edit], harness: str) -> list[Edit]:
     shared = memory.main_file(harness)
     is_unloaded = not memory.loaded_by(harness) and any(edit.path == shared for edit in edits)
     return [Import(OWN_FILES[harness], shared)] if is_unloaded else []
+
+
+def leaves_folder(edits: list[Edit], memory: Memory) -> Iterator[str]:
+    """Yield a fault for each edited file that is a link out of the memory's folder."""
+    for path in {edit.path for edit in edits} & memory.outside.keys():
+        yield f"{path} links to {memory.outside[path]}, a file outside this folder, which other projects may load too."
 
 
 def _for_project(text: str, memory: Memory, setting: Setting) -> list[Edit]:

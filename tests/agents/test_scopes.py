@@ -249,3 +249,12 @@ def test_the_reviewer_changes_the_scope_with_one_key(project, model):
     assert labels == ["the project", "you in this project", "you in all projects", "the project", "a path"]
     git("add", "--all")
     assert changed() == "A  .claude/rules/web.md\n"
+
+
+def test_a_scope_whose_file_links_out_of_the_project_holds_the_proposal_and_names_the_path(project, model, tmp_path):
+    (tmp_path / "team.md").write_text(MAIN)
+    (project.folder / "CLAUDE.md").unlink()
+    (project.folder / "CLAUDE.md").symlink_to(tmp_path / "team.md")
+    (proposal,) = teach(project, model, HABIT, "person")
+    assert str(tmp_path / "team.md") in project.json("proposals", "scope", proposal["id"], "project")["held_because"][0]
+    assert project.json("proposals", "scope", proposal["id"], "person")["status"] == "open"

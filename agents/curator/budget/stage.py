@@ -9,7 +9,6 @@ from memcurator.agents.curator.budget.moves import Move
 from memcurator.agents.curator.budget.pointers import Planned, with_pointers
 from memcurator.agents.curator.propose import store_drafts
 from memcurator.agents.curator.run import Curation
-from memcurator.agents.curator.verify import checks
 from memcurator.agents.curator.view import CONDENSE, View
 from memcurator.agents.language import cues
 from memcurator.agents.record.reading import read_record
@@ -24,6 +23,7 @@ from memcurator.storage.memory.edits import Append, EditError, Insert, named_ent
 from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.rebase import rebase
+from memcurator.storage.memory.scopes import leaves_folder
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens, loads, size_of
 
 # Aiming below the budget spares a move on every night that adds a rule.
@@ -145,7 +145,7 @@ def _draft(move: Move) -> Draft | None:
     except EditError:
         return None  # What stays would run together. The section is left alone, and counts as over budget.
     reason = f"Over budget: “{shorten(move.name, 60)}” moves verbatim to {move.destination}, and a pointer stays."
-    draft = Draft("move", reason, edits, faults=list(checks.leaves_folder(edits, move.memory)))
+    draft = Draft("move", reason, edits, faults=list(leaves_folder(edits, move.memory)))
     mentioned = sum(
         len(cues.FORBIDS.findall(e.text)) - len(cues.FORBIDS.findall(move.staying.get(e.ref, "")))
         for e in move.leaving

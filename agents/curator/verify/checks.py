@@ -16,8 +16,9 @@ from memcurator.agents.language.words import has_literal, literals
 from memcurator.storage.base.redaction import REDACTED, find_secrets
 from memcurator.storage.base.text import is_invisible
 from memcurator.storage.inbox import evidence
-from memcurator.storage.memory.edits import Edit, EditError, Worded
-from memcurator.storage.memory.layout import Memory, is_personal
+from memcurator.storage.memory.edits import EditError, Worded
+from memcurator.storage.memory.layout import is_personal
+from memcurator.storage.memory.scopes import leaves_folder
 
 # Run by a harness when it loads the file, or hidden from a reader of the rendered page.
 _ACTIVE = re.compile(r"!`|<!--|(?<![^\s(])@[\w~./-]+\.\w+|!\[[^\]]*\]\(|<(?:script|img|iframe)\b", re.IGNORECASE)
@@ -34,12 +35,6 @@ def is_plain(text: str) -> bool:
 def is_inert(text: str) -> bool:
     """Say whether a text holds no secret, and nothing that runs, loads or hides something."""
     return not (_ACTIVE.search(text) or find_secrets(text) or any(map(is_invisible, text)))
-
-
-def leaves_folder(edits: list[Edit], memory: Memory) -> Iterator[str]:
-    """Yield a fault for each edited file that is a link out of the memory's folder."""
-    for path in {edit.path for edit in edits} & memory.outside.keys():
-        yield f"{path} links to {memory.outside[path]}, a file outside this folder, which other projects may load too."
 
 
 def refuse_unsafe(change: Resolved) -> None:

@@ -123,7 +123,13 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"link": link, "INBOX": INBOX, "PENDING": PENDING, "OUTCOME_COLUMNS": outcomes.COLUMNS, "SCOPES": LABELS}
+_TEMPLATES.globals |= {
+    "link": link,
+    "INBOX": INBOX,
+    "PENDING": PENDING,
+    "OUTCOME_COLUMNS": outcomes.COLUMNS,
+    "SCOPES": LABELS,
+}
 _TEMPLATES.tests["approvable_in_bulk"] = may_approve_in_bulk
 _TEMPLATES.tests["open_to_scopes"] = has_choice
 _TEMPLATES.filters |= {
