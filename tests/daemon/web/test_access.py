@@ -25,7 +25,8 @@ def documented_roles():
 
 
 def call(api, client, method, path, agent="mail"):
-    body = {"decision": "reject"} if path.endswith("/answer") else None
+    bodies = {"answer": {"decision": "reject"}, "feedback": {"score": 1}, "scope": {"scope": "project"}}
+    body = bodies.get(path.rpartition("/")[2])
     return client.request(method, api.url(re.sub(r"\{\w+\}", "1", path.replace("{agent}", agent))), json=body)
 
 
