@@ -11,7 +11,6 @@ from contextlib import suppress
 from memcurator.agents.curator.engines.builtin.values import conflicts, opposes
 from memcurator.agents.curator.propose import store_drafts
 from memcurator.agents.curator.run import Curation
-from memcurator.storage.memory.scopes import leaves_folder
 from memcurator.agents.curator.verify.faults import named
 from memcurator.agents.language import words
 from memcurator.storage.base.text import counted, normalized
@@ -26,6 +25,7 @@ from memcurator.storage.memory.edits import Append, Edit, EditError, Import, Ins
 from memcurator.storage.memory.entries import Document, Entry, parse, title
 from memcurator.storage.memory.harnesses import BY_FORMAT, OWN_FILES, SHARED_FILE, Harness
 from memcurator.storage.memory.layout import Memory, imports
+from memcurator.storage.memory.scopes import leaves_folder
 
 _POINTER_ENTRIES = 3
 """An AGENTS.md this short that names the other file only points to it, by the team's choice."""
