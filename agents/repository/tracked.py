@@ -42,13 +42,13 @@ class Repository:
     def __init__(self, folder: Path, commit: str) -> None:
         self.folder = folder
         self.commit = commit
-        """Empty where git tracks nothing in the folder. There are then no files."""
+        """Empty where git tracks nothing in the folder, or a partial clone lacks the files. There are then no files."""
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
         """Return the default branch, or HEAD where there is none. This reads no file."""
         commit = _default_branch(folder)
-        if not commit or not git.ask(folder, "ls-tree", "--name-only", commit, "--", "."):
+        if not commit or not git.ask(folder, "ls-tree", "--name-only", commit, "--", ".") or _lacks_files(folder, commit):
             return cls(folder, "")
         return cls(folder, commit)
 
@@ -143,6 +143,14 @@ class Repository:
             content = output[start : end - 1]
             if b"\0" not in content:
                 yield path, normalized(content.decode(errors="replace"))
+
+
+def _lacks_files(folder: Path, commit: str) -> bool:
+    """Say whether this is a partial clone that has not fetched all of a commit's files."""
+    if not git.ask(folder, "config", "--get-regexp", r"^remote\..*\.promisor$"):
+        return False
+    objects = git.ask(folder, "rev-list", "--objects", "--missing=print", "--no-walk", commit)
+    return not objects or "\n?" in objects
 
 
 def _default_branch(folder: Path) -> str:

@@ -36,7 +36,8 @@ def discover(
     elif names := [one.agent for one in picked if one.agent]:
         say(f"Registered {counted(len(names), 'agent')}: {', '.join(names)}.")
         say(
-            "A running daemon curates them nightly, or run `memcurator curate --agent NAME`. Then: `memcurator review --all`."
+            "A running daemon curates them nightly, or run `memcurator curate --agent NAME`. "
+            "Then: `memcurator review --all`."
         )
 
 

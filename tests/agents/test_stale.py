@@ -8,6 +8,7 @@ from memcurator.agents.repository import planted
 from memcurator.agents.repository.lookup import Lookup, Missing
 from memcurator.agents.repository.names import Name
 from memcurator.agents.repository.tracked import Line, Repository
+from support.branches import Branches
 from support.model import probe
 from support.project import memcurator
 from support.repository import commit, git
@@ -253,3 +254,16 @@ def test_an_entry_about_work_that_is_not_committed_waits_for_the_commit(shop, mo
     commit(shop)
     shop.curate()
     assert model.asked("investigate")[-1].numbers("FEATURE")
+
+
+def test_a_partial_clone_that_lacks_the_default_branchs_files_is_not_judged(project, tmp_path):
+    project.write("- The entry point is `src/app/main.py`.\n")
+    project.write("print(1)\n", "src/app/main.py")
+    origin = Branches(project)
+    origin.git("config", "uploadpack.allowFilter", "true")
+    origin.switch("-b", "topic")
+    project.write("print(2)\n", "src/app/main.py")
+    origin.switch("main")
+    origin.git("clone", "--filter=blob:none", "--branch", "topic", project.folder.as_uri(), tmp_path / "partial")
+    project.folder = tmp_path / "partial"
+    assert project.curate()["proposals"] == []
