@@ -3,21 +3,20 @@
 Where a function takes an `agent`, the jobs of other agents are not found. `key` is an idempotency key.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.daemon.actions import running
-from memcurator.daemon.actions.agents import among
 from memcurator.daemon.actions.tokens import configured_secrets
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access import idempotency
 from memcurator.storage.access.idempotency import Key
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Job, JobStatus, Step
-from memcurator.storage.queue import hosts, jobs
+from memcurator.storage.queue import hosts, jobs, search, waiting
+from memcurator.storage.queue.search import JobFilter as JobFilter
 from memcurator.storage.runs import agent_runs
 from memcurator.storage.runs.agent_runs import PauseAnswer, RunRequest
 
@@ -48,14 +47,22 @@ def listed(
         return jobs.listed(session, agent, statuses, before=before, limit=limit, only_of=only_of)
 
 
-def paused_and_others(
-    db: Database, agent_names: Collection[str], *, before: int, limit: int
-) -> tuple[list[Job], list[Job]]:
-    """Return the paused jobs of these agents, and one page of their other jobs. Both are newest first."""
-    query = select(Job).join(Agent).where(among(agent_names)).order_by(Job.id.desc()).limit(limit)
+def matching(db: Database, wanted: JobFilter, *, before: int | None = None, limit: int) -> list[Job]:
+    """Return one page of the jobs that pass a filter, newest first."""
     with db.transaction() as session:
-        paused = list(session.scalars(query.where(Job.status == "paused")))
-        return paused, list(session.scalars(query.where(Job.status != "paused", Job.id < before)))
+        return search.matching(session, wanted, before=before, limit=limit)
+
+
+def count_by_status(db: Database, wanted: JobFilter) -> dict[JobStatus, int]:
+    """Return how many jobs would pass a filter with each status."""
+    with db.transaction() as session:
+        return search.count_by_status(session, wanted)
+
+
+def why_waiting(settings: Settings, db: Database, job: Job) -> waiting.Reason:
+    """Return why a queued job has not started."""
+    with db.transaction() as session:
+        return waiting.reason(session, job, settings.workers)
 
 
 def is_daemon_running(db: Database) -> bool:

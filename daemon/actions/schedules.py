@@ -41,8 +41,8 @@ def remove(db: Database, number: int) -> None:
         scheduled_jobs.remove(session, number)
 
 
-def upcoming(settings: Settings, db: Database, agent_names: Collection[str]) -> list[Slot]:
-    """Return the next slot of each scheduled curation and run of these agents, soonest first."""
+def upcoming(settings: Settings, db: Database, agent_names: Collection[str], words: str = "") -> list[Slot]:
+    """Return the next slot of each scheduled curation and run of these agents that has these words, soonest first."""
     by_id = {agent.id: agent for agent in agents.listed(db, agent_names)}
     slots = []
     for agent in by_id.values():
@@ -51,4 +51,5 @@ def upcoming(settings: Settings, db: Database, agent_names: Collection[str]) -> 
     for run in listed(db):
         if run.agent_id in by_id and (at := cron.next_run(run, settings.timezone)):
             slots.append(Slot(at, run.agent.name, run.text, run.schedule))
-    return sorted(slots)
+    wanted = words.casefold().split()
+    return sorted(slot for slot in slots if all(word in f"{slot.agent} {slot.what}".casefold() for word in wanted))

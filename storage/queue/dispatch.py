@@ -46,15 +46,19 @@ def next_in_line(session: Session, workers: int) -> list[Job]:
     under_way = or_(Job.status == "running", and_(Job.status == "queued", Job.dispatched_at.is_not(None)))
     runs_by_agent = Counter(session.scalars(select(Job.agent_id).where(Job.kind == "run", under_way)))
     hosts = session.scalar(select(func.count(Host.id))) or 1
-    fair_share = max(workers * hosts - 1, 1)  # All the workers but one.
     chosen = []
     for job in heads:
         if job.kind == "run":
-            if runs_by_agent[job.agent_id] >= fair_share:
+            if runs_by_agent[job.agent_id] >= fair_share(workers * hosts):
                 continue
             runs_by_agent[job.agent_id] += 1
         chosen.append(job)
     return chosen
+
+
+def fair_share(workers: int) -> int:
+    """Return how many of these workers one agent's runs may take: all but one."""
+    return max(workers - 1, 1)
 
 
 def head_of_lane(session: Session, job: Job) -> Job | None:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -31,6 +32,28 @@ def pgbouncer(database):
             shutil.chown(folder, user)
         with _running("pgbouncer", "-q", config, ready=Path(folder, ".s.PGSQL.6432"), user=user):
             yield f"postgresql://{url.username}@/{url.database}?host={folder}&port=6432"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def nginx(folder, port, address):
+    """Serve `address` over TLS. Like any nginx that is not told to, it passes on neither the name nor the scheme."""
+    certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout key -out cert"
+    subprocess.run(["openssl", *certificate.split()], cwd=folder, check=True, capture_output=True)
+    temporary = " ".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (folder / "nginx.conf").write_text(
+        f"""daemon off; master_process off; pid pid; events {{}}
+        http {{ access_log off; {temporary} server {{
+            listen 127.0.0.1:{port} ssl; ssl_certificate cert; ssl_certificate_key key;
+            location / {{ proxy_pass {address}; }}
+        }} }}"""
+    )
+    with _running("nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr", ready=folder / "pid"):
+        yield
 
 
 @contextmanager

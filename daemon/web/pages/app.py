@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from memcurator.daemon.telemetry.logs import log
 from memcurator.daemon.web import refusals
 from memcurator.daemon.web.auth.keys import Authenticator
-from memcurator.daemon.web.pages import conversations, decisions, inbox, jobs, memory, report, sessions
+from memcurator.daemon.web.pages import conversations, decisions, inbox, jobs, memory, queue, report, sessions
 from memcurator.daemon.web.pages.rendering import error_values, link, page
 from memcurator.daemon.web.service import Service
 from memcurator.storage.base.errors import CuratorError
@@ -20,7 +20,7 @@ from memcurator.storage.base.errors import CuratorError
 _MAX_FORM_BYTES = 2 * 2**20
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -48,6 +48,7 @@ def create_pages(service: Service, authenticator: Authenticator) -> FastAPI:
         memory.router,
         report.router,
         conversations.router,
+        queue.router,
         jobs.router,
     ):
         protected.include_router(router)

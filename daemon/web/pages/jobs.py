@@ -1,27 +1,25 @@
-"""The pages of the queue and of one job, and the forms that queue, answer, cancel and retry jobs."""
+"""The page of one job, and the forms that queue, answer, cancel and retry jobs."""
 
-import json
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Query, Request
+from fastapi import APIRouter, Depends, Form, Request
 from starlette.responses import Response
 
-from memcurator.daemon.actions import feedback, jobs, schedules
+from memcurator.daemon.actions import feedback, jobs
 from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
+from memcurator.daemon.web.pages import arguments
 from memcurator.daemon.web.pages.rendering import error_values, link, page, redirect
 from memcurator.daemon.web.request_bodies import Text
 from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.tables import Decision, Job
-from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs.agent_runs import ASKED_AGAIN, PauseAnswer
 from memcurator.storage.runs.feedback import Given
 
 router = APIRouter()
-
-_ON_A_PAGE = 30
-_SLOTS = 10
 
 
 def _job(job: int, caller: TheCaller, service: TheService) -> Job:
@@ -32,23 +30,6 @@ def _job(job: int, caller: TheCaller, service: TheService) -> Job:
 
 
 TheJob = Annotated[Job, Depends(_job)]
-
-
-@router.get("/jobs")
-def show_jobs(
-    request: Request, caller: TheCaller, service: TheService, before: Annotated[int, Query(ge=1, lt=2**31)] = 2**31 - 1
-) -> Response:
-    paused, others = jobs.paused_and_others(service.db, caller.agents, before=before, limit=_ON_A_PAGE + 1)
-    slots = schedules.upcoming(service.settings, service.db, caller.agents)
-    return page(
-        request,
-        "jobs",
-        paused=paused[:_ON_A_PAGE],
-        jobs=others[:_ON_A_PAGE],
-        more=others[_ON_A_PAGE - 1].id if len(others) > _ON_A_PAGE else None,
-        slots=slots[:_SLOTS],
-        later_slots=len(slots[_SLOTS:]),
-    )
 
 
 @router.get("/jobs/{job}")
@@ -71,27 +52,34 @@ def retry(job: TheJob, service: TheService) -> Response:
     return _changed(service, jobs.retry(service.db, job.id))
 
 
+@dataclass(frozen=True)
+class AnswerForm:
+    """An answer to a pause. An edit has a `value` for each argument, and the positions of those to `leave_out`."""
+
+    decision: Annotated[Decision, Form()]
+    pause: Annotated[int, Form()]
+    text: Annotated[Text, Form()] = ""
+    value: Annotated[tuple[str, ...], Form()] = ()
+    leave_out: Annotated[tuple[int, ...], Form()] = ()
+
+
 @router.post("/jobs/{job}/answer")
 def answer(
-    request: Request,
-    job: TheJob,
-    caller: TheCaller,
-    service: TheService,
-    decision: Annotated[Decision, Form()],
-    pause: Annotated[int, Form()],
-    text: Annotated[Text, Form()] = "",
+    request: Request, job: TheJob, caller: TheCaller, service: TheService, typed: Annotated[AnswerForm, Depends()]
 ) -> Response:
     try:
-        if decision == "edit":
-            # The form holds all the arguments, so one that the person deleted is dropped.
-            pauses = job.run.pauses if job.run else []
-            shown = next((one.arguments for one in pauses if one.id == pause), {})
-            given = agent_runs.PauseAnswer(decision, arguments=dict.fromkeys(shown) | _arguments(text), pause=pause)
-        else:
-            given = agent_runs.PauseAnswer(decision, text, pause=pause)
-        return _changed(service, jobs.answer(service.settings, service.db, job.id, given, by=caller.name))
+        return _changed(service, jobs.answer(service.settings, service.db, job.id, _answer(job, typed), by=caller.name))
     except CuratorError as error:
-        return _job_page(request, service, job, 409, typed={(pause, decision): text}, **error_values(request, error))
+        return _job_page(request, service, job, 409, answer=typed, **error_values(request, error))
+
+
+def _answer(job: Job, typed: AnswerForm) -> PauseAnswer:
+    """Return the answer that a form gives. An edit that changes nothing is an approval."""
+    pause = next((one for one in job.run.pauses if one.id == typed.pause), None) if job.run else None
+    if typed.decision != "edit" or pause is None:
+        return PauseAnswer(typed.decision, typed.text, pause=typed.pause)
+    changed = arguments.changes(pause.arguments, typed.value, typed.leave_out)
+    return PauseAnswer("edit" if changed else "approve", arguments=changed, pause=pause.id)
 
 
 @router.post("/jobs/{job}/feedback")
@@ -114,14 +102,18 @@ def give_feedback(
 
 def _job_page(request: Request, service: Service, job: Job, status: int = 200, **more: object) -> Response:
     job, steps = jobs.with_steps(service.db, job.id)
-    curation = CurationResult.model_validate(job.result) if job.status == "done" and not job.run else None
-    more["feedback"] = feedback.of_job(service.db, job.id)
-    pauses = job.run.pauses if job.run else []
-    arguments = {
-        pause.id: json.dumps(pause.edited or pause.arguments, ensure_ascii=False, indent=2) for pause in pauses
-    }
     return page(
-        request, "job", status, job=job, steps=steps, curation=curation, arguments=arguments, **{"typed": {}} | more
+        request,
+        "job",
+        status,
+        job=job,
+        steps=steps,
+        curation=CurationResult.model_validate(job.result) if job.status == "done" and not job.run else None,
+        reason=jobs.why_waiting(service.settings, service.db, job) if job.status == "queued" else None,
+        fields=arguments.fields,
+        asked_again=ASKED_AGAIN,
+        feedback=feedback.of_job(service.db, job.id),
+        **{"typed": {}, "answer": None} | more,
     )
 
 
@@ -129,13 +121,3 @@ def _changed(service: Service, job: Job) -> Response:
     """Wake the queue, and go to the page of the job that was changed."""
     service.wake()
     return redirect(link("jobs", job.id))
-
-
-def _arguments(text: str) -> dict[str, Any]:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise CuratorError(f"The arguments are not JSON ({error}). Correct them.") from None
-    if not isinstance(value, dict):
-        raise CuratorError("The arguments must be a JSON object. Correct them.")
-    return value

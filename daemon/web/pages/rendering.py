@@ -70,7 +70,9 @@ def _next_step(hint: Hint, agent: str | None) -> NextStep | None:
     match hint:
         case SeeList("agents"):
             return NextStep("See the agents.", link("agents"))
-        case SeeList("jobs" | "schedules"):
+        case SeeList("schedules"):
+            return NextStep("See the schedule.", link("schedule"))
+        case SeeList("jobs"):
             return NextStep("See the jobs.", link("jobs"))
         case SeeList("proposals" | "all proposals"):
             return NextStep("See the inbox.", link(agent=agent))
@@ -111,6 +113,12 @@ def _with_code(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
 
 
+def _without_commands(text: str, job_id: int) -> str:
+    """Reword the commands in a job's stored message for which its page has a button."""
+    text = text.replace(as_command(RetryJob(job_id)), "Then retry this job.")
+    return text.replace("Run `memcurator curate` again", "Curate again")
+
+
 def _finalized(value: object) -> object:
     return visible(value.replace("\r\n", "\n")) if type(value) is str else value
 
@@ -149,5 +157,6 @@ _TEMPLATES.filters |= {
     "score_name": outcomes.score_name,
     "shorten": shorten,
     "when": _when,
+    "without_commands": _without_commands,
     "wording": wording,
 }

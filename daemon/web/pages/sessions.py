@@ -1,6 +1,8 @@
 """Signing in to the pages and out, and the checks against forged requests."""
 
 import hmac
+import re
+import secrets
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Annotated
@@ -39,7 +41,8 @@ def check_origin(request: Request) -> None:
 def require_login(request: Request, service: TheService, csrf: Annotated[str, Form()] = "") -> None:
     """Find the caller from the login cookie, and check a form's CSRF token."""
     authenticator: Authenticator = request.app.state.authenticator
-    if not (secret := request.cookies.get(COOKIE)):
+    secret, form_token = _cookie(request)
+    if not secret:
         raise HTTPException(401)
     with hiding_database_errors():
         login = logins.find(service.db, secret)
@@ -53,7 +56,7 @@ def require_login(request: Request, service: TheService, csrf: Annotated[str, Fo
         raise HTTPException(401)
     authenticator.count_use(caller)
     request.state.caller = caller
-    request.state.csrf = digest("form", secret)
+    request.state.csrf = form_token
     if request.method == "POST" and not hmac.compare_digest(digest(csrf), digest(request.state.csrf)):
         raise HTTPException(403, "This form is from another session, so nothing was done. Load the page again.")
 
@@ -72,6 +75,8 @@ def show_sign_in(
     request.app.state.authenticator.count_failure(request)  # Before the database is asked, as it could be a guess.
     with hiding_database_errors():
         secret = logins.sign_in_with_link(service.db, once)
+        if not secret and logins.find(service.db, _cookie(request)[0]):
+            return redirect(back)  # The link was opened twice, in a browser that is signed in.
     if not secret:
         return page(request, "sign_in", 403, error="This link was used, or is too old. Run `memcurator open` again.")
     return _signed_in(request, secret, back)
@@ -94,20 +99,45 @@ def sign_in(
 
 @sign_out_router.post("/sign-out")
 def sign_out(request: Request, service: TheService) -> Response:
-    logins.sign_out(service.db, request.cookies[COOKIE])
+    logins.sign_out(service.db, _cookie(request)[0])
     response = RedirectResponse(link("sign-in"), 303)
     response.delete_cookie(COOKIE, link())
     return response
 
 
+def _cookie(request: Request) -> tuple[str, str]:
+    """Return the two parts of the cookie: the login's secret, and the token that this browser's forms carry."""
+    secret, _, form_token = request.cookies.get(COOKIE, "").partition(".")
+    if not re.fullmatch(r"[0-9a-f]{16,}", form_token):  # Version 0.1.0 set only the secret.
+        form_token = digest("form", secret)
+    return secret, form_token
+
+
 def _signed_in(request: Request, secret: str, back: str) -> Response:
-    public = urlsplit(request.app.state.service.settings.public_url or "")
-    is_secure = request.url.scheme == "https" or (public.scheme == "https" and public.hostname == request.url.hostname)
+    """Give the browser a new login in place of its last one. It keeps its form token, so its open tabs still work."""
+    replaced, form_token = _cookie(request)
+    if replaced:
+        logins.sign_out(request.app.state.service.db, replaced)
+    else:
+        form_token = secrets.token_hex(32)
+    is_secure = _came_over_tls(request)
     response = redirect(back)
     lasts = int(SESSION_LASTS.total_seconds())
     # Lax, so that a link in a notification opens signed in.
-    response.set_cookie(COOKIE, secret, lasts, path=link(), secure=is_secure, httponly=True, samesite="lax")
+    response.set_cookie(
+        COOKIE, f"{secret}.{form_token}", lasts, path=link(), secure=is_secure, httponly=True, samesite="lax"
+    )
     return response
+
+
+def _came_over_tls(request: Request) -> bool:
+    """Return whether the browser signs in over TLS. A proxy may pass on neither its scheme nor its host name."""
+    public = request.app.state.service.settings.public_url or ""
+    if not public.startswith("https:"):
+        return request.url.scheme == "https"
+    is_link = request.method == "GET"  # One-time links are made for the public address.
+    names_public = request.headers.get("origin") == public or request.url.hostname == urlsplit(public).hostname
+    return is_link or names_public or request.url.scheme == "https"
 
 
 def _is_ours(host: str, public: str | None) -> bool:

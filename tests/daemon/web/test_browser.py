@@ -6,9 +6,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from support.daemon import TOKEN, until
+from support.daemon import TOKEN
 from support.model import call, operation, teaching
 from support.project import memcurator
+from support.proxies import free_port, nginx
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")]
 RULES = ("Always answer in bullet points.", "Never use emoji in subject lines.", "Always copy the office on invoices.")
@@ -84,26 +85,60 @@ def test_of_two_reviewers_who_decide_at_once_one_wins_and_the_other_is_told(proj
     assert project.files().get("AGENTS.md", "").count("bullet") == (status == "approved")
 
 
-def test_a_paused_job_is_answered(agent, model, serve, browser):
-    agent.give_tools(requireApproval=["send"])
-    model.acts(call("ask_user", question="To whom?"), call("send", to="bob"), "Sent it.")
-    job = agent.run()
-    serve()
-    page = opened(browser)
-    page.get_by_role("link", name="1 job waits for an answer").click()
-    page.get_by_role("link", name="helper: Go.").click()
-    page.get_by_label("Your answer").fill("To Ann.")
-    with page.expect_navigation():
-        page.get_by_role("button", name="Send answer").click()
-    until(lambda: len(model.asked("run")) == 2)
-    until(lambda: page.reload() and page.get_by_text("wants to call").count())
-    page.get_by_text("Edit", exact=True).click()
-    for typed in ('{"to": ann}', '{"to": "ann"}'):
-        page.get_by_label("Arguments").fill(typed)
+def test_behind_a_tls_proxy_jobs_are_followed_live_and_answered_also_after_signing_in_again(
+    agent, model, serve, tmp_path, monkeypatch, browser
+):
+    def click(page, name):
         with page.expect_navigation():
-            page.get_by_role("button", name="Call with these").click()
-    until(lambda: agent.project.json("jobs", "show", job["id"])["status"] == "done")
-    assert agent.project.read("sent.log") == "ann: \n" and model.results[0] == "To Ann."
+            page.get_by_role("button", name=name).click()
+
+    agent.give_tools(requireApproval=["send"])
+    body = "\nDear Bob,\r\nhello."
+    model.acts(
+        call("ask_user", question="To whom?"),
+        call("send", to="bob", body=body),
+        call("send", to="cy"),
+        "Sent it.",
+        on="Go.",
+    )
+    agent.run("Go.", "--thread", "t")
+    agent.project.json("jobs", "submit", "helper", "Next.", "--thread", "t")
+    port = free_port()
+    public = f"https://memory.localhost:{port}"
+    monkeypatch.setenv("MEMCURATOR_PUBLIC_URL", public)
+    with nginx(tmp_path, port, serve().address):
+        page = opened(browser, ignore_https_errors=True)
+        assert page.url == f"{public}/ui/" and page.context.cookies()[0]["secure"]
+        waiting = page.context.new_page()
+        waiting.goto(f"{public}/ui/jobs/2")
+        expect(waiting.get_by_role("status")).to_have_text(
+            "An earlier job on its thread waits for an answer. See job 1."
+        )
+        page.get_by_role("link", name="1 job waits for an answer").click()
+        page.get_by_label("Search").fill("ask_user")
+        click(page, "Search")
+        page.get_by_role("link", name="helper: Go.").click()
+        page.get_by_label("Your answer").fill("To Ann.")
+        page.context.new_page().goto(memcurator("open", "--print").out.strip())
+        click(page, "Send answer")
+        page.get_by_text("Edit", exact=True).click()
+        page.get_by_role("textbox", name="to", exact=True).fill('"Ann"')
+        click(page, "Call with these")
+        page.get_by_text("Reply", exact=True).click()
+        page.get_by_label("Your reply").fill("I told Cy.")
+        click(page, "Send reply")
+        expect(page.locator("h1")).to_contain_text("done")
+        expect(page.locator(".card").nth(1)).to_contain_text(
+            'to bob body Dear Bob, hello. Changed to to "Ann"', use_inner_text=True
+        )
+        expect(waiting.locator("h1")).to_contain_text("done")
+        click(page, "Sign out")
+        assert page.url == f"{public}/ui/sign-in" and page.context.cookies() == []
+        page.get_by_label("Token").fill(TOKEN)
+        click(page, "Sign in")
+        assert page.url == f"{public}/ui/" and page.context.cookies()[0]["secure"]
+    assert agent.project.read("sent.log") == f'"Ann": {body}\n'
+    assert model.results[0] == "To Ann." and "I told Cy." in model.results[2]
 
 
 def test_on_every_page_markup_stays_text_nothing_is_fetched_and_axe_finds_nothing_serious(

@@ -100,7 +100,7 @@ def test_a_link_signs_in_once_with_a_private_cookie_and_signing_out_ends_it(each
     reply = ada.get(f"/ui/sign-in?link={secret}")
     cookie = reply.history[0].headers["set-cookie"]
     assert reply.url.path == "/ui/" and "HttpOnly" in cookie and "SameSite=lax" in cookie
-    assert ada.cookies["memcurator_session"] not in each_api.stored_text()
+    assert ada.cookies["memcurator_session"].partition(".")[0] not in each_api.stored_text()
     assert visitor(each_api).get(f"/ui/sign-in?link={secret}").status_code == 403
     ada.post("/ui/sign-out", data=fields(ada, "/ui/sign-out"))
     assert visitor(each_api).get("/ui/", headers={"Cookie": cookie.partition(";")[0]}).url.path == "/ui/sign-in"
