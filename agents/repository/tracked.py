@@ -48,7 +48,11 @@ class Repository:
     def around(cls, folder: Path) -> "Repository":
         """Return the default branch, or HEAD where there is none. This reads no file."""
         commit = _default_branch(folder)
-        if not commit or not git.ask(folder, "ls-tree", "--name-only", commit, "--", ".") or _lacks_files(folder, commit):
+        if (
+            not commit
+            or not git.ask(folder, "ls-tree", "--name-only", commit, "--", ".")
+            or _lacks_files(folder, commit)
+        ):
             return cls(folder, "")
         return cls(folder, commit)
 

@@ -32,7 +32,7 @@ from memcurator.storage.inbox import writes
 from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.tools import Server
-from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs import agent_runs, trials
 
 _WATCHED_EVERY_S = 1
 _START_S = 60
@@ -56,8 +56,9 @@ def run(db: Database, job: Job, dependencies: Dependencies) -> list[Pause]:
     `db` must be guarded by the job's ticket.
     """
     assert job.run
-    memory = sync_memory(db, job.agent).core()
+    synced = sync_memory(db, job.agent)
     with db.transaction() as session:
+        memory = trials.memory_for(session, job, synced).core()
         servers = tool_approval.approved_servers(session, job.agent, memory)
         agent_runs.begin(session, job, memory.revision)
     ledger = Ledger(db, job, job.run, dependencies.secrets | _values_given_to(servers))

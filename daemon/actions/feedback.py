@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from memcurator.daemon.actions import trials
 from memcurator.daemon.actions.tokens import configured_secrets
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access import idempotency
@@ -26,13 +27,17 @@ def give(
     )
     asks = given.source == "supervisor" and asked_to_remember(cleaned.comment, settings.remember_phrases) is not None
     with db.transaction() as session:
+        agent = jobs.find(session, job_id).agent
 
         def add() -> str:
             added = feedback.add(session, job_id, cleaned, by=by)
-            intake.queue_if_asked(session, jobs.find(session, job_id).agent, remember=asks, by=by)
+            intake.queue_if_asked(session, agent, remember=asks, by=by)
             return str(added.id)
 
-        return session.get_one(Feedback, int(idempotency.once(session, key, add)))
+        stored = session.get_one(Feedback, int(idempotency.once(session, key, add)))
+    if given.score is not None:
+        trials.count(db, agent.id)
+    return stored
 
 
 def of_job(db: Database, job_id: int) -> list[Feedback]:

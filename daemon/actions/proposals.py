@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
+from memcurator.daemon.actions import trials
 from memcurator.daemon.actions.tokens import configured_secrets
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access import idempotency
@@ -17,6 +18,8 @@ from memcurator.storage.memory.scopes import Scope
 
 
 def get(db: Database, agent: Agent, proposal_id: int) -> Proposal:
+    """Return a proposal. A running trial is counted first."""
+    trials.count(db, agent.id)
     with db.transaction() as session:
         return proposals.find(session, agent, proposal_id)
 

@@ -6,7 +6,7 @@ import typer
 from rich.text import Text
 
 from memcurator.daemon.actions import proposals
-from memcurator.daemon.cli import proposal_export
+from memcurator.daemon.cli import proposal_export, proposal_trials
 from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person, settings_of
 from memcurator.daemon.cli.terminal import plain, print_diff, print_json, print_table, say, warn, when
 from memcurator.daemon.records.curation import ProposalRecord
@@ -17,7 +17,7 @@ from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.probes import summary
 from memcurator.storage.memory.scopes import LABELS, Scope
 
-app = typer.Typer(name="proposals", help="List, show, approve, reject and export proposals.")
+app = typer.Typer(name="proposals", help="List, show, try, approve, reject and export proposals.")
 
 
 @app.command("list")
@@ -35,7 +35,7 @@ def list_(
     if as_json:
         print_json([ProposalRecord.of(proposal) for proposal in found])
     elif found:
-        rows = ((p.id, p.kind, p.status, p.scope, f"{p.growth:+}", paths(p), shorten(p.gist, 80)) for p in found)
+        rows = ((p.id, p.kind, _status(p), p.scope, f"{p.growth:+}", paths(p), shorten(p.gist, 80)) for p in found)
         print_table(("id", "kind", "status", "scope", "tokens", "files", "text"), rows)
     else:
         say("The inbox is empty. `memcurator curate` looks for more.")
@@ -110,7 +110,12 @@ def change_scope(
         print_proposal(changed)
 
 
+app.command("try")(proposal_trials.try_)
 app.command()(proposal_export.export)
+
+
+def _status(proposal: Proposal) -> str:
+    return f"{proposal.status}, on trial" if proposal.running_trial else proposal.status
 
 
 def paths(proposal: Proposal) -> str:
@@ -179,6 +184,8 @@ def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
         say(f"  Replay: {summary(proposal.replay)}{reworded}")
     if in_full:
         _print_probes(proposal)
+    if proposal.trials:
+        proposal_trials.print_trial(proposal.trials[-1])
     if proposal.kind == "move" and not in_full:
         print_diff(_main_file_additions(proposal))
         moved = counted(len(named_entries(proposal.edits)), "entry", "entries")

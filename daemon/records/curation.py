@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
+from memcurator.daemon.records.trials import TrialRecord
 from memcurator.storage.database.tables import (
     Agent,
     Backtest,
@@ -126,6 +127,7 @@ class ProposalRecord(BaseModel):
     replay: str
     probes: list[ProbeRecord]
     backtest: BacktestRecord | None = Field(description="Only a guard has one.")
+    trial: TrialRecord | None = Field(description="Its latest trial.")
     token_change: int
     engine: str
     closed_because: str | None
@@ -153,6 +155,7 @@ class ProposalRecord(BaseModel):
             replay=summary(proposal.replay),
             probes=[ProbeRecord.of(replayed) for replayed in proposal.replay],
             backtest=BacktestRecord.of(proposal.backtest) if proposal.backtest else None,
+            trial=TrialRecord.of(proposal.trials[-1]) if proposal.trials else None,
             token_change=proposal.growth,
             engine=proposal.engine,
             closed_because=proposal.why_closed or None,

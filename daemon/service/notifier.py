@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
+from urllib.parse import quote
 
+from memcurator.daemon.records.trials import ENDINGS
 from memcurator.daemon.settings import Settings
 from memcurator.daemon.telemetry.logs import log
 from memcurator.storage.base.errors import CuratorError
@@ -64,6 +66,7 @@ def _headline(news: notifications.News) -> str:
         (news.failed, "failed job"),
         (news.paused, "paused job"),
         (news.overdue, "overdue proposal"),
+        (news.trials, "trial result"),
     )
     return ", ".join(counted(len(found), noun) for found, noun in parts if found)
 
@@ -78,6 +81,10 @@ def _lines(news: notifications.News, address: str) -> Iterator[str]:
     yield from _first([f"{name}: {counted(count, 'proposal')} from over a week ago" for name, count in overdue.items()])
     if news.proposals or news.overdue:
         yield f"Review: {address}/ui/"
+    for trial, name in news.trials:
+        result = f"has ended. {ENDINGS[trial.ending]}" if trial.ending else "shows that it is clearly better."
+        page = f"{address}/ui/agents/{quote(name)}/proposals/{trial.proposal_id}"
+        yield f"{name}: the trial of proposal {trial.proposal_id} {result} {page}"
     for jobs, what in ((news.failed, "failed"), (news.paused, "waits for an answer")):
         yield from _first([f"{job.agent.name}: {job.kind} {job.id} {what}. {address}/ui/jobs/{job.id}" for job in jobs])
 

@@ -14,7 +14,7 @@ import uvicorn
 from apscheduler.schedulers.background import BackgroundScheduler
 from systemd_watchdog.systemd_watchdog import WatchDog
 
-from memcurator.daemon.actions import ended_sessions
+from memcurator.daemon.actions import ended_sessions, trials
 from memcurator.daemon.service import clock, footprint, heartbeat, schedule
 from memcurator.daemon.service.notifier import Notifier
 from memcurator.daemon.service.queue import Queue
@@ -101,6 +101,7 @@ class Daemon:
             (self._collect_ended, "interval", {"seconds": 2}),
             (self.queue.recover, "interval", {"seconds": self.heartbeat.interval_s}),
             (self.queue.clear, "interval", {"minutes": 1}),
+            (self._count_trials, "interval", {"minutes": 1}),
             (self._notify, "interval", {"seconds": self.heartbeat.interval_s}),
             (self._apply_retention, "interval", {"hours": 1}),
         ):
@@ -173,6 +174,9 @@ class Daemon:
             with self.db.transaction() as session:
                 jobs.request_curation(session, agent, "remember")
             self.queue.wake.set()
+
+    def _count_trials(self) -> None:
+        trials.count(self.db)
 
     def _notify(self) -> None:
         if self.notifier:

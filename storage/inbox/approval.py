@@ -198,7 +198,7 @@ def _check_wording(proposal: Proposal, text: str, secrets: Collection[str]) -> N
 
 def may_approve_in_bulk(proposal: Proposal) -> bool:
     """Say whether `--yes`, auto-approval and "Approve all" may take a proposal."""
-    if proposal.faults or proposal.scope == "person-everywhere":
+    if proposal.faults or proposal.running_trial or proposal.scope == "person-everywhere":
         return False
     return all(role(edit.path) not in DATA_ROLES for edit in proposal.edits)
 

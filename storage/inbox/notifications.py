@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import and_, exists, or_, select, update
+from sqlalchemy import and_, case, exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database.connection import insert_missing
-from memcurator.storage.database.tables import INBOX, Agent, Job, Notice, NoticeKind, Proposal, Recipient
+from memcurator.storage.database.tables import INBOX, Agent, Job, Notice, NoticeKind, Proposal, Recipient, Trial
 from memcurator.storage.inbox import ranking
 from memcurator.storage.memory.scopes import PERSONAL
 
@@ -21,16 +21,18 @@ _LONGEST_REST = timedelta(hours=1)
 
 @dataclass(frozen=True)
 class News:
-    """What one message tells: new proposals, failed and paused jobs, and proposals that have waited long."""
+    """What one message tells: new proposals, failed and paused jobs, trials, and proposals that have waited long."""
 
     proposals: Sequence[tuple[Proposal, str]]
     """Each with its agent's name."""
     failed: Sequence[Job]
     paused: Sequence[Job]
     overdue: Sequence[tuple[Proposal, str]]
+    trials: Sequence[tuple[Trial, str]]
+    """Those that ended by themselves, or are clearly better."""
 
     def __bool__(self) -> bool:
-        return any((self.proposals, self.failed, self.paused, self.overdue))
+        return any((self.proposals, self.failed, self.paused, self.overdue, self.trials))
 
 
 def claim(session: Session, digest: str, at: datetime) -> News | None:
@@ -52,6 +54,7 @@ def delivered(session: Session, digest: str, news: News, at: datetime) -> None:
     told += [
         ("failure" if job.status == "failed" else "pause", job.id, job.ticket) for job in (*news.failed, *news.paused)
     ]
+    told += [("trial", trial.id, int(trial.ended_at is not None)) for trial, _ in news.trials]
     if rows := [{"recipient": digest, "kind": kind, "subject_id": key, "ticket": ticket} for kind, key, ticket in told]:
         insert_missing(session, Notice, rows)
     reminded = {"reminded_at": at} if news.overdue else {}
@@ -90,7 +93,12 @@ def _news(session: Session, recipient: Recipient, at: datetime) -> News:
         new, failed = [], []
     is_time = recipient.reminded_at < at - REMINDED_AFTER
     overdue = proposals(Proposal.created_at < at - REMINDED_AFTER) if is_time else []
-    return News(new, failed, jobs("pause", Job.status == "paused"), overdue)
+    is_running = Trial.ended_at.is_(None)
+    has_ended = and_(Trial.ending.in_(("worse", "failing", "withdrawn")), Trial.ended_at > at - REMINDED_AFTER)
+    trials = select(Trial, Agent.name).join(Agent).where(or_(has_ended, and_(is_running, Trial.was_better)))
+    trials = trials.where(untold("trial", Trial.id, case((is_running, 0), else_=1))).order_by(Trial.id)
+    results = [(trial, name) for trial, name in session.execute(trials)]
+    return News(new, failed, jobs("pause", Job.status == "paused"), overdue, results)
 
 
 def _night_goes_on(session: Session, at: datetime) -> bool:

@@ -131,6 +131,7 @@ def store(session: Session, agent: Agent, engine: str, draft: Draft, files: File
         notes=draft.notes,
         replay=draft.replay,
         places=draft.places,
+        trials=[],
     )
     set_edits(proposal, draft.edits, files)
     session.add(proposal)
@@ -169,6 +170,8 @@ def close(session: Session, proposal: Proposal, state: ProposalState, why: str =
     """End a proposal and settle its lessons. Those of a withdrawn one wait again."""
     proposal.state, proposal.why_closed, proposal.decided_at, proposal.decided_by = state, why, now(), by
     proposal.fits_revision = proposal.arrived_on = None
+    if trial := proposal.running_trial:
+        trial.end("withdrawn" if state == "withdrawn" else "decided")
     session.execute(delete(Claim).where(Claim.proposal_id == proposal.id))
     for lesson in proposal.lessons:
         if state == "approved":
@@ -211,6 +214,8 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
 
     why = "a chat model has looked at this again"
     for proposal in with_status(session, agent, PENDING):
+        if proposal.running_trial:
+            continue
         is_from_conversations = proposal.kind not in VERBATIM and not proposal.places
         if proposal.engine == BUILTIN and is_from_conversations and all(map(is_read_again, proposal.lessons)):
             close(session, proposal, "withdrawn", why)

@@ -42,9 +42,13 @@ def inbox_sizes(session: Session) -> dict[int, int]:
 def _worth(proposal: Proposal) -> tuple[bool, bool, float]:
     """Return the sort key. It grows with the conversations behind a proposal, and with the tokens that it saves.
 
-    What the person asked for comes first, and held proposals come last.
+    What the person asked for or is trying comes first, and held proposals come last.
     """
     asked_for = any(lesson.basis == "promoted" for lesson in proposal.lessons)
     support = max(evidence.of_proposal(proposal).conversations, min(len(proposal.lessons), 4))
     saving = min(max(-proposal.growth, 0) / 100, 2.5)
-    return asked_for, not proposal.faults, _POINTS_BY_KIND.get(proposal.kind, 0) + support + saving
+    return (
+        asked_for or bool(proposal.running_trial),
+        not proposal.faults,
+        _POINTS_BY_KIND.get(proposal.kind, 0) + support + saving,
+    )

@@ -50,6 +50,8 @@ def change_scope(db: Database, agent: Agent, proposal_id: int, scope: Scope, pat
         db.transaction() as session,
     ):
         proposal = proposals.find_pending(session, agent, proposal_id)
+        if proposal.running_trial:
+            raise CuratorError(f"Proposal {proposal_id} is on trial. Stop the trial before you change its scope.")
         if not has_choice(proposal):
             raise CuratorError("Only a proposal that adds one rule can change its scope. Approve or reject this one.")
         if scope == proposal.scope and scope != "path":

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
-from memcurator.storage.database.tables import Agent, Job, Run
+from memcurator.storage.database.tables import Agent, Job, Run, TrialRun
+
+COUNTED = Job.status.in_(("done", "failed"))
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,12 @@ class Outcomes:
 
 
 def by_revision(session: Session, agent: Agent, limit: int) -> dict[int, Outcomes]:
-    """Return the outcomes under each of the latest revisions that had runs, newest first."""
-    return grouped(session, Run.revision, Job.agent_id == agent.id, Run.revision.is_not(None), limit=limit)
+    """Return the outcomes under each of the latest revisions that had runs, newest first.
+
+    A run that had a proposal on trial is left out, since its memory was no revision.
+    """
+    is_tried = exists().where(TrialRun.job_id == Run.job_id, TrialRun.has_proposal)
+    return grouped(session, Run.revision, Job.agent_id == agent.id, Run.revision.is_not(None), ~is_tried, limit=limit)
 
 
 def by_day(session: Session, agent: Agent, limit: int) -> dict[str, Outcomes]:
@@ -49,7 +55,7 @@ def grouped(session: Session, key: Any, *where: ColumnElement[bool], limit: int 
         func.sum(tokens).label("tokens"),
         func.sum(Run.cost).label("cost"),
     )
-    query = query.select_from(Run).join(Job).where(Job.status.in_(("done", "failed")), *where)
+    query = query.select_from(Run).join(Job).where(COUNTED, *where)
     return {
         row.key: Outcomes(
             row.jobs, row.failed, row.rated, row.score, row.steps, row.tokens, None if row.unpriced else row.cost

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from memcurator.daemon.actions import memory, proposals
+from memcurator.daemon.actions import memory, proposals, trials
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
@@ -30,6 +30,10 @@ class ScopeChange(Body):
 
 class Rejection(Body):
     reason: Text = Field("", description="Why. It guides later proposals.")
+
+
+class Share(Body):
+    share: int = Field(5, ge=0, le=99, description="The percentage of threads. 0 stops the trial.")
 
 
 @router.get("/proposals")
@@ -114,3 +118,13 @@ def reopen_proposal(
     """Put a rejected, reverted or withdrawn proposal back in the inbox."""
     caller.require_for(proposals.get(service.db, agent, proposal))
     return ProposalRecord.of(proposals.reopen(service.db, agent, proposal, key=key))
+
+
+@router.post("/proposals/{proposal}/try")
+def try_proposal(
+    agent: AgentToReview, proposal: int, caller: TheCaller, key: TheKey, service: TheService, body: Share | None = None
+) -> ProposalRecord:
+    """Make a proposal live for a share of the agent's threads."""
+    caller.require_for(proposals.get(service.db, agent, proposal))
+    share = (body or Share()).share
+    return ProposalRecord.of(trials.set_share(service.db, agent, proposal, share, by=caller.name, key=key))

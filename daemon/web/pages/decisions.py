@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Request
 from starlette.responses import Response
 
-from memcurator.daemon.actions import history, proposals
+from memcurator.daemon.actions import history, proposals, trials
 from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
 from memcurator.daemon.web.pages.rendering import error_values, own_address, page, redirect
 from memcurator.daemon.web.request_bodies import Text
@@ -124,6 +124,15 @@ def reject(form: TheForm, proposal: int, reason: Annotated[Text, Form()] = "") -
         proposals.reject(form.service.settings, form.service.db, form.agent, proposal, reason, by=form.caller.name)
 
     return form.carry_out([proposal], decide)
+
+
+@router.post("/{proposal}/try")
+def try_(
+    form: TheForm, proposal: int, share: Annotated[int, Form()] = 0, stop: Annotated[bool, Form()] = False
+) -> Response:
+    form.load([proposal])
+    trials.set_share(form.service.db, form.agent, proposal, 0 if stop else share, by=form.caller.name)
+    return redirect(form.back)
 
 
 @router.post("/{proposal}/revert")

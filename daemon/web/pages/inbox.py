@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from starlette.responses import Response
 
-from memcurator.daemon.actions import history, memory, proposals
+from memcurator.daemon.actions import history, memory, proposals, trials
 from memcurator.daemon.actions.overview import AgentInbox, just_decided, overview
 from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
 from memcurator.daemon.web.pages.rendering import page
@@ -65,7 +65,8 @@ def show_proposal(
     memory.sync_if_here(service.db, agent)
     revision = history.latest_number(service.db, agent)
     found = caller.require_for(proposals.get(service.db, agent, proposal))
-    return page(request, "proposals", agent=agent, proposals=[found], revision=revision)
+    may_try = found.state == "pending" and trials.has_runs(service.db, agent)
+    return page(request, "proposals", agent=agent, proposals=[found], revision=revision, may_try=may_try)
 
 
 def _section(one: AgentInbox, caller: Caller) -> Section:

@@ -12,7 +12,7 @@ from starlette.datastructures import URL
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memcurator.daemon import cron
-from memcurator.daemon.records import outcomes
+from memcurator.daemon.records import outcomes, trials
 from memcurator.daemon.records.jobs import outcome
 from memcurator.daemon.web.pages import word_diff
 from memcurator.storage.base.errors import CuratorError
@@ -137,6 +137,7 @@ _TEMPLATES.globals |= {
     "PENDING": PENDING,
     "OUTCOME_COLUMNS": outcomes.COLUMNS,
     "SCOPES": LABELS,
+    "trials": trials,
 }
 _TEMPLATES.tests["approvable_in_bulk"] = may_approve_in_bulk
 _TEMPLATES.tests["open_to_scopes"] = has_choice

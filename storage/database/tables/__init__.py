@@ -51,6 +51,7 @@ from memcurator.storage.database.tables.runs import (
 )
 from memcurator.storage.database.tables.themes import STATED, FailedCall, Sighting, SightingKind, Theme, ThemeVerdict
 from memcurator.storage.database.tables.touches import Touches
+from memcurator.storage.database.tables.trials import Side, Trial, TrialEnding, TrialRun
 from memcurator.storage.database.tables.usage import CachedAnswer, ModelCall
 
 __all__ = [
@@ -110,6 +111,7 @@ __all__ = [
     "Run",
     "ScheduledJob",
     "SeenTranscript",
+    "Side",
     "Sighting",
     "SightingKind",
     "Step",
@@ -122,6 +124,9 @@ __all__ = [
     "Token",
     "TokenRole",
     "Touches",
+    "Trial",
+    "TrialEnding",
+    "TrialRun",
     "Trigger",
     "Vector",
     "now",

@@ -18,6 +18,7 @@ from memcurator.storage.database.tables.conversations import StoredConversation
 from memcurator.storage.database.tables.guards import GUARD_EVIDENCE, Backtest
 from memcurator.storage.database.tables.repository import RepositoryPlace
 from memcurator.storage.database.tables.themes import Sighting
+from memcurator.storage.database.tables.trials import Trial
 from memcurator.storage.memory import guards
 from memcurator.storage.memory.edits import Edit, named_entries, wording
 from memcurator.storage.memory.harnesses import SHARED_FILE
@@ -153,9 +154,14 @@ class Proposal(Base):
         secondary=GUARD_EVIDENCE, lazy="selectin", order_by=(Sighting.seen_at, Sighting.position, Sighting.id)
     )
     """The evidence of a guard, or of a question between two people. Neither has lessons."""
+    trials: Mapped[list[Trial]] = relationship(lazy="selectin", order_by=Trial.id, passive_deletes="all")
 
     is_deferred = False
     """Not stored. `inbox.ranking` sets it."""
+
+    @property
+    def running_trial(self) -> Trial | None:
+        return next((trial for trial in self.trials if trial.ended_at is None), None)
 
     @property
     def status(self) -> ProposalStatus:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from memcurator.storage.database.tables.base import Base, now
 
-NoticeKind = Literal["proposal", "failure", "pause"]
+NoticeKind = Literal["proposal", "failure", "pause", "trial"]
 
 
 class Recipient(Base):
@@ -32,6 +32,9 @@ class Notice(Base):
     recipient: Mapped[str] = mapped_column(ForeignKey("recipients.digest", ondelete="CASCADE"), primary_key=True)
     kind: Mapped[NoticeKind] = mapped_column(primary_key=True)
     subject_id: Mapped[int] = mapped_column(primary_key=True)
-    """The id of the proposal or the job."""
+    """The id of the proposal, the job or the trial."""
     ticket: Mapped[int] = mapped_column(primary_key=True)
-    """The job's ticket. A job gets a new one whenever it is queued again, so its next failure or pause is news."""
+    """The job's ticket. A job gets a new one whenever it is queued again, so its next failure or pause is news.
+
+    For a trial it is 1 once that has ended.
+    """

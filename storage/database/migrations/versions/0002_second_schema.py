@@ -30,6 +30,7 @@ def upgrade() -> None:
     _create_themes()
     _add_guards()
     _add_feedback()
+    _create_trials()
     _create_records()
     _add_repository_checks()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
@@ -95,6 +96,35 @@ def _add_feedback() -> None:
         sa.Column("corrected_reply", sa.Text(), nullable=False),
         sa.Column("conversation_id", sa.Integer(), sa.ForeignKey("conversations.id", ondelete="SET NULL"), index=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
+    )
+
+
+def _create_trials() -> None:
+    op.create_table(
+        "trials",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("agent_id", sa.Integer(), sa.ForeignKey("agents.id", ondelete="CASCADE"), nullable=False),
+        sa.Column(
+            "proposal_id", sa.Integer(), sa.ForeignKey("proposals.id", ondelete="CASCADE"), nullable=False, index=True
+        ),
+        sa.Column("share", sa.Integer(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("with_it", sa.JSON(), nullable=False),
+        sa.Column("without_it", sa.JSON(), nullable=False),
+        sa.Column("was_better", sa.Boolean(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("ending", sa.Text(), nullable=True),
+    )
+    running = sa.text("ended_at IS NULL")
+    op.create_index(
+        "uq_trials_running", "trials", ["agent_id"], unique=True, sqlite_where=running, postgresql_where=running
+    )
+    op.create_table(
+        "trial_runs",
+        sa.Column("job_id", sa.Integer(), sa.ForeignKey("runs.job_id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("trial_id", sa.Integer(), sa.ForeignKey("trials.id", ondelete="CASCADE"), nullable=False, index=True),
+        sa.Column("has_proposal", sa.Boolean(), nullable=False),
     )
 
 
