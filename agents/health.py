@@ -10,11 +10,16 @@ from memcurator.agents.language import words
 from memcurator.agents.repository.lookup import Lookup
 from memcurator.agents.repository.tracked import Repository
 from memcurator.storage.base.text import shorten
+from memcurator.storage.memory import generated
 from memcurator.storage.memory.conflicts import conflicted
 from memcurator.storage.memory.entries import Document, Entry, parse
-from memcurator.storage.memory.layout import Memory, imports, role
+from memcurator.storage.memory.harnesses import LOADERS
+from memcurator.storage.memory.layout import LOADED_ROLES, Memory, imports, role
+from memcurator.storage.memory.rule_files import folder_of
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens
 from memcurator.storage.memory.validation import problems
+
+_TERMS_OF_A_RULE = 3
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ def examine(
     documents = memory.documents()
     for document in documents:
         found += [*_repeats(document), *_broken_imports(folder, memory, document)]
+    found += _repeats_in_rule_files(memory)
     if folder:
         found += _stale_names(Lookup(Repository.around(Path(folder)), failures), documents)
     return found
@@ -70,8 +76,34 @@ def _repeats(document: Document) -> Iterator[Problem]:
                 yield _problem_at(entry, "repeat", f"repeats line {earlier.start + 1}: {shorten(entry.text, 60)}")
 
 
+def _repeats_in_rule_files(memory: Memory) -> Iterator[Problem]:
+    """Yield a problem for each entry of a rule file that its harness has already loaded from another file."""
+    sources = generated.bodies(memory.files)
+    for harness in (harness for harness in LOADERS if harness.rule_folders):
+        own = [path for path in memory.rules_of(harness) if folder_of(path) == harness.rule_folders[0]]
+        own = [path for path in own if path in memory.files and not generated.origin(memory.files[path], sources)]
+        if not own:
+            continue
+        always = memory.loaded_at_start(harness)
+        loaded: dict[object, Entry] = {}
+        for path in dict.fromkeys(always + own):
+            for entry in filter(_stands_alone, parse(path, memory.files[path]).entries):
+                earlier = loaded.get(words.gist(entry.text))
+                if earlier and earlier.ref.path != path and path in own:
+                    where = f"{earlier.ref.path}:{earlier.start + 1}"
+                    yield _problem_at(entry, "repeat", f"repeats {where}: {shorten(entry.text, 60)}")
+                elif path in always:
+                    loaded.setdefault(words.gist(entry.text), entry)
+
+
+def _stands_alone(entry: Entry) -> bool:
+    """Say whether an entry says enough to mean the same under any heading."""
+    is_prose = entry.kind in ("item", "paragraph") and entry.number is None and not entry.text.rstrip("*").endswith(":")
+    return is_prose and len(words.terms(entry.text)) >= _TERMS_OF_A_RULE
+
+
 def _broken_imports(folder: str | None, memory: Memory, document: Document) -> Iterator[Problem]:
-    if role(document.path) in ("instructions", "nested", None):
+    if role(document.path) in (*LOADED_ROLES, None):
         for entry in (entry for entry in document.entries if "@" in entry.text and entry.kind != "code"):
             for target in imports(parse(document.path, entry.text)):
                 if not (_exists(Path(folder, target)) if folder else target in memory.files):

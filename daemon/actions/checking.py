@@ -11,6 +11,7 @@ from memcurator.agents.health import Problem, examine
 from memcurator.agents.models.chat import ChatModel
 from memcurator.agents.models.endpoint import Usage
 from memcurator.agents.models.meter import Meter
+from memcurator.daemon.actions.private_files import over_budget
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base import git
 from memcurator.storage.base.text import shorten
@@ -74,6 +75,8 @@ def check(
     else:
         problems = examine(str(folder), memory, budget)
     place = agent.folder if agent else folder
+    if place and budget:
+        problems += [Problem("size", None, None, said) for said in over_budget(Path(place), memory, budget)]
     prefix = git.prefix(Path(place)) if place else ""
     result = CheckResult(len(memory.files), problems, probes, owners, {}, Usage(), memory.main_file(), prefix)
     if not probes or not replay or not (endpoint := settings.endpoint(agent)):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memcurator.agents.curator.run import Request
-from memcurator.daemon.actions import agents, curating, foreground
+from memcurator.daemon.actions import agents, curating, foreground, memory, private_files
 from memcurator.daemon.actions.curating import Approving, CurationResult
 from memcurator.daemon.actions.dry_run import dry_run, dry_run_unregistered
 from memcurator.daemon.cli import subscriptions
@@ -25,6 +25,7 @@ from memcurator.daemon.cli.context import (
 from memcurator.daemon.cli.dry_run import print_dry_run
 from memcurator.daemon.cli.proposals import print_proposal
 from memcurator.daemon.cli.review import walk
+from memcurator.daemon.cli.status import print_offers
 from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say, warn
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.settings import Settings
@@ -82,6 +83,8 @@ def curate(
             _ask_for_consent(db, agent)
         curation = curate_here(settings, db, agent, request)
         conclude(settings, db, agent, request, curation, "all" if yes else "nothing", as_json=as_json)
+        if not as_json and agent.folder:
+            print_offers(private_files.beside(settings, db, agent, memory.sync(db, agent)))
 
 
 def _ask_for_consent(db: Database, agent: Agent) -> None:

@@ -6,14 +6,15 @@ from dataclasses import asdict
 import typer
 
 from memcurator.daemon import cron
-from memcurator.daemon.actions import agents
+from memcurator.daemon.actions import agents, private_files
+from memcurator.daemon.actions.private_files import Beside
 from memcurator.daemon.actions.status import AgentStatus, AgentSummary, daemons, of_agent, of_all
 from memcurator.daemon.cli.agent_settings import schedule_line, unattended_line
 from memcurator.daemon.cli.context import AgentName, AsJson, find_agent, settings_of
-from memcurator.daemon.cli.terminal import print_json, print_table, say, when
+from memcurator.daemon.cli.terminal import print_json, print_table, say, warn, when
 from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.settings import Settings
-from memcurator.storage.base.text import shorten, tokens
+from memcurator.storage.base.text import counted, shorten, tokens
 from memcurator.storage.database.tables import Agent, Host
 from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.sizes import harness_limits, loaded_tokens
@@ -29,10 +30,14 @@ def status(context: typer.Context, agent_name: AgentName = None, as_json: AsJson
             _print_all(summaries, running, as_json)
             return
         found = of_agent(settings, db, find_agent(db, agent_name))
+        beside = private_files.beside(settings, db, found.agent, found.memory)
+    for problem in beside.problems:
+        warn(problem)
     if as_json:
-        print_json(_as_record(settings, found, running))
+        print_json(_as_record(settings, found, running) | {"harnesses": _load_records(beside)})
     else:
         _print_agent(settings, found, running)
+        _print_beside(beside)
 
 
 def _print_all(summaries: list[AgentSummary], running: list[Host], as_json: bool) -> None:
@@ -169,3 +174,29 @@ def _when_loaded(memory: Memory, file: dict[str, object]) -> str:
         return "through the files generated from it"
     patterns = memory.reach(str(file["path"])).patterns
     return f"for {shorten(', '.join(patterns), 60)}" if patterns else "when needed"
+
+
+def _load_records(beside: Beside) -> list[dict[str, object]]:
+    return [
+        {"harness": one.harness.name, "project": one.project, "personal": one.personal, "automatic": one.automatic}
+        for one in beside.loads
+    ]
+
+
+def _print_beside(beside: Beside) -> None:
+    if beside.loads:
+        say()
+        rows = ((one.harness.title, one.total, one.project, one.personal, one.automatic) for one in beside.loads)
+        print_table(("harness", "always loads", "of the project", "of your own files", "of its automatic memory"), rows)
+    for verb, pairs in (("may contradict", beside.contradictions), ("repeats", beside.repeats)):
+        for note, entry in pairs:
+            say(f"{note.file} {verb} {entry.ref.path}:{entry.start + 1}: {shorten(note.text, 80)}", style="yellow")
+    print_offers(beside)
+
+
+def print_offers(beside: Beside) -> None:
+    """Say how many rules of the automatic memory wait to be offered, if any do."""
+    if beside.offers:
+        titles = " and ".join(dict.fromkeys(note.harness.title for note in beside.offers))
+        rules = counted(len(beside.offers), "rule")
+        say(f"The automatic memory of {titles} has {rules} that the project lacks. See `memcurator share`.")

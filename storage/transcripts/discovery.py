@@ -25,6 +25,29 @@ def claude_sessions(folder: Path) -> list[str]:
     return [f"{folder}/{name}" for name in sorted(names) if name.endswith(".jsonl") and not name.startswith("agent-")]
 
 
+def _claude_slug(folder: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))[:_SLUG_LIMIT]
+
+
+def automatic_memories(folder: Path) -> list[tuple[Harness, Path]]:
+    """Return the folders in which harnesses keep their own notes on a project.
+
+    Claude Code has one for a whole repository, with all its worktrees.
+    """
+    [projects] = CLAUDE_CODE.transcript_paths()
+    roots = (project_around(str(folder)) or folder, folder)
+    states = {
+        CLAUDE_CODE: [projects / _claude_slug(root) for root in roots],
+        GEMINI_CLI: Project(folder).gemini_states(),
+    }
+    found = []
+    for harness, places in states.items():
+        existing = filter(os.path.isdir, (place / "memory" for place in places))
+        if notes := next(existing, None):
+            found.append((harness, notes))
+    return found
+
+
 def _matching(harness: Harness, pattern: str) -> list[str]:
     return [str(file) for folder in harness.transcript_paths() for file in folder.glob(pattern)]
 
@@ -92,7 +115,7 @@ class Project:
 
     def claude_folders(self, *, ours: bool) -> list[Path]:
         """Return Claude Code's folders of transcripts that are named after this project, or all the others."""
-        slugs = tuple(re.sub(r"[^A-Za-z0-9]", "-", str(root))[:_SLUG_LIMIT] for root in self.roots)
+        slugs = tuple(map(_claude_slug, self.roots))
         [projects] = CLAUDE_CODE.transcript_paths()
         return sorted(path for path in projects.glob("*") if path.name.startswith(slugs) == ours)
 

@@ -75,3 +75,20 @@ def test_a_rule_that_stands_in_another_file_is_not_proposed_again(project, path)
     project.write("- Always run the linter before committing.\n", path)
     project.talk("From now on, always run the linter before committing.")
     assert project.curate()["proposals"] == []
+
+
+@pytest.mark.parametrize(("path", "code"), [(CLAUDE, 1), (MDC, 0)])
+def test_check_finds_a_repeat_only_where_one_harness_loads_both_files(project, path, code):
+    for name in ("CLAUDE.md", path):
+        project.write("- Run the linter before every commit.\n", name)
+    result = memcurator("check", project.folder)
+    assert (result.code, f"{path}:1: repeats CLAUDE.md:1" in result.out) == (code, bool(code))
+
+
+def test_programs_are_given_the_files_that_they_were_before(project):
+    for path in ("AGENTS.md", CLAUDE, "QWEN.md", ".ruler/a.md"):
+        project.write(f"- See {len(path)}.\n", path)
+    project.curate()
+    status = project.json("status")
+    assert [file["path"] for file in status["files"]] == ["AGENTS.md"]
+    assert len(status["rule_files"]) == 3
