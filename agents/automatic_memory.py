@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from memcurator.agents.curator.engines.builtin.values import conflicts, opposes
+from memcurator.agents.curator.engines.builtin.values import may_contradict, opposes
 from memcurator.agents.curator.verify.checks import is_plain
 from memcurator.agents.language import cues, words
 from memcurator.storage.base.errors import CuratorError
@@ -54,8 +54,7 @@ class Note:
         return covers and is_same_sense and has_values and not opposes(entry.text, self.text)
 
     def contradicts(self, entry: Entry) -> bool:
-        shares_terms = bool(words.terms(self.text) & words.terms(entry.text))
-        return shares_terms and (conflicts(entry.text, self.text) or opposes(entry.text, self.text))
+        return may_contradict(entry.text, self.text)
 
 
 @dataclass(frozen=True)

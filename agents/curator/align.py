@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Set
 from contextlib import suppress
 
-from memcurator.agents.curator.engines.builtin.values import conflicts, opposes
+from memcurator.agents.curator.engines.builtin.values import may_contradict
 from memcurator.agents.curator.propose import store_drafts
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.verify.faults import named
@@ -160,6 +160,9 @@ def _additions(document: Document, target: Document, passages: list[list[Entry]]
     known = {title(heading.text).casefold(): heading for heading in target.headings if not heading.locked}
     new_sections: dict[str, list[list[Entry]]] = {}
     for passage in passages:
+        if missing := _into_same_list(target, passage):
+            yield from missing
+            continue
         own = document.by_ref[passage[0].heading] if passage[0].heading else None
         name = _UNTITLED if own is None or _is_title(document, own) else title(own.text)
         if not (heading := known.get(name.casefold())):
@@ -172,6 +175,24 @@ def _additions(document: Document, target: Document, passages: list[list[Entry]]
     for name, section in new_sections.items():
         end = target.entries[-1].ref if target.entries else None
         yield Insert(target.path, end, f"## {name}\n\n{_text(document, section)}", marker="")
+
+
+def _into_same_list(target: Document, passage: list[Entry]) -> list[Edit]:
+    """Return the edits that add a passage's missing items or rows, if the target has a list that begins like it."""
+    theirs = {_key(entry): entry for entry in target.entries if not entry.locked}
+    anchor = theirs.get(_key(passage[0]))
+    if anchor is None:
+        return []
+    edits: list[Edit] = []
+    for entry in passage[1:]:
+        same = theirs.get(_key(entry))
+        if same and same.heading == anchor.heading:
+            anchor = same
+        elif entry.kind in ("item", "row"):
+            edits.append(Insert(target.path, anchor.ref, entry.text))
+        else:
+            return []
+    return edits
 
 
 def _text(document: Document, passages: list[list[Entry]]) -> str:
@@ -203,9 +224,7 @@ def _below(document: Document, heading: Entry) -> list[Entry]:
 def _conflicts(ours: list[Entry], theirs: list[Entry]) -> Iterator[str]:
     for one in ours:
         for other in theirs:
-            if words.terms(one.text) & words.terms(other.text) and (
-                conflicts(one.text, other.text) or opposes(one.text, other.text)
-            ):
+            if may_contradict(one.text, other.text):
                 yield (
                     f"{named(one.text)} in {one.ref.path} may contradict {named(other.text)} in {other.ref.path}. "
                     "Delete the wrong one by hand."

@@ -184,3 +184,12 @@ def test_an_agents_md_that_only_points_to_the_other_file_is_left_alone(differing
     differing.write("Read CLAUDE.md.\n")
     talk_in_codex(differing)
     assert differing.curate()["proposals"] == []
+
+
+def test_a_step_that_only_one_file_has_joins_the_same_list_in_the_other(differing):
+    whole = RULES + "\nTo release:\n\n1. Tag.\n2. Sign.\n3. Push.\n"
+    differing.write(whole.replace("2. Sign.\n3.", "2."))
+    differing.write(whole, "CLAUDE.md")
+    talk_in_codex(differing)
+    approve(differing, differing.propose())
+    assert differing.files() == {"AGENTS.md": whole, "CLAUDE.md": "# Rules\n\n@AGENTS.md\n"}

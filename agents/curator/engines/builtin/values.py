@@ -7,6 +7,7 @@ from itertools import chain, product
 from memcurator.agents.language import cues, words
 from memcurator.agents.language.words import terms
 
+_LONGEST_COMPARED = 200
 _MOST_BESIDES = 3
 _MUCH = 0.4
 _KINDS_OF_VALUE: tuple[Callable[[str], set[str]], ...] = (words.code_spans, words.addresses, words.paths, words.numbers)
@@ -68,6 +69,13 @@ def opposes(rule: str, sentence: str) -> bool:
     (asked, refused), (asks, refuses) = _sides(rule), _sides(sentence)
     pairs = chain(product(refuses, asked), product(refused, asks))
     return any(no and no <= yes and len(yes - no) <= _MOST_BESIDES for no, yes in pairs)
+
+
+def may_contradict(one: str, other: str) -> bool:
+    """Return whether two entries seem to say the opposite. Long ones have so many clauses that some always do."""
+    if max(len(one), len(other)) > _LONGEST_COMPARED or not terms(one) & terms(other):
+        return False
+    return conflicts(one, other) or opposes(one, other)
 
 
 def _sides(text: str) -> tuple[list[frozenset[str]], list[frozenset[str]]]:
