@@ -12,7 +12,6 @@ from memcurator.agents.curator.engines.builtin.values import may_contradict
 from memcurator.agents.curator.propose import store_drafts
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.verify.faults import named
-from memcurator.agents.language import words
 from memcurator.storage.base.text import counted, normalized
 from memcurator.storage.conversations import store
 from memcurator.storage.database.tables import PENDING

@@ -17,6 +17,10 @@ COMMANDS = {
         "remember:remember",
         "Curate now, from TEXT or from the conversation that you are having. A running daemon does it first of all.",
     ),
+    "share": (
+        "share:share",
+        "Show the rules that a harness has noted for you alone, and propose those that you pick for the project.",
+    ),
     "search": (
         "search:search",
         "Search the memory, and the conversations of one user. Without --user, those that have none.",

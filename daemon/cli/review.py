@@ -47,10 +47,12 @@ def _walk_all(settings: Settings) -> None:
     with settings.database() as db:
         sizes = status.inbox_sizes(db)
         waiting = [agent for agent in agents.listed(db) if agent.id in sizes]
+        if len(waiting) < len(sizes):
+            waiting.append(agents.of_person(db))  # No list shows it.
         if not waiting:
             say("Every inbox is empty.")
         for number, agent in enumerate(waiting, 1):
-            say(f"{agent.name} in {agent.folder or 'the database'} ({number} of {len(waiting)})", style="bold")
+            say(f"{agent.name} ({number} of {len(waiting)}) {agent.folder or ''}".rstrip(), style="bold")
             try:
                 memory.sync(db, agent)
             except CuratorError as error:

@@ -26,9 +26,7 @@ def share(context: typer.Context, agent_name: AgentName = None) -> None:
         if not found.offers:
             say("No harness has noted a rule that the project lacks and that you were not asked about.")
             return
-        say(
-            "What you offer is stored, and shown to reviewers and to the chat model. The rest stays private."
-        )
+        say("What you offer is stored, and shown to reviewers and to the chat model. The rest stays private.")
         has_picked = False
         for note in found.offers:
             say()

@@ -58,6 +58,8 @@ def _hand_over_proposals(session: Session, agent: Agent) -> None:
         elsewhere.where(Proposal.agent_id == agent.id, Revision.agent_id != agent.id)
     ).all():
         proposal.agent_id = owner_id
+        proposal.reason = "Its project was removed, with its evidence."
+        proposal.notes = []
         proposal.replay = []
     session.flush()
 

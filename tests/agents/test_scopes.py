@@ -258,3 +258,11 @@ def test_a_scope_whose_file_links_out_of_the_project_holds_the_proposal_and_name
     (proposal,) = teach(project, model, HABIT, "person")
     assert str(tmp_path / "team.md") in project.json("proposals", "scope", proposal["id"], "project")["held_because"][0]
     assert project.json("proposals", "scope", proposal["id"], "person")["status"] == "open"
+
+
+def test_a_personal_rule_can_be_undone_after_its_project_is_removed(project, model):
+    (proposal,) = teach(project, model, HABIT, "person", "--yes")
+    project.json("agents", "remove", "project", "--yes")
+    assert HABIT in project.read("CLAUDE.local.md")
+    project.json("revert", proposal["id"], "--agent", "@me")
+    assert not (project.folder / "CLAUDE.local.md").exists()
