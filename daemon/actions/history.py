@@ -1,6 +1,6 @@
 """The memory's revisions, and why each entry of a file is there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -8,10 +8,11 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import NotFound
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent, Revision
+from memcurator.storage.database.tables import Agent, Proposal, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.history.lineage import Lineage, Origin
 from memcurator.storage.memory.diff import changed_paths, diff
+from memcurator.storage.memory.edits import named_entries
 from memcurator.storage.memory.entries import Entry, parse
 from memcurator.storage.memory.layout import Memory
 
@@ -75,6 +76,18 @@ def diff_since(db: Database, agent: Agent, number: int, may_see: PathFilter) -> 
     with db.transaction() as session:
         then, latest = revisions.numbered(session, agent, number), revisions.latest(session, agent)
         return _diff(session, then, latest, may_see) if then and latest else ""
+
+
+def move_sources(db: Database, proposals: Iterable[Proposal]) -> dict[int, str]:
+    """Return the text of the file that each pending move leaves, by proposal id."""
+    sources = {}
+    for move in (one for one in proposals if one.kind == "move" and one.state == "pending"):
+        path = named_entries(move.edits)[0].path
+        with db.transaction() as session:
+            latest = revisions.latest(session, session.get_one(Agent, move.agent_id))
+            if latest and path in latest.digests:
+                sources[move.id] = revisions.files_of(session, {path: latest.digests[path]})[path]
+    return sources
 
 
 def blame(db: Database, agent: Agent, memory: Memory, path: str) -> list[BlamedEntry]:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
+from memcurator.agents.curator import outline
 from memcurator.daemon.actions import proposals
 from memcurator.daemon.cli import proposal_export, proposal_trials
 from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person, settings_of
@@ -13,7 +14,6 @@ from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.database.tables import STATUSES, Proposal, RepositoryPlace
 from memcurator.storage.inbox import evidence
-from memcurator.storage.memory.edits import named_entries, wording
 from memcurator.storage.memory.probes import summary
 from memcurator.storage.memory.scopes import LABELS, Scope
 
@@ -186,12 +186,11 @@ def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:
         _print_probes(proposal)
     if proposal.trials:
         proposal_trials.print_trial(proposal.trials[-1])
-    if proposal.kind == "move" and not in_full:
-        print_diff(_main_file_additions(proposal))
-        moved = counted(len(named_entries(proposal.edits)), "entry", "entries")
-        say(
-            f"  These lines stay in the place of {moved}. `memcurator proposals show {proposal.id}` has the whole diff."
-        )
+    if kept := outline.kept_entry(proposal):
+        say(f"  Stays in {kept.path}: {kept.text}")
+    move = outline.of_move(proposal)
+    if move and not in_full:
+        _print_move(move, proposal.id)
     else:
         print_diff(proposal.diff)
 
@@ -206,10 +205,12 @@ def _print_probes(proposal: Proposal) -> None:
             say(f"      {side} memory: {reply.answer}{why}", style="dim")
 
 
-def _main_file_additions(proposal: Proposal) -> str:
-    return "".join(
-        f"+{line}\n" for edit in proposal.edits[1:] if wording([edit]) for line in wording([edit]).split("\n")
-    )
+def _print_move(move: outline.MoveOutline, proposal_id: int) -> None:
+    print_diff("".join(f"+{line}\n" for text in move.staying for line in text.split("\n")))
+    moved = counted(move.moved, "entry", "entries")
+    say(f"  These lines stay in the place of {moved}. `memcurator proposals show {proposal_id}` has the whole diff.")
+    for sentence in move.leaving_prohibitions:
+        say(f"  A prohibition that leaves: {shorten(sentence, 200)}", style="yellow")
 
 
 def print_decision(proposal: Proposal, as_json: bool = False) -> None:

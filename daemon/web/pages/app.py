@@ -40,7 +40,7 @@ def create_pages(service: Service, authenticator: Authenticator) -> FastAPI:
     app.middleware("http")(_guarded)
     for kind in (HTTPException, RequestValidationError, CuratorError):
         app.add_exception_handler(kind, _refused)
-    protected = APIRouter(dependencies=[Depends(sessions.require_login)])
+    protected = APIRouter(dependencies=[Depends(_keep_typed), Depends(sessions.require_login)])
     for router in (
         sessions.sign_out_router,
         inbox.router,
@@ -57,6 +57,12 @@ def create_pages(service: Service, authenticator: Authenticator) -> FastAPI:
     app.mount("/ui/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.get("/")(lambda: RedirectResponse(link()))
     return app
+
+
+async def _keep_typed(request: Request) -> None:
+    """Note what the person typed in a form, so that a page that refuses the form can show it again."""
+    form = await request.form()
+    request.state.typed = {name: str(form[name]) for name in ("text", "reason", "pattern") if name in form}
 
 
 async def _guarded(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:

@@ -35,9 +35,7 @@ class DecisionForm:
         """Return the proposals, or refuse the request if the caller may not decide one of them."""
         return [self.caller.require_for(found) for found in proposals.get_many(self.service.db, self.agent, ids)]
 
-    def carry_out(
-        self, ids: list[int], decide: Callable[[], object], typed: str | None = None, *, done: str = "decided"
-    ) -> Response:
+    def carry_out(self, ids: list[int], decide: Callable[[], object], *, done: str = "decided") -> Response:
         """Decide, and go back. If that is refused, show the proposals as they are now, with what the person typed.
 
         `done` is the query field that tells the next page which proposals these were.
@@ -49,15 +47,16 @@ class DecisionForm:
             changed = ""
             if isinstance(error, Stale):
                 changed = history.diff_since(db, self.agent, self.revision, self.caller.may_access_file)
+            current = self.load(ids)
             return page(
                 self.request,
                 "proposals",
                 409,
                 agent=self.agent,
                 revision=history.latest_number(db, self.agent),
-                proposals=self.load(ids),
+                proposals=current,
+                sources=history.move_sources(db, current),
                 changed=changed,
-                typed=typed,
                 back=own_address(self.back),
                 **error_values(self.request, error),
             )
@@ -94,7 +93,7 @@ def approve(
             service.settings, service.db, form.agent, proposal, by=form.caller.name, text=reworded, seen=seen
         )
 
-    return form.carry_out([proposal], decide, reworded)
+    return form.carry_out([proposal], decide)
 
 
 @router.post("/approve")

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from starlette.responses import Response
 
-from memcurator.daemon.actions import history, memory, proposals, trials
+from memcurator.daemon.actions import agents, history, memory, proposals, trials, troubles
 from memcurator.daemon.actions.overview import AgentInbox, just_decided, overview
 from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
 from memcurator.daemon.web.pages.rendering import page
@@ -17,6 +17,7 @@ from memcurator.storage.database.tables import Agent, Proposal
 router = APIRouter()
 
 AGENTS_ON_A_PAGE = 10
+_AGENTS_CHECKED = 50
 
 
 @dataclass(frozen=True)
@@ -38,21 +39,27 @@ def show_inbox(
     agent: Label | None = None,
     after: Label | None = None,
     decided: Annotated[str, Query(pattern=r"^(\d{1,9}(,\d{1,9})*)?$")] = "",
-    moved: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Response:
     found = overview(service.db, caller.agents, only=agent, after=after, limit=AGENTS_ON_A_PAGE)
     recent = [(proposal, name) for proposal, name in found.recent if caller.may_decide(proposal)]
     just = just_decided(service.db, caller.agents, [int(number) for number in decided.split(",") if number])
+    # An agent in trouble may have an empty inbox for that very reason.
+    others = [
+        one
+        for one in agents.listed(service.db, caller.agents, after=after, limit=_AGENTS_CHECKED)
+        if agent in (None, one.name)
+    ]
     return page(
         request,
         "inbox",
+        troubles=troubles.of_agents(service.db, [*(one.agent for one in found.inboxes), *others]),
         only=agent,
         after=after,
         more=found.next_after,
         sections=[_section(one, caller) for one in found.inboxes],
+        sources=history.move_sources(service.db, (shown for one in found.inboxes for shown in one.inbox.shown)),
         recent=recent,
         just=[(proposal, name) for proposal, name in just if caller.may_decide(proposal)],
-        moved=moved,
         paused=found.paused_jobs,
         has_agents=found.has_agents,
     )
@@ -66,7 +73,10 @@ def show_proposal(
     revision = history.latest_number(service.db, agent)
     found = caller.require_for(proposals.get(service.db, agent, proposal))
     may_try = found.state == "pending" and trials.has_runs(service.db, agent)
-    return page(request, "proposals", agent=agent, proposals=[found], revision=revision, may_try=may_try)
+    sources = history.move_sources(service.db, [found])
+    return page(
+        request, "proposals", agent=agent, proposals=[found], revision=revision, may_try=may_try, sources=sources
+    )
 
 
 def _section(one: AgentInbox, caller: Caller) -> Section:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query, Request
 from starlette.responses import Response
 
 from memcurator.daemon import cron
-from memcurator.daemon.actions import agents, history, status
+from memcurator.daemon.actions import agents, history, status, troubles
 from memcurator.daemon.actions.memory import latest_stored
 from memcurator.daemon.web.auth.callers import AgentToReview, TheCaller
 from memcurator.daemon.web.pages.rendering import page
@@ -15,10 +15,21 @@ from memcurator.daemon.web.request_bodies import Label
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.base.errors import NotFound
 from memcurator.storage.base.text import tokens
+from memcurator.storage.database.tables import Revision
+from memcurator.storage.memory.sizes import loaded_tokens
 
 router = APIRouter(prefix="/agents")
 
 ON_A_PAGE = 50
+
+
+@dataclass(frozen=True)
+class HistoryRow:
+    revision: Revision
+    paths: list[str]
+    size: int
+    """The tokens that were always loaded after this revision."""
+    growth: int
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,10 @@ def show_agents(request: Request, caller: TheCaller, service: TheService, after:
     found = agents.listed(service.db, caller.agents, after=after, limit=ON_A_PAGE + 1)
     waiting = status.inbox_sizes(service.db)
     more = found[ON_A_PAGE - 1].name if len(found) > ON_A_PAGE else None
-    return page(request, "agents", agents=found[:ON_A_PAGE], waiting=waiting, more=more)
+    shown = found[:ON_A_PAGE]
+    return page(
+        request, "agents", agents=shown, troubles=troubles.of_agents(service.db, shown), waiting=waiting, more=more
+    )
 
 
 @router.get("/{agent}")
@@ -61,15 +75,21 @@ def show_agent(
     memory = latest_stored(service.db, agent)
     found = history.listed(service.db, agent, before=before, limit=ON_A_PAGE + 1)
     shown = found[:ON_A_PAGE]
-    sizes = [history.loaded_tokens(service.db, one.revision) for one in reversed(shown)]
+    sizes = [history.loaded_tokens(service.db, one.revision) for one in found]
+    rows = [
+        HistoryRow(one.revision, one.changed_paths, size, size - earlier)
+        for one, size, earlier in zip(shown, sizes, [*sizes[1:], 0], strict=False)
+    ]
     return page(
         request,
         "agent",
         agent=agent,
         files={path: tokens(text) for path, text in sorted(memory.files.items()) if caller.may_access_file(path)},
         loaded=memory.always_loaded(),
-        history=[(one.revision, one.changed_paths) for one in shown],
-        chart=Chart(sizes, agent.budget) if sizes else None,
+        size=loaded_tokens(memory),
+        trouble=troubles.of_agents(service.db, [agent]).get(agent.id),
+        history=rows,
+        chart=Chart([row.size for row in reversed(rows)], agent.budget) if rows else None,
         more=shown[-1].revision.number if len(found) > ON_A_PAGE else None,
         next_run=cron.next_run(agent, service.settings.timezone),
     )

@@ -1,5 +1,6 @@
 """Fills the templates, and builds links and redirects. Whatever a template is given is shown as text."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import quote, urlencode
@@ -11,6 +12,7 @@ from markupsafe import Markup
 from starlette.datastructures import URL
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from memcurator.agents.curator import outline
 from memcurator.daemon import cron
 from memcurator.daemon.records import outcomes, trials
 from memcurator.daemon.records.jobs import outcome
@@ -29,6 +31,17 @@ from memcurator.storage.memory.scopes import LABELS
 from memcurator.storage.runs import agent_runs
 
 _ROOT = "/ui/"
+# Each command that a page stands in for: how a stored message words it, the link's words, and its address.
+_COMMANDS_WITH_PAGES = [
+    (r"run `memcurator jobs retry (?P<id>\d+)[^`]*`", "retry job {id}", "jobs/{id}"),
+    (r"`memcurator jobs show (?P<id>\d+)[^`]*`", "job {id}", "jobs/{id}"),
+    (r"`memcurator jobs (?:list|schedules)`", "the jobs", "jobs"),
+    (r"`memcurator agents list`", "the agents", "agents"),
+    (r"`memcurator (?:review|proposals list(?: --all)?)`", "the inbox", "?agent={agent}"),
+    (r"`memcurator proposals show (?P<id>\d+)`", "proposal {id}", "agents/{agent}/proposals/{id}"),
+    (r"run `memcurator revert (?P<id>\d+)`", "revert proposal {id}", "agents/{agent}/proposals/{id}"),
+    (r"run `memcurator curate`", "curate", "agents/{agent}"),
+]
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,7 @@ def page(request: Request, name: str, status: int = 200, **values: object) -> Re
     shared = {
         "visitor": getattr(request.state, "caller", None),
         "csrf": getattr(request.state, "csrf", ""),
+        "refused_text": getattr(request.state, "typed", {}),
         "next_steps": [],
         "zone": request.app.state.service.settings.timezone,
         "back": f"{here.path}?{here.query}".removesuffix("?"),
@@ -119,6 +133,19 @@ def _without_commands(text: str, job_id: int) -> str:
     return text.replace("Run `memcurator curate` again", "Curate again")
 
 
+def _with_links(message: str, agent: str) -> Markup:
+    """Return a stored message as HTML. It was worded for a terminal, so commands that have a page become links."""
+    for pattern, words, address in _COMMANDS_WITH_PAGES:
+        if found := re.search(pattern, message, re.IGNORECASE):
+            text = words.format(**found.groupdict())
+            anchor = Markup('<a href="{}">{}</a>').format(
+                _ROOT + address.format(agent=quote(agent), **found.groupdict()),
+                text.capitalize() if found[0][0].isupper() else text,
+            )
+            return _with_links(message[: found.start()], agent) + anchor + _with_links(message[found.end() :], agent)
+    return _with_code(message)
+
+
 def _finalized(value: object) -> object:
     return visible(value.replace("\r\n", "\n")) if type(value) is str else value
 
@@ -151,12 +178,16 @@ _TEMPLATES.filters |= {
     "dollars": dollars,
     "support": evidence.of_proposal,
     "grouped": "{:,}".format,
+    "kept_entry": outline.kept_entry,
+    "message": _with_links,
+    "move_outline": outline.of_move,
     "outcome": outcome,
     "question": agent_runs.question,
     "replayed": summary,
     "rows": word_diff.files,
     "score_name": outcomes.score_name,
     "shorten": shorten,
+    "signed": lambda number: f"{number:+,}".replace("-", "−"),
     "when": _when,
     "without_commands": _without_commands,
     "wording": wording,

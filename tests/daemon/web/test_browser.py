@@ -48,7 +48,8 @@ def test_proposals_are_approved_edited_rejected_and_undone_by_keyboard(project, 
     assert project.read() == f"# Rules\n\n- Sign as Ada.\n- {RULES[1]}\n"
     press(page, "u")
     assert project.read() == "# Rules\n\n- Sign as Ada.\n"
-    expect(page.locator("article:focus")).to_contain_text("bullet points")
+    expect(page.locator("article:focus")).to_contain_text(RULES[1])
+    page.keyboard.press("k")
     page.keyboard.press("e")
     page.keyboard.press("Control+a")
     page.keyboard.type("Answer in lists, 谢谢.")
@@ -68,6 +69,17 @@ def test_proposals_are_approved_edited_rejected_and_undone_by_keyboard(project, 
     page.get_by_role("link", name="project").click()
     with page.expect_navigation():
         page.get_by_role("button", name="Revert proposal 1").click()
+    assert project.read() == "# Rules\n\n- Sign as Ada.\n"
+    page.get_by_role("link", name="Inbox", exact=True).click()
+    for number, rule in ((1, "Answer in lists"), (3, "invoices")):
+        page.get_by_role("button", name=f"Reopen proposal {number}").click()
+        expect(page.locator("article:focus")).to_contain_text(rule)
+    page.keyboard.press("A")
+    press(page, "Enter")
+    assert project.inbox() == [] and "invoices" in project.read()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Undo").click()
+    expect(page.locator("article")).to_have_count(2)
     assert project.read() == "# Rules\n\n- Sign as Ada.\n"
 
 
@@ -165,7 +177,7 @@ def test_on_every_page_markup_stays_text_nothing_is_fetched_and_axe_finds_nothin
         assert "default-src 'none'" in page.goto(url).headers["content-security-policy"]
         assert page.locator("main :is(script, img)").count() == 0 and page.evaluate("window.ran") is None
         showing += bait in page.locator("main").text_content()
-        links = page.eval_on_selector_all("a", "links => links.map(link => link.href.split('#')[0])")
+        links = page.eval_on_selector_all("a", "links => links.map(link => link.href.split(/#|.back=/)[0])")
         waiting = sorted({*waiting, *links} - visited)
         for scheme, width in (("light", 1200), ("dark", 360)):
             page.emulate_media(color_scheme=scheme)

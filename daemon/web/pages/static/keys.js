@@ -1,12 +1,5 @@
-// Keys for the inbox. Everything also works without this script.
-// A key acts on the proposal that has the focus. Where a slip would cost much, it only moves the focus to the button.
-
-function move(card, by) {
-  const cards = [...document.querySelectorAll("article")];
-  const next = cards[card ? cards.indexOf(card) + by : 0];
-  next?.focus({ preventScroll: true });
-  next?.scrollIntoView({ block: "nearest" });
-}
+// Keys for the inbox. A key acts on the card that has the focus, and only while that card is on screen.
+// Where a slip would cost much, it only moves the focus to the button.
 
 function press(control) {
   if (control.tagName !== "SUMMARY") return control.click();
@@ -17,28 +10,27 @@ function press(control) {
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const card = target.closest("article");
-  if (target.matches("textarea, input")) {
-    if (key === "Enter" && (event.ctrlKey || event.metaKey)) target.form.querySelector("button").click();
+  if (target.matches("textarea, input, select")) {
+    if (key === "Enter" && (event.ctrlKey || event.metaKey)) target.form?.querySelector("button").click();
     if (key === "Escape" && card && !event.isComposing) {
-      target.closest("details").open = false;
+      target.closest("details")?.removeAttribute("open");
       card.focus();
     }
     return;
   }
   if (event.ctrlKey || event.metaKey || event.altKey || !/^[a-zA-Z]$/.test(key)) return;
-  if (key === "j" || key === "k") return move(card, key === "j" ? 1 : -1);
+  const moves = key === "j" || key === "k";
+  if (key !== "u" && !(card && isOnScreen(card))) {
+    const visible = cards().find(isOnScreen);
+    return moves ? goTo(visible ?? card ?? cards()[0]) : visible?.focus({ preventScroll: true });
+  }
+  if (moves) return goTo(cards()[cards().indexOf(card) + (key === "j" ? 1 : -1)]);
   const scope = key === "u" ? document : target.closest(key === "A" ? "section" : "article");
   const control = scope?.querySelector(`[data-key="${key}"], [data-key="focus-${key}"]`);
-  // A key that is held down would go on to decide the next page's proposal.
-  if (!control || event.repeat) return;
+  // A key that is held down, or struck twice, would go on to decide the next page's proposal.
+  if (!control || event.repeat || (control.tagName !== "SUMMARY" && isDouble({ key }))) return;
   event.preventDefault();
-  if (control.dataset.key === key) press(control);
-  else control.focus();
-});
-
-// A double click must not send a decision twice.
-document.addEventListener("submit", (event) => {
-  if (event.target.dataset.sent) event.preventDefault();
-  event.target.dataset.sent = "yes";
-  setTimeout(() => delete event.target.dataset.sent, 3000);
+  if (control.dataset.key === key) return press(control);
+  card.querySelector(".actions > details[open]")?.removeAttribute("open"); // An open form hides the buttons.
+  control.focus();
 });
