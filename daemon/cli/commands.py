@@ -43,7 +43,7 @@ COMMANDS = {
         "Test the memory: its files, its size, what it names and, with a chat model, its approved rules.",
     ),
     "doctor": ("doctor:doctor", "Check the endpoint, the settings, the files and the database. Sends no conversation."),
-    "proposals": ("proposals:app", "List, show, approve, reject and export proposals."),
+    "proposals": ("proposals:app", "List, show, try, approve, reject and export proposals."),
     "lessons": ("lessons:app", "See what was learnt but not proposed."),
     "conversations": ("conversations:app", "Look at transcripts, and erase what was stored of one."),
     "agents": ("agents:app", "Find, register, list, set up, import, export and remove agents."),
