@@ -62,8 +62,8 @@ def ask_reviewer(run: Curation) -> None:
 
 
 def _speakers(theme: Theme, setting: Setting) -> set[str | None]:
-    """Return who said it. A conversation that names nobody is the person's own."""
-    return {one.conversation.author or setting.person for one in theme.sightings if not one.failure}
+    """Return who said it, end users aside. A conversation that names nobody is the person's own."""
+    return {one.conversation.author or setting.person for one in theme.sightings if not one.failure and not one.user}
 
 
 def _taught(session: Session, theme: Theme) -> list[Proposal]:

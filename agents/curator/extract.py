@@ -1,20 +1,25 @@
 """Extract: the built-in engine's way from conversations to lessons, in place of notice, gather and worth."""
 
-from memcurator.agents.curator import notice_failures, unread
+from sqlalchemy.orm import Session
+
+from memcurator.agents.curator import end_users, notice_failures, unread
 from memcurator.agents.curator.engines.builtin.sentences import findings
 from memcurator.agents.curator.plan import Finding
 from memcurator.agents.curator.run import Curation
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import digest
 from memcurator.storage.conversations import store
-from memcurator.storage.database.tables import BUILTIN, Lesson, StoredConversation
+from memcurator.storage.database.tables import BUILTIN, Lesson, Preference, StoredConversation
 from memcurator.storage.inbox import lessons
 from memcurator.storage.transcripts.turns import Turn
+from memcurator.storage.users import preferences
 
 
 def extract(run: Curation) -> None:
     """Store a lesson for each plain instruction in the unread conversations, and report the failures that recur."""
     conversations = unread.unread_conversations(run)
+    # A user's later words change or take back their earlier ones.
+    conversations = [one for one in conversations if not one.user] + [one for one in conversations[::-1] if one.user]
     signatures: set[str] = set()
     for done, conversation in enumerate(conversations):
         run.progress("Looking for lessons", done, len(conversations))
@@ -22,11 +27,17 @@ def extract(run: Curation) -> None:
         human = unread.human_positions(turns, start)
         asked = unread.requests_to_remember(run, turns, start)
         found = _with_remembered([one for at in human for one in findings(turns[at].text, at)], asked)
-        bare_requests = [at for at, said in asked.items() if not said]
+        bare_requests = [
+            at for at, said in asked.items() if not said and not end_users.is_users_own(conversation, turns[at])
+        ]
         # Lessons and cursor move together, so a conversation is either read or will be.
         with run.db.transaction() as session:
             for one in found:
-                lessons.add(session, _lesson(conversation, turns, one))
+                if not end_users.is_users_own(conversation, turns[one.position]):
+                    lessons.add(session, _lesson(conversation, turns, one))
+                elif new := end_users.learn_plainly(session, run.agent, conversation, turns, one):
+                    run.report.preferences += 1
+                    _add_shared(session, preferences.with_text(session, run.agent, new.text))
             if bare_requests:
                 lessons.confirm(session, conversation, bare_requests[-1])
             signatures |= notice_failures.store_failures(session, conversation, turns, start)
@@ -49,6 +60,17 @@ def _with_remembered(found: list[Finding], asked: dict[int, str]) -> list[Findin
     return found
 
 
+def _add_shared(session: Session, alike: list[Preference]) -> None:
+    """Make a lesson of each of these preferences, which are in the same words, if several users have one."""
+    if len({one.user for one in alike}) < end_users.SEVERAL:
+        return
+    for one in alike:
+        turns = store.turns_of(session, one.conversation)
+        if one.position < len(turns):
+            found = Finding(position=one.position, quote=one.quote, statement=one.text, kind="rule", basis="stated")
+            lessons.add(session, _lesson(one.conversation, turns, found))
+
+
 def _lesson(conversation: StoredConversation, turns: list[Turn], found: Finding) -> Lesson:
     moment = unread.moment_of(conversation, turns, found.position)
     return Lesson(
@@ -63,4 +85,5 @@ def _lesson(conversation: StoredConversation, turns: list[Turn], found: Finding)
         statement=redact(found.statement),
         quote=redact(found.quote),
         taught_at=unread.time_of(conversation, turns[found.position]),
+        teacher=turns[found.position].teacher,
     )

@@ -160,7 +160,12 @@ def _store(session: Session, shown: list[Theme], items: list[Item], groups: list
             theme = _open(session, members)
         else:
             continue
-        if members:
+        if _is_mixed(theme):
+            # The model's summary may hold an end user's words, which must not become part of a teacher's rule.
+            if not all(sighting.user for sighting in members):
+                theme.statement = themes.statement_of(theme.sightings)
+                theme.verdict = "lasting" if group.lasting else "not_lasting"
+        elif members:
             theme.statement = redact(group.statement or theme.statement)
         if members and theme.verdict != "disputed":
             theme.verdict = "lasting" if group.lasting else "not_lasting"
@@ -177,6 +182,11 @@ def _store(session: Session, shown: list[Theme], items: list[Item], groups: list
         for loser in losers:
             if loser and loser is not theme:
                 _overrule(session, loser, theme, setting)
+
+
+def _is_mixed(theme: Theme) -> bool:
+    """Say whether a theme has sightings of end users and of others."""
+    return len({bool(sighting.user) for sighting in theme.sightings}) > 1
 
 
 def _open(session: Session, members: list[Sighting]) -> Theme:
@@ -196,6 +206,8 @@ def _overrule(session: Session, loser: Theme, winner: Theme, setting: Setting) -
 
     Nor does another person: then the later theme is disputed, and gives no rule either.
     """
+    if all(sighting.user for sighting in winner.sightings):
+        return  # An end user speaks only for themselves.
     has_words = [any(not sighting.failure for sighting in theme.sightings) for theme in (winner, loser)]
     if _last_seen(winner) < _last_seen(loser) or has_words == [False, True]:
         return

@@ -98,8 +98,10 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
 def _is_automatic(agent: Agent, proposal: Proposal) -> bool:
     """Say whether the agent's auto-approval takes a proposal.
 
-    What rests on tool output alone, or on the repository, always needs a person.
+    What rests on tool output alone, on the repository or on end users' words always needs a person.
     """
+    if evidence.of_proposal(proposal).users:
+        return False
     if proposal.places or any(evidence.of_lessons([lesson]).is_tool_output_only for lesson in proposal.lessons):
         return False
     return proposal.kind in agent.auto_approve

@@ -1,11 +1,12 @@
 """Notice: a chat model reads new conversations, several to a call, and its sightings are stored.
 
-Nothing is judged here.
+Nothing is judged here. An end user's conversations are read apart from all others, and also give their preferences.
 """
 
 import re
 from bisect import bisect
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Literal
@@ -14,8 +15,9 @@ from pydantic import BaseModel
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
-from memcurator.agents.curator import notice_failures, unread
+from memcurator.agents.curator import end_users, notice_failures, unread
 from memcurator.agents.curator.engines.excerpts import Window, cost, pack, request_text, room_in, windows
+from memcurator.agents.curator.plan import Finding
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.models.chat import ChatModel
 from memcurator.agents.models.errors import AnswerCut, BadAnswer, ContextOverflow, LimitReached, Unanswered
@@ -47,9 +49,20 @@ class Sightings(BaseModel):
     sightings: list[Noticed]
 
 
+class NoticedOfUser(Noticed):
+    preference: str | None = None
+    replaces: list[int] = []
+    point: str = ""
+
+
+class SightingsOfUser(BaseModel):
+    sightings: list[NoticedOfUser]
+
+
 @dataclass(frozen=True)
 class _Unread:
     conversation: StoredConversation
+    user: str | None
     windows: list[Window]
 
 
@@ -59,6 +72,7 @@ class _Read:
 
     conversations: int = 0
     human_turns: int = 0
+    preferences: int = 0
     dropped: list[str] = field(default_factory=list)
     """Why sightings were dropped."""
     warnings: list[str] = field(default_factory=list)
@@ -72,8 +86,7 @@ def notice(run: Curation, model: ChatModel) -> None:
         for conversation in unread.unread_conversations(run)
         if not model.is_set_aside("reflect", conversation.id, conversation.length)
     ]
-    sizes = [sum(tokens(window.text) for window in one.windows) for one in waiting]
-    batches = [waiting[span.start : span.stop] for span in pack(sizes, room)]
+    batches = _batches(waiting, room)
     _announce(run, model, batches, room)
     errors: list[CuratorError] = []
     unpaid = done = 0
@@ -96,6 +109,7 @@ def notice(run: Curation, model: ChatModel) -> None:
             else:
                 run.report.conversations += read.conversations
                 run.report.human_turns += read.human_turns
+                run.report.preferences += read.preferences
                 run.report.lessons.update(read.dropped)
                 run.report.warnings += read.warnings
     finally:
@@ -110,7 +124,19 @@ def notice(run: Curation, model: ChatModel) -> None:
 
 
 def _windowed(run: Curation, conversation: StoredConversation, room: int) -> _Unread:
-    return _Unread(conversation, list(windows(*unread.turns_and_start(run, conversation), room)))
+    turns, start = unread.turns_and_start(run, conversation)
+    user = end_users.user_of(conversation, turns)
+    return _Unread(conversation, user, list(windows(turns, start, room, marks_teachers=bool(user))))
+
+
+def _batches(waiting: list[_Unread], room: int) -> list[list[_Unread]]:
+    """Group the conversations for reading. Each end user has one batch, so that no answer can mix two users' words."""
+    by_user: dict[str | None, list[_Unread]] = defaultdict(list)
+    for one in waiting:
+        by_user[one.user].append(one)
+    shared = by_user.pop(None, [])
+    sizes = [sum(tokens(window.text) for window in one.windows) for one in shared]
+    return [*(shared[span.start : span.stop] for span in pack(sizes, room)), *by_user.values()]
 
 
 def _announce(run: Curation, model: ChatModel, batches: list[list[_Unread]], room: int) -> None:
@@ -134,7 +160,7 @@ def _read(run: Curation, model: ChatModel, batch: list[_Unread], room: int, read
     """Ask about some conversations, store the sightings, and add what came of it to `read`."""
     context = model.context
     try:
-        noticed = _ask(model, batch, room)
+        noticed = _ask(run, model, batch, room)
     except ContextOverflow:
         model.narrow(min(context, room * 4))
         room = room_in(model.context, model.endpoint.token_limit)
@@ -143,11 +169,11 @@ def _read(run: Curation, model: ChatModel, batch: list[_Unread], room: int, read
         return _read_less(run, model, batch, room, read, error)
     # Sightings and cursors move together, so a conversation is either read or will be.
     with run.db.transaction() as session:
-        for one in batch:
+        for one in reversed(batch) if batch[0].user else batch:  # A user's later wish comes last.
             turns = store.turns_of(session, one.conversation)
             read.conversations += 1
             read.human_turns += len(unread.human_positions(turns, one.conversation.chat_cursor))
-            read.dropped += _store(run, session, one.conversation, turns, noticed[one.conversation.id])
+            _store(run, session, one.conversation, turns, noticed[one.conversation.id], read)
     return read
 
 
@@ -170,19 +196,32 @@ def _read_less(
     return read
 
 
-def _ask(model: ChatModel, batch: list[_Unread], room: int) -> dict[int, list[tuple[Noticed, Window]]]:
+def _ask(run: Curation, model: ChatModel, batch: list[_Unread], room: int) -> dict[int, list[tuple[Noticed, Window]]]:
     """Return what the model noticed, by conversation id. The oldest conversation is shown first."""
     parts = [(one.conversation.id, window) for one in reversed(batch) for window in one.windows]
     found: dict[int, list[tuple[Noticed, Window]]] = defaultdict(list)
     for span in pack([tokens(window.text) for _, window in parts], room):
         shown = parts[span.start : span.stop]
-        messages = [("system", instructions("notice")), ("user", request_text([window for _, window in shown]))]
-        for noticed in model.ask(messages, Sightings, "reflect", share=_NOTICING_SHARE).sightings:
+        for noticed in _noticed_in(run, model, request_text([window for _, window in shown]), batch[0].user):
             named = shown[min(max(noticed.conversation, 1), len(shown)) - 1]
             # A model may miscount the conversations. The quote tells which one it means.
             holders = (part for part in (named, *shown) if _find_quote(noticed.quote, part[1].text))
             conversation_id, window = next(holders, named)
             found[conversation_id].append((noticed, window))
+    return found
+
+
+def _noticed_in(run: Curation, model: ChatModel, text: str, user: str | None) -> Sequence[Noticed]:
+    """Make one request. In a user's sightings, `replaces` comes back as the ids of their preferences."""
+    if user is None:
+        messages = [("system", instructions("notice")), ("user", text)]
+        return model.ask(messages, Sightings, "reflect", share=_NOTICING_SHARE).sightings
+    with run.db.transaction() as session:
+        known = end_users.known(session, run.agent, user)
+    messages = [("system", instructions("user")), ("user", end_users.render(known) + text)]
+    found = model.ask(messages, SightingsOfUser, "reflect", share=_NOTICING_SHARE).sightings
+    for noticed in found:
+        noticed.replaces = [known[number - 1].id for number in noticed.replaces if 0 < number <= len(known)]
     return found
 
 
@@ -192,30 +231,36 @@ def _store(
     conversation: StoredConversation,
     turns: list[Turn],
     found: list[tuple[Noticed, Window]],
-) -> list[str]:
-    """Store one conversation's sightings and move its cursor. Returns why any were dropped."""
+    read: _Read,
+) -> None:
+    """Store one conversation's sightings and preferences, move its cursor, and add what came of it to `read`."""
     start = conversation.chat_cursor
     sightings: list[Sighting] = []
-    dropped = []
     for noticed, window in found:
         positions = [at for at in window.positions if at < len(turns)]
         # The same words twice are two sightings, where two turns hold them.
         used = {earlier.position for earlier in sightings if earlier.quote == noticed.quote}
         for at in sorted(positions, key=used.__contains__):
             if quote := _find_quote(noticed.quote, own_words(turns[at].text)):
-                sightings.append(_sighting(conversation, turns, at, noticed.model_copy(update={"quote": quote})))
+                if isinstance(noticed, NoticedOfUser) and not turns[at].teacher:
+                    text = noticed.preference or ""
+                    said = Finding(position=at, quote=quote, statement=text, kind="rule", basis="stated")
+                    if end_users.learn(session, run.agent, conversation, turns, said, noticed.replaces):
+                        read.preferences += 1
+                if noticed.point or not isinstance(noticed, NoticedOfUser):
+                    sightings.append(_sighting(conversation, turns, at, noticed.model_copy(update={"quote": quote})))
                 break
         else:
-            if positions and noticed.kind in STATED:
-                dropped += _store_unconfirmed(session, conversation, turns, positions, noticed)
-    asked = unread.requests_to_remember(run, turns, start)
+            if positions and noticed.kind in STATED and not isinstance(noticed, NoticedOfUser):
+                read.dropped += _store_unconfirmed(session, conversation, turns, positions, noticed)
+    requests = unread.requests_to_remember(run, turns, start).items()
+    asked = {at: words for at, words in requests if not end_users.is_users_own(conversation, turns[at])}
     for sighting in _with_remembered(conversation, turns, sightings, asked):
         themes.add_sighting(session, sighting)
     if bare_requests := [at for at, said in asked.items() if not said]:
         _confirm_corrections(session, conversation, bare_requests[-1])
     notice_failures.store_failures(session, conversation, turns, start)
     store.advance(session, conversation, CHAT)
-    return dropped
 
 
 def _find_quote(quote: str, text: str) -> str | None:
@@ -241,6 +286,7 @@ def _sighting(conversation: StoredConversation, turns: list[Turn], position: int
         point=redact(noticed.point),
         quote=redact(noticed.quote),
         seen_at=unread.time_of(conversation, turns[position]),
+        teacher=turns[position].teacher,
     )
 
 
@@ -268,6 +314,7 @@ def _store_unconfirmed(
         quote="",
         is_quoted=False,
         taught_at=unread.time_of(conversation, turns[position]),
+        teacher=turns[position].teacher,
     )
     lessons.drop(lesson, why)
     return [why] if lessons.add(session, lesson) else []

@@ -80,6 +80,7 @@ class Report:
     proposal_ids: list[int] = field(default_factory=list)
     approved_ids: list[int] = field(default_factory=list)
     recurring_failures: list[RecurringFailure] = field(default_factory=list)
+    preferences: int = 0
     over_budget: int = 0
     warnings: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)

@@ -5,7 +5,7 @@ from functools import cached_property
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from memcurator.agents.curator import notice_failures
+from memcurator.agents.curator import end_users, notice_failures
 from memcurator.agents.curator.plan import DISPUTED, NEEDS_SECOND, NOT_LASTING, OVERRULED
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.language.words import coverage, terms
@@ -55,7 +55,9 @@ class _Weighing:
         self.entries = entries
         self._adopt_older_lessons()
         self.new = [sighting for sighting in theme.sightings if not sighting.lesson_id]
-        self.stated = [sighting for sighting in self.new if _is_stated(sighting)]
+        if not (self.earlier and self.earlier.state == "proposed"):
+            self.new = end_users.counting_for_all(self.new)
+        self.stated = [sighting for sighting in self.new if _is_stated(sighting) and not sighting.user]
 
     @cached_property
     def earlier(self) -> Lesson | None:
@@ -120,10 +122,11 @@ class _Weighing:
         return evidence.of_sightings(since).conversations >= _FEWEST_REPEATS
 
     def _has_enough_evidence(self) -> bool:
-        found = evidence.of_sightings(self.theme.sightings)
+        counted = [sighting for sighting in self.theme.sightings if sighting.lesson_id or sighting in self.new]
+        found = evidence.of_sightings(counted)
         if not found.quotes:
             return found.conversations >= notice_failures.FEWEST_CONVERSATIONS
-        if self.theme.overrules_lesson or any(map(_is_stated, self.theme.sightings)):
+        if self.theme.overrules_lesson or any(map(_is_stated, counted)):
             return True
         if any(quote.kind == "correction" for quote in found.quotes):
             return len({place.moment for place in found.places}) > 1

@@ -19,7 +19,7 @@ from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.runner.checkpoints import Checkpoints
 from memcurator.agents.runner.ledger import Ledger
 from memcurator.agents.runner.model import RunModel
-from memcurator.agents.runner.prompt import MemoryPrompt
+from memcurator.agents.runner.prompt import Audience, MemoryPrompt
 from memcurator.agents.runner.tool_calls import ToolCalls
 from memcurator.skills import instructions
 from memcurator.storage.database.tables import ASK
@@ -38,6 +38,7 @@ class Assembly:
 
     ledger: Ledger
     memory: Memory
+    audience: Audience
     endpoint: Endpoint
     backend: BackendProtocol
     tools: list[BaseTool]
@@ -92,7 +93,7 @@ class Assembly:
         pausing: dict[str, bool | InterruptOnConfig] = dict.fromkeys(self.needing_approval, True)
         pausing[ASK] = {"allowed_decisions": ["respond"]}
         return [
-            MemoryPrompt(lambda: self.memory, with_instructions=with_instructions),
+            MemoryPrompt(lambda: self.memory, lambda: self.audience, with_instructions=with_instructions),
             _PerCall(pausing, interrupt_mode="per_call"),
             ToolCalls(self.ledger, subagent),
         ]

@@ -27,7 +27,7 @@ def remember(note: Callable[[], None]) -> BaseTool:
 
     def call() -> str:
         note()
-        return "This conversation will be reviewed when the job ends. A person approves any change to your memory."
+        return "This conversation will be reviewed when the job ends. Nothing in your memory has changed yet."
 
     about = (
         "Have this conversation reviewed for lasting lessons now. Use it when the person says to remember something."

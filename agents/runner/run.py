@@ -23,6 +23,7 @@ from memcurator.agents.runner.assembly import BUILT_IN, Assembly
 from memcurator.agents.runner.backend import MemoryBackend, mounted
 from memcurator.agents.runner.checkpoints import Checkpoints
 from memcurator.agents.runner.ledger import Ledger
+from memcurator.agents.runner.prompt import Audience
 from memcurator.storage.access import tool_approval
 from memcurator.storage.base.text import counted
 from memcurator.storage.base.tracing import span
@@ -33,6 +34,7 @@ from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.tools import Server
 from memcurator.storage.runs import agent_runs, trials
+from memcurator.storage.users import preferences
 
 _WATCHED_EVERY_S = 1
 _START_S = 60
@@ -61,10 +63,12 @@ def run(db: Database, job: Job, dependencies: Dependencies) -> list[Pause]:
         memory = trials.memory_for(session, job, synced).core()
         servers = tool_approval.approved_servers(session, job.agent, memory)
         agent_runs.begin(session, job, memory.revision)
+        user = job.run.thread.user
+        audience = Audience(user, job.run.job_metadata, preferences.loaded(session, job.agent, user))
     ledger = Ledger(db, job, job.run, dependencies.secrets | _values_given_to(servers))
     # LangChain's own tracing would send the conversation wherever LangSmith's variables are set.
     with tracing_context(enabled=False):
-        return asyncio.run(_watched(ledger, _work(ledger, memory, servers, dependencies)))
+        return asyncio.run(_watched(ledger, _work(ledger, memory, audience, servers, dependencies)))
 
 
 async def _watched(ledger: Ledger, work: Any) -> list[Pause]:
@@ -84,7 +88,7 @@ async def _watched(ledger: Ledger, work: Any) -> list[Pause]:
 
 
 async def _work(
-    ledger: Ledger, memory: Memory, servers: Mapping[str, Server], dependencies: Dependencies
+    ledger: Ledger, memory: Memory, audience: Audience, servers: Mapping[str, Server], dependencies: Dependencies
 ) -> list[Pause]:
     """Build the agent with its tools and servers, run it, and return the tool calls that wait for a person."""
     db = ledger.db
@@ -105,14 +109,19 @@ async def _work(
 
             taken = (*BUILT_IN, *own_tools.NAMES)
             options = ServerOptions(
-                job.agent.folder, thread.user, max(job.agent.limits.tool_seconds, _START_S), ledger.secrets, taken
+                job.agent.folder,
+                thread.user,
+                audience.metadata,
+                max(job.agent.limits.tool_seconds, _START_S),
+                ledger.secrets,
+                taken,
             )
             box = await stack.enter_async_context(started(servers, options))
             tools += box.tools
             needing_approval = box.needing_approval
         backend = mounted(MemoryBackend(lambda: memory, partial(_propose, ledger)))
         agent = Assembly(
-            ledger, memory, dependencies.endpoint.for_role("run"), backend, tools, needing_approval, caller
+            ledger, memory, audience, dependencies.endpoint.for_role("run"), backend, tools, needing_approval, caller
         ).agent()
         config: RunnableConfig = {
             "configurable": {"thread_id": str(thread.id)},
@@ -171,7 +180,13 @@ def _propose(ledger: Ledger, seen: Memory, changes: Mapping[str, str | None]) ->
     job = ledger.job
     with span("memory.write"):
         number = writes.propose(
-            db, job.agent, seen, changes, writer=f"In job {job.id}, the agent", secrets=ledger.secrets
+            db,
+            job.agent,
+            seen,
+            changes,
+            writer=f"In job {job.id}, the agent",
+            user=ledger.run.thread.user,
+            secrets=ledger.secrets,
         )
     with db.transaction() as session:
         stored = session.get_one(Run, job.id, with_for_update=True)

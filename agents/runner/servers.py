@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import anyio
@@ -47,11 +48,18 @@ class ServerOptions:
 
     folder: str | None
     user: str | None
+    metadata: Mapping[str, Any]
     seconds: float
     """How long a server may take to start."""
     secrets: frozenset[str] = field(repr=False)
     taken: Collection[str]
     """The names of the agent's other tools."""
+
+    @property
+    def meta(self) -> dict[str, Any] | None:
+        """The `_meta` of each tool call. The model can neither see nor change it."""
+        given = {"memcurator/user": self.user, "memcurator/metadata": dict(self.metadata)}
+        return {key: value for key, value in given.items() if value} or None
 
 
 @asynccontextmanager
@@ -107,6 +115,8 @@ class _ServerConnection:
                 async with AsyncExitStack() as stack:
                     session = await self._connect(stack, errors)
                     await session.initialize()
+                    # LangChain's adapter has no way to pass `_meta`.
+                    session.call_tool = partial(session.call_tool, meta=self.options.meta)  # type: ignore[method-assign]
                     self._offered.set_result(await load_mcp_tools(session, tool_interceptors=[self._watched]))
                     await self._closing.wait()
             except Exception as error:  # It is reported when the run next needs this server.

@@ -48,16 +48,16 @@ def read(settings: Settings, path: Path, warn: Callable[[str], None]) -> list[Co
     return found
 
 
-def listed(db: Database, agent: Agent) -> list[StoredConversation]:
-    """Return all stored conversations, the one that ended last first."""
+def listed(db: Database, agent: Agent, user: str | None = None) -> list[StoredConversation]:
+    """Return the stored conversations, or one user's, the one that ended last first."""
     with db.transaction() as session:
-        return store.listed(session, agent)
+        return [one for one in store.listed(session, agent) if user in (None, one.user)]
 
 
-def page(db: Database, agent: Agent, *, before: int | None, limit: int) -> list[StoredConversation]:
+def page(db: Database, agent: Agent, *, user: str | None, before: int | None, limit: int) -> list[StoredConversation]:
     """Return one page of conversations, the one that was stored last first. New turns do not change this order."""
     with db.transaction() as session:
-        return posted.listed(session, agent, before=before, limit=limit)
+        return posted.listed(session, agent, user=user, before=before, limit=limit)
 
 
 def forget(db: Database, agent: Agent, name: str) -> list[Proposal]:

@@ -37,6 +37,8 @@ class CurationResult(BaseModel):
     unproposed_lessons: dict[str, int]
     recurring_failures: list[RecurringFailure] = []
     """What the built-in engine saw and cannot make rules of."""
+    preferences: int = 0
+    """How many new ones end users taught about themselves."""
     over_budget: int
     warnings: list[str]
 
@@ -50,6 +52,7 @@ class CurationResult(BaseModel):
             read=Read.model_validate(report, from_attributes=True),
             unproposed_lessons=dict(report.lessons.most_common()),
             recurring_failures=report.recurring_failures,
+            preferences=report.preferences,
             over_budget=report.over_budget,
             warnings=report.warnings,
         )

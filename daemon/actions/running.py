@@ -22,6 +22,7 @@ _HOW = (
     "Set MEMCURATOR_MODEL to its name, with OPENAI_API_KEY for OpenAI or OPENAI_BASE_URL for another endpoint. "
     "`memcurator doctor` then tests it."
 )
+_NOTED_FOR_USER = "Noted."
 _NOTED = "Noted. What comes of it will wait in the inbox for a person's approval."
 
 
@@ -30,6 +31,7 @@ def checked(settings: Settings, db: Database, agent: Agent, asked: agent_runs.Ru
     asked = replace(asked, text=agent_runs.cleaned(asked.text, configured_secrets(settings)))
     if not asked.text:
         raise CuratorError("The text is empty. Say what the agent should do.")
+    agent_runs.check_metadata(asked.metadata, configured_secrets(settings))
     with db.transaction() as session:
         daemons = hosts.running(session)
     has_model = any(host.has_model for host in daemons) if daemons else settings.runs_jobs
@@ -51,7 +53,7 @@ def run(settings: Settings, db: Database, job: Job) -> list[Pause]:
         revision = sync_memory(db, job.agent).revision
         with db.transaction() as session:
             agent_runs.begin(session, job, revision)
-            session.get_one(Run, job.id).reply = _NOTED
+            session.get_one(Run, job.id).reply = _NOTED_FOR_USER if _is_for_end_user(job) else _NOTED
         return []
     if harness := settings.harness(job.agent):
         raise CuratorError(_needs_api(job.agent, harness), RetryJob(job.id))
@@ -93,3 +95,8 @@ def _needs_api(agent: Agent, harness: str) -> str:
 
 def _only_remembers(text: str) -> bool:
     return text.split(maxsplit=1)[:1] == [REMEMBER]
+
+
+def _is_for_end_user(job: Job) -> bool:
+    assert job.run
+    return job.run.thread.user not in (None, *job.agent.teachers)

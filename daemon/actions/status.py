@@ -13,6 +13,7 @@ from memcurator.storage.inbox import lessons, proposals, ranking
 from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.queue import hosts, jobs
+from memcurator.storage.users import preferences
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class AgentStatus:
     proposals: dict[ProposalStatus, int]
     """How many are open, held and deferred."""
     waiting_lessons: int
+    pending_preferences: int
     stored_conversations: int
     unread_conversations: int
     unfinished_jobs: list[Job]
@@ -78,6 +80,7 @@ def of_agent(settings: Settings, db: Database, agent: Agent) -> AgentStatus:
             memory=memory,
             proposals={status: statuses.count(status) for status in PENDING},
             waiting_lessons=len(lessons.with_status(session, agent, ["waiting"])),
+            pending_preferences=preferences.count_pending(session, agent),
             stored_conversations=len(store.listed(session, agent)),
             unread_conversations=len(store.unread(session, agent, CHAT if model else BUILTIN)),
             unfinished_jobs=jobs.listed(session, agent, UNFINISHED, limit=10**6),

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated, Literal, get_args
 
 import typer
 
@@ -51,6 +51,10 @@ def set_(
         list[str] | None,
         typer.Option("--teacher", metavar="NAME", help="In those, learn only from this speaker. Give each; or `all`."),
     ] = None,
+    user_memory: Annotated[
+        Literal["review", "auto", "off"] | None,
+        typer.Option(help="Whether end users' preferences wait for a reviewer, are approved at once, or are not kept."),
+    ] = None,
     provider: Annotated[
         str | None, typer.Option(metavar="NAME", help="Its own provider, in place of MEMCURATOR_PROVIDER; or `none`.")
     ] = None,
@@ -93,6 +97,8 @@ def set_(
         values["sources"] = [] if sources == ["none"] else list(dict.fromkeys(map(_source, sources)))
     if teachers:
         values["teachers"] = [] if teachers == ["all"] else teachers
+    if user_memory:
+        values["user_memory"] = user_memory
     if provider is not None:
         values["provider"] = _provider(provider)
         values["provider_from"] = "command"
@@ -135,6 +141,8 @@ def set_(
             say(f"A chat model may {'' if agent.reads_repository else 'not '}read its repository.")
         if agent.sources:
             say(f"Sources: {', '.join(agent.sources)}.")
+        if user_memory or agent.user_memory != "review":
+            say(f"Users' own memory: {agent.user_memory}.")
         if agent.teachers:
             say(f"Teachers: {', '.join(agent.teachers)}.")
 

@@ -48,6 +48,7 @@ COMMANDS = {
     "conversations": ("conversations:app", "Look at transcripts, and erase what was stored of one."),
     "agents": ("agents:app", "Find, register, list, set up, import, export and remove agents."),
     "jobs": ("jobs:app", "Give an agent work, and follow, answer, cancel and retry jobs."),
+    "users": ("users:app", "Review what end users taught about themselves, and export or erase a user."),
     "tokens": ("tokens:app", "Create, list and revoke tokens of the HTTP API."),
     "setup": ("setup:app", "Connect a harness, or run the daemon under systemd."),
 }

@@ -33,6 +33,10 @@ User = Annotated[
     str | None,
     typer.Option(metavar="U", callback=lambda name: storable(name or "").strip() or None, help="On whose behalf."),
 ]
+OnlyUser = Annotated[
+    str | None,
+    typer.Option("--user", metavar="U", callback=lambda name: name and storable(name), help="Only this user's."),
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Make the change without asking.")]
 ProposalId = Annotated[int, typer.Argument(metavar="ID", help="The proposal.")]
 

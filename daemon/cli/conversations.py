@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon.actions import conversations
-from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
+from memcurator.daemon.cli.context import AgentName, AsJson, OnlyUser, opened, settings_of
 from memcurator.daemon.cli.proposals import print_proposal
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, warn, when
 from memcurator.daemon.records.curation import ProposalRecord
@@ -43,10 +43,10 @@ def read(
 
 
 @app.command("list")
-def list_(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
+def list_(context: typer.Context, user: OnlyUser = None, agent_name: AgentName = None, as_json: AsJson = False) -> None:
     """List the stored conversations, newest first."""
     with opened(context, agent_name) as (db, agent):
-        found = conversations.listed(db, agent)
+        found = conversations.listed(db, agent, user)
     if as_json:
         print_json(
             [
@@ -57,6 +57,7 @@ def list_(context: typer.Context, agent_name: AgentName = None, as_json: AsJson 
                     "turns": c.length,
                     "path": c.path,
                     "author": c.author,
+                    "user": c.user,
                 }
                 for c in found
             ]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memcurator.agents.curator.run import Request
-from memcurator.daemon.actions import agents, curating, foreground, memory, private_files
+from memcurator.daemon.actions import agents, curating, foreground, memory, private_files, users
 from memcurator.daemon.actions.curating import Approving, CurationResult
 from memcurator.daemon.actions.dry_run import dry_run, dry_run_unregistered
 from memcurator.daemon.cli import subscriptions
@@ -27,6 +27,7 @@ from memcurator.daemon.cli.proposals import print_proposal
 from memcurator.daemon.cli.review import walk
 from memcurator.daemon.cli.status import print_offers
 from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say, warn
+from memcurator.daemon.cli.users import say_pending
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.text import counted
@@ -125,6 +126,7 @@ def conclude(
         say()
     for line in _summary(agent, curation, curating.under(settings, request), listed):
         say(line)
+    say_pending(users.count_pending(db, agent))
     if deferred:
         say(f"{deferred} more wait for room in the inbox, and come in as you decide.")
     if inbox and approving == "nothing" and asks and is_interactive():
@@ -153,11 +155,13 @@ def _summary(agent: Agent, curation: CurationResult, request: Request, listed: l
     for failure in curation.recurring_failures:
         worked = f" Then this worked: `{failure.fix}`." if failure.fix else ""
         lines.append(f"`{failure.command}` failed in {failure.conversations} conversations ({failure.error}).{worked}")
+    if curation.preferences:
+        lines.append(f"{counted(curation.preferences, 'new preference')} for single users.")
     if listed:
         statuses = [proposal.status for proposal in listed]
         tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
         lines.append(f"{counted(len(listed), 'proposal')}: {tally}.")
-    elif curation.read.conversations and not curation.unproposed_lessons:
+    elif curation.read.conversations and not curation.unproposed_lessons and not curation.preferences:
         lines.append("Nothing to propose: no lasting lesson was found in them.")
     else:
         lines.append("Nothing to propose.")

@@ -35,6 +35,9 @@ def submit(
         str | None, typer.Option(metavar="T", help="Go on with this thread. By default, a new one.")
     ] = None,
     user: User = None,
+    metadata: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Facts for its prompt and its MCP calls, as an object.")
+    ] = None,
     wait: Wait = False,
     schedule: Annotated[
         str | None, typer.Option(metavar="CRON", help="Instead of now, submit it at these times, such as `0 9 * * 1`.")
@@ -45,7 +48,9 @@ def submit(
     if wait and schedule is not None:
         raise typer.BadParameter("Give --wait or --schedule, not both.")
     settings = settings_of(context)
-    asked = agent_runs.RunRequest(_piped() if text == "-" else text, thread, user)
+    asked = agent_runs.RunRequest(
+        _piped() if text == "-" else text, thread, user, _object("--metadata", metadata) or {}
+    )
     with settings.database() as db:
         agent = agents.named(db, agent_name)
         if schedule is None:
@@ -81,7 +86,7 @@ def answer(
     if len(chosen) != 1 or (reason and not reject):
         raise typer.BadParameter("Give one of --approve, --edit JSON, --reject [--reason TEXT] and --reply TEXT.")
     settings = settings_of(context)
-    given = agent_runs.PauseAnswer(chosen[0], reply or reason, _arguments(edit), pause)
+    given = agent_runs.PauseAnswer(chosen[0], reply or reason, _object("--edit", edit), pause)
     with settings.database() as db:
         _report(settings, db, jobs.answer(settings, db, job_id, given, by=person()), wait=wait, as_json=as_json)
 
@@ -168,11 +173,11 @@ def _piped() -> str:
         raise CuratorError("The input is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _arguments(edit: str | None) -> dict[str, Any] | None:
+def _object(option: str, given: str | None) -> dict[str, Any] | None:
     try:
-        value = None if edit is None else json.loads(edit)
+        value = None if given is None else json.loads(given)
     except (ValueError, RecursionError):
         value = ""
     if not isinstance(value, dict | None):
-        raise typer.BadParameter("""--edit takes a JSON object, such as '{"subject": "Hello"}'.""")
+        raise typer.BadParameter(f"""{option} takes a JSON object, such as '{{"subject": "Hello"}}'.""")
     return value

@@ -138,7 +138,7 @@ def print_evidence(found: evidence.Evidence, indent: str = "  ", *, in_full: boo
 
 def print_quote(quote: evidence.Quote, indent: str = "  ") -> None:
     say(
-        f"{indent}{quote.place.conversation.author or 'You'} said: ",
+        f"{indent}{quote.place.author or 'You'} said: ",
         plain(f"“{shorten(quote.text, 400)}”", "italic"),
         _source(quote.place),
     )

@@ -12,6 +12,7 @@ from memcurator.daemon.actions.status import AgentStatus, AgentSummary, daemons,
 from memcurator.daemon.cli.agent_settings import schedule_line, unattended_line
 from memcurator.daemon.cli.context import AgentName, AsJson, find_agent, settings_of
 from memcurator.daemon.cli.terminal import print_json, print_table, say, warn, when
+from memcurator.daemon.cli.users import say_pending
 from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.text import counted, shorten, tokens
@@ -76,6 +77,7 @@ def _as_record(settings: Settings, found: AgentStatus, running: list[Host]) -> d
         "jobs": [JobRecord.of(job) for job in found.unfinished_jobs + found.failed_jobs],
         "proposals": found.proposals,
         "waiting_lessons": found.waiting_lessons,
+        "pending_preferences": found.pending_preferences,
         "conversations": {"stored": found.stored_conversations, "unread": found.unread_conversations},
         "size": {
             "always_loaded": loaded_tokens(memory),
@@ -118,6 +120,7 @@ def _print_agent(settings: Settings, found: AgentStatus, running: list[Host]) ->
     tally = ", ".join(f"{count} {name}" for name, count in found.proposals.items())
     next_step = " Next: `memcurator review`." if any(found.proposals.values()) else ""
     say(f"Proposals: {tally}.{next_step}")
+    say_pending(found.pending_preferences)
     say(
         f"Lessons: {found.waiting_lessons} waiting. "
         f"Conversations: {found.stored_conversations} stored, {found.unread_conversations} of them not read yet."

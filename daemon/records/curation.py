@@ -35,8 +35,8 @@ class Evidence(BaseModel):
 
     @classmethod
     def of(cls, quote: evidence.Quote) -> Self:
-        held = quote.place.conversation
-        return cls(quote=quote.text, conversation=held.name, taught_at=quote.place.at, author=held.author)
+        place = quote.place
+        return cls(quote=quote.text, conversation=place.conversation.name, taught_at=place.at, author=place.author)
 
     @classmethod
     def of_lessons(cls, lessons: list[Lesson]) -> list[Self]:
@@ -200,6 +200,7 @@ class AgentRecord(BaseModel):
     auto_approve: list[str]
     sources: list[str]
     teachers: list[str]
+    user_memory: str = Field(description="`review`, `auto` or `off`.")
     provider: str | None = Field(description="Null where the settings choose it.")
     unattended: str | None = Field(description="The harness that the daemon may use as its model.")
     models: dict[str, str]

@@ -50,6 +50,7 @@ class PauseRecord(BaseModel):
 class RunRecord(BaseModel):
     thread: str
     user: str | None
+    metadata: dict[str, Any]
     text: str
     reply: str | None = Field(description="The last thing that the agent said.")
     revision: int | None = Field(description="Of the memory that it saw.")
@@ -66,6 +67,7 @@ class RunRecord(BaseModel):
             thread=run.thread.name,
             score=run.score,
             user=run.thread.user,
+            metadata=run.job_metadata,
             pauses=[PauseRecord.of(pause) for pause in run.pauses],
             usage=Usage(run.model_calls, run.input_tokens, run.output_tokens, run.cost),
             **{

@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 from memcurator.daemon.actions.tokens import default_token
 from memcurator.daemon.settings import Settings
 from memcurator.daemon.web import operations, refusals
-from memcurator.daemon.web.api import agents, conversations, feedback, jobs, memory, proposals, runs
+from memcurator.daemon.web.api import agents, conversations, feedback, jobs, memory, proposals, runs, users
 from memcurator.daemon.web.auth.keys import Authenticator
 from memcurator.daemon.web.auth.middleware import AuthMiddleware
 from memcurator.daemon.web.pages.app import create_pages
@@ -40,7 +40,7 @@ def create_app(settings: Settings, db: Database, *, is_ready: Callable[[], bool]
     protected = APIRouter(dependencies=[Security(HTTPBearer(auto_error=False))], responses=refusals.DOCUMENTED)
     protected.include_router(operations.metrics_router)
     protected.include_router(agents.router, prefix="/api")
-    for noun in (conversations, jobs, runs, feedback, proposals, memory):
+    for noun in (conversations, jobs, runs, feedback, proposals, users, memory):
         protected.include_router(noun.router, prefix="/api/agents/{agent}")
     app.include_router(operations.health_router)
     app.include_router(protected)

@@ -103,7 +103,7 @@ def _as_request(hint: Hint, agent: str) -> str:
             return "See `GET /api/agents`."
         case SeeList("all proposals"):
             return f"See `GET {base}/proposals?status=STATUS`."
-        case SeeList("proposals" | "jobs" | "conversations" as listing):
+        case SeeList("proposals" | "jobs" | "conversations" | "preferences" as listing):
             return f"See `GET {base}/{listing}`."
         case SeeProposal(proposal_id):
             return f"See `GET {base}/proposals/{proposal_id}`."

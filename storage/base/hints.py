@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Listing = Literal["agents", "proposals", "all proposals", "lessons", "conversations", "jobs", "schedules", "tokens"]
+Listing = Literal[
+    "agents", "proposals", "all proposals", "lessons", "conversations", "jobs", "schedules", "tokens", "preferences"
+]
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,11 @@ class RelinkFolder:
 
 Hint = SeeList | SeeProposal | RevertFirst | RetryJob | ApproveTools | RelinkFolder
 
-_LIST_COMMANDS: dict[Listing, str] = {"all proposals": "proposals list --all", "schedules": "jobs schedules"}
+_LIST_COMMANDS: dict[Listing, str] = {
+    "all proposals": "proposals list --all",
+    "schedules": "jobs schedules",
+    "preferences": "users preferences --all",
+}
 
 
 def as_command(hint: Hint) -> str:

@@ -13,6 +13,7 @@ from memcurator.storage.database.tables import (
     Agent,
     CachedAnswer,
     Lesson,
+    Preference,
     Proposal,
     ProposalKind,
     Run,
@@ -30,17 +31,20 @@ from memcurator.storage.memory.layout import Memory, role
 _FORGOTTEN = "Its conversation was forgotten."
 
 
-def forget(db: Database, agent: Agent, name: str) -> list[int]:
+def forget(db: Database, agent: Agent, name: str, *, keeps_user: bool = False) -> list[int]:
     """Erase a conversation, and return the ids of the proposals that undo what rested on it alone.
 
-    A row with no text stays, so that the transcript is not read again.
+    A row with no text stays, so that the transcript is not read again. `keeps_user` leaves the user's name on it.
     """
     has_own = bool(person.setting_of(db, agent).personal_paths())
     with locked_memory(db, agent) as memory, locked_personal_files(db, has_own) as own, db.transaction() as session:
         serialize(session, f"conversations-{agent.id}")
         conversation = _find(session, agent, name)
+        user = conversation.user
         erased = [*threads.supervisors_words(session, conversation), conversation]
         made = [proposal_id for one in erased for proposal_id in _erase(session, agent, one, memory, own)]
+        if keeps_user:
+            conversation.user = user
     db.scrub()
     return made
 
@@ -49,11 +53,12 @@ def _erase(session: Session, agent: Agent, conversation: StoredConversation, mem
     conversation.user = None
     conversation.author = None
     threads.erase_runs(session, conversation)
-    touched = _resting_on(session, conversation)
+    touched = resting_on(session, conversation)
     # A lesson that other conversations support moves to one of those, and so stays.
     themes.remove_sightings(session, themes.in_conversation(session, conversation))
     session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
     session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == conversation.id))
+    session.execute(delete(Preference).where(Preference.conversation_id == conversation.id))
     session.execute(delete(Touches).where(Touches.conversation_id == conversation.id))
     # Stored answers quote conversations, and their keys do not say which.
     session.execute(delete(CachedAnswer).where(CachedAnswer.agent_id == agent.id))
@@ -77,7 +82,7 @@ def _find(session: Session, agent: Agent, name: str) -> StoredConversation:
     raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}.", SeeList("conversations"))
 
 
-def _resting_on(session: Session, conversation: StoredConversation) -> list[Proposal]:
+def resting_on(session: Session, conversation: StoredConversation) -> list[Proposal]:
     """Return the proposals that a conversation is evidence for, or that an agent wrote in it, oldest first."""
     is_here = Sighting.conversation_id == conversation.id
     taught = select(Lesson.proposal_id).where(

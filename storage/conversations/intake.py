@@ -37,7 +37,8 @@ def store_conversations(
     `unread_counts`, an older turn counts too until a curation has read it. Forgotten conversations are left out.
     """
     kept, asked = [], False
-    for conversation in conversations:
+    for given in conversations:
+        conversation = store.apart_from_other_users(session, agent, given)
         known = store.stored_as(session, agent, conversation)
         first_new = known.length if known else 0
         store.save(session, agent, conversation, source, conversation.ended_at or now())
@@ -67,6 +68,7 @@ def append_turns(
 
     A curation is queued for `curate`, if a new turn asks to remember, or if a conversation ends in which any turn did.
     """
+    turns = Conversation("", "", turns=list(turns), user=stored.user).taught_by(agent.teachers).turns
     posted.extend(session, agent, stored, turns, idle)
     if finished or curate:
         posted.finish(stored)

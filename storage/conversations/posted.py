@@ -37,7 +37,7 @@ class TranscriptInMemory(Transcript):
         return TranscriptError(f"Cannot read the transcript: {cause}. Send the file as it is, uncompressed.")
 
 
-def turns_from(messages: list[Record], agent: Agent, secrets: Iterable[str]) -> list[Turn]:
+def turns_from(messages: list[Record], secrets: Iterable[str]) -> list[Turn]:
     """Return posted messages as turns.
 
     Each gets a time, since a lesson is known by its turn's time, and the end of the conversation still moves.
@@ -45,7 +45,7 @@ def turns_from(messages: list[Record], agent: Agent, secrets: Iterable[str]) -> 
     (conversation,) = openai_chat.read([{"messages": messages}], "")
     conversation.redact(set(secrets))
     received = now()
-    return [turn._replace(at=turn.at or received) for turn in vetted(conversation, agent).turns]
+    return [turn._replace(at=_plausible(turn.at) or received) for turn in conversation.turns]
 
 
 def vetted(conversation: Conversation, agent: Agent) -> Conversation:
@@ -61,7 +61,7 @@ def start(session: Session, agent: Agent, name: str | None, user: str | None) ->
     name = name or str(uuid.uuid4())
     if _named(session, agent, name):
         raise CuratorError(f"The id {name!r} is taken. Post more turns to that conversation, or choose another id.")
-    stored = StoredConversation(agent_id=agent.id, identity=_identity(name), name=name, user=user)
+    stored = StoredConversation(agent_id=agent.id, identity=identity(name), name=name, user=user)
     stored.format = openai_chat.FORMAT
     stored.path = ""
     stored.ended_at = now()
@@ -76,7 +76,7 @@ def find(session: Session, agent: Agent, name: str) -> StoredConversation:
     stored = _named(session, agent, name)
     if stored is None or stored.forgotten:
         raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}. Post the conversation first.")
-    if stored.identity != _identity(name):
+    if stored.identity != identity(name):
         raise CuratorError(f"Conversation {name!r} was read from a transcript. Send the longer transcript instead.")
     return stored
 
@@ -129,9 +129,13 @@ def asks_to_remember(turns: Iterable[Turn], phrases: Collection[str]) -> bool:
     return any(turn.role == "human" and asked_to_remember(turn.text, phrases) is not None for turn in turns)
 
 
-def listed(session: Session, agent: Agent, *, before: int | None, limit: int) -> list[StoredConversation]:
-    """Return a page of conversations, the last stored first. New turns do not change that order."""
+def listed(
+    session: Session, agent: Agent, *, user: str | None, before: int | None, limit: int
+) -> list[StoredConversation]:
+    """Return a page of conversations, or of one user's, the last stored first. New turns do not change that order."""
     query = _kept(agent).order_by(StoredConversation.id.desc()).limit(limit)
+    if user is not None:
+        query = query.where(StoredConversation.user == user)
     return list(session.scalars(query.where(StoredConversation.id < before) if before else query))
 
 
@@ -145,7 +149,7 @@ def _named(session: Session, agent: Agent, name: str) -> StoredConversation | No
     return session.scalar(select(StoredConversation).where(*same))
 
 
-def _identity(name: str) -> str:
+def identity(name: str) -> str:
     return digest("posted", name)
 
 

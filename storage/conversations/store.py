@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import bindparam, delete, func, insert, or_, select, update
@@ -91,10 +92,22 @@ def _is_other_reading(session: Session, stored: StoredConversation, conversation
     return has_other_reader and have_one_source(old, conversation.turns)
 
 
+def apart_from_other_users(session: Session, agent: Agent, conversation: Conversation) -> Conversation:
+    """Return the conversation, under an id of its own if another user's has the same id and the same first words."""
+    stored = stored_as(session, agent, conversation) if conversation.user else None
+    if not stored or not conversation.user:
+        return conversation
+    renamed = replace(conversation, id=f"{conversation.id}~{digest(conversation.user)[:8]}")
+    is_other_users = stored.user not in (None, storable(conversation.user))
+    # The other user may have been erased since.
+    return renamed if is_other_users or stored_as(session, agent, renamed) else conversation
+
+
 def save(session: Session, agent: Agent, conversation: Conversation, path: str, ended_at: datetime) -> None:
     """Store what is new in a conversation. One with no human turn only corrects what another reader stored of it."""
     turns = conversation.turns
     serialize(session, f"conversations-{agent.id}")
+    conversation = apart_from_other_users(session, agent, conversation)
     stored = stored_as(session, agent, conversation)
     if stored is None:
         if not conversation.last_human():
@@ -178,7 +191,15 @@ def _inherited_turns(session: Session, agent: Agent, conversation: Conversation)
 def insert_turns(session: Session, stored: StoredConversation, turns: Iterable[Turn], start: int) -> None:
     """Store turns from this position on. The caller sets the conversation's length."""
     rows = [
-        {"conversation_id": stored.id, "position": at, "role": t.role, "text": t.text, "at": t.at, "call": t.call}
+        {
+            "conversation_id": stored.id,
+            "position": at,
+            "role": t.role,
+            "text": t.text,
+            "at": t.at,
+            "call": t.call,
+            "teacher": t.teacher and storable(t.teacher),
+        }
         for at, t in enumerate(turns, start)
     ]
     if rows:
@@ -209,9 +230,9 @@ def save_remembered(session: Session, agent: Agent, text: str, secrets: Iterable
 
 
 def turns_of(session: Session, conversation: StoredConversation) -> list[Turn]:
-    columns = select(StoredTurn.role, StoredTurn.text, StoredTurn.at, StoredTurn.call)
+    columns = select(StoredTurn.role, StoredTurn.text, StoredTurn.at, StoredTurn.call, StoredTurn.teacher)
     query = columns.where(StoredTurn.conversation_id == conversation.id).order_by(StoredTurn.position)
-    return [Turn(role, text, at, None, call) for role, text, at, call in session.execute(query)]
+    return [Turn(role, text, at, None, call, teacher) for role, text, at, call, teacher in session.execute(query)]
 
 
 def cursor(conversation: StoredConversation, engine: str) -> int:

@@ -40,7 +40,7 @@ def thread(session: Session, agent: Agent, name: str | None, user: str | None) -
     same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name)
     stored = session.scalar(select(StoredConversation).where(*same))
     if stored is None:
-        stored = StoredConversation(agent_id=agent.id, identity=digest(FORMAT, name), name=name, user=user)
+        stored = StoredConversation(agent_id=agent.id, identity=identity(name), name=name, user=user)
         stored.format = FORMAT
         stored.path = ""
         stored.ended_at = now()
@@ -53,12 +53,30 @@ def thread(session: Session, agent: Agent, name: str | None, user: str | None) -
     return stored
 
 
+def identity(name: str) -> str:
+    return digest(FORMAT, name)
+
+
 def add_turns(session: Session, job: Job, said: Iterable[tuple[Role, str]], known: Iterable[str] = ()) -> None:
     """Add turns to the thread of a run. `known` are secrets to redact."""
     new = Conversation("", FORMAT)
     for role, text in said:
         new.add(role, text, now())
     _append(session, job, new, known)
+
+
+def add_words(session: Session, job: Job, speaker: str | None, text: str) -> None:
+    """Add what a person said to the thread of a run.
+
+    The thread's user teaches about themselves. Anybody else teaches for all, unless the agent has other teachers.
+    """
+    assert job.run
+    user = job.run.thread.user
+    new = Conversation("", FORMAT, user=user)
+    new.add("human", text, now(), speaker)
+    is_someone_else = user and speaker and speaker != user
+    teachers = job.agent.teachers or ([speaker] if speaker and is_someone_else else [])
+    _append(session, job, new.taught_by(teachers), ())
 
 
 def add_call(session: Session, job: Job, step: Step, known: Iterable[str] = ()) -> None:
@@ -109,5 +127,7 @@ def erase_runs(session: Session, conversation: StoredConversation) -> None:
     session.execute(update(Feedback).where(Feedback.job_id.in_(own)).values(comment="", corrected_reply=""))
     session.execute(delete(Pause).where(Pause.job_id.in_(own)))
     session.execute(
-        update(Run).where(Run.conversation_id == conversation.id).values(text="", reply=None, open_calls=[])
+        update(Run)
+        .where(Run.conversation_id == conversation.id)
+        .values(text="", job_metadata={}, reply=None, open_calls=[])
     )

@@ -32,6 +32,17 @@ class Place:
     """Equal where a fork repeats the turn."""
     lesson_id: int | None
     sighting_id: int | None = None
+    teacher: str | None = None
+
+    @property
+    def user(self) -> str | None:
+        """The end user whose turn it is, if it is one's."""
+        return None if self.teacher else self.conversation.user
+
+    @property
+    def author(self) -> str | None:
+        """Who said it, where that is known."""
+        return self.teacher or self.conversation.user or self.conversation.author
 
 
 @dataclass(frozen=True)
@@ -77,6 +88,11 @@ class Evidence:
     def is_tool_output_only(self) -> bool:
         return bool(self.failures) and not self.quotes
 
+    @property
+    def users(self) -> set[str]:
+        """The end users whom it comes from."""
+        return {place.user for place in self.places if place.user}
+
     def summary(self) -> str:
         """Say why this matters, like "corrected in 9 conversations since 5 January". Empty for one conversation."""
         if self.conversations < 2:
@@ -85,7 +101,9 @@ class Evidence:
         if self.quotes:
             kinds = [quote.kind for quote in self.quotes]
             verb = _VERBS.get(max(kinds, key=kinds.count), "said")
-            if len(self.authors) > 1:
+            if self.users:
+                verb += f" by {counted(len(self.users), 'user')}"
+            elif len(self.authors) > 1:
                 verb += f" by {len(self.authors)} people"
             parts.append(f"{verb} in {counted(_count_conversations(q.place for q in self.quotes), 'conversation')}")
         if self.failures:
@@ -105,7 +123,7 @@ class Evidence:
         first_by_words: dict[str, Quote] = {}
         for quote in ranked:
             first_by_words.setdefault(quote.text.casefold(), quote)
-        best = {quote.place.conversation.author: quote for quote in reversed(first_by_words.values())}
+        best = {quote.place.author: quote for quote in reversed(first_by_words.values())}
         chosen = sorted(first_by_words.values(), key=lambda quote: quote not in best.values())[:most]
         return [quote for quote in self.quotes if quote in chosen]
 
@@ -122,7 +140,13 @@ def of_sightings(sightings: Iterable[Sighting]) -> Evidence:
     evidence = Evidence([], [])
     for sighting in sightings:
         place = Place(
-            sighting.conversation, sighting.position, sighting.seen_at, sighting.moment, sighting.lesson_id, sighting.id
+            sighting.conversation,
+            sighting.position,
+            sighting.seen_at,
+            sighting.moment,
+            sighting.lesson_id,
+            sighting.id,
+            sighting.teacher,
         )
         if sighting.failure:
             evidence.failures.append(Failure(place, sighting.failure))
@@ -136,7 +160,9 @@ def of_lessons(lessons: Sequence[Lesson]) -> Evidence:
     evidence = of_sightings(sighting for lesson in lessons for sighting in lesson.sightings)
     for lesson in lessons:
         if lesson.is_quoted and not lesson.sightings:
-            place = Place(lesson.conversation, lesson.position, lesson.taught_at, lesson.moment, lesson.id)
+            place = Place(
+                lesson.conversation, lesson.position, lesson.taught_at, lesson.moment, lesson.id, teacher=lesson.teacher
+            )
             evidence.quotes.append(Quote(place, lesson.quote, "correction" if lesson.basis == "inferred" else "rule"))
     evidence.quotes.sort(key=lambda quote: quote.place.at)
     evidence.failures.sort(key=lambda failure: failure.place.at)

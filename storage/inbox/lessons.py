@@ -49,6 +49,7 @@ def rest_on(lesson: Lesson, sighting: Sighting) -> None:
     lesson.moment = sighting.moment
     lesson.taught_at = sighting.seen_at
     lesson.quote = sighting.quote
+    lesson.teacher = sighting.teacher
     lesson.is_quoted = sighting.failure is None
 
 

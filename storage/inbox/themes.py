@@ -81,5 +81,10 @@ def statement_of(sightings: Iterable[Sighting]) -> str:
 
 
 def strongest(sightings: Iterable[Sighting]) -> Sighting:
-    """Return the latest stated sighting; without one the person's latest, and without that the latest failure."""
-    return max(sightings, key=lambda one: (one.kind in STATED, not one.failure, one.seen_at, one.position))
+    """Return the latest stated sighting; without one the person's latest, and without that the latest failure.
+
+    An end user's comes after anybody else's.
+    """
+    return max(
+        sightings, key=lambda one: (not one.user, one.kind in STATED, not one.failure, one.seen_at, one.position)
+    )

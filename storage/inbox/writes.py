@@ -26,7 +26,14 @@ _LONGEST_NAME_BYTES = 200
 
 
 def propose(
-    db: Database, agent: Agent, seen: Memory, changes: Mapping[str, str | None], *, writer: str, secrets: frozenset[str]
+    db: Database,
+    agent: Agent,
+    seen: Memory,
+    changes: Mapping[str, str | None],
+    *,
+    writer: str,
+    user: str | None,
+    secrets: frozenset[str],
 ) -> int:
     """Store an agent's changes as a proposal, and return its id.
 
@@ -60,6 +67,7 @@ def propose(
         ]
         draft = proposals.Draft("write", f"{writer} asked to {verb} {', '.join(paths)}.", edits, faults=faults)
         proposal = proposals.store(session, agent, _ENGINE, draft, memory.files)
+        proposal.written_for = user
         return proposal.id
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from memcurator.storage.queue import jobs
 from memcurator.storage.transcripts.turns import Role, tool_call
 
 MOST_CHARACTERS = 1_000_000
+_MOST_METADATA = 4000
 _SHOWN = 2000
 # A secret that straddles the cut is still seen whole.
 _MARGIN = 300
@@ -31,11 +32,12 @@ ASKED_AGAIN = (
 
 @dataclass(frozen=True)
 class RunRequest:
-    """A text for an agent to work on, and optionally its thread and its user."""
+    """A text for an agent to work on, and optionally its thread, its user and its metadata."""
 
     text: str
     thread: str | None = None
     user: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,25 @@ def cleaned(text: str, secrets: Iterable[str]) -> str:
     return redact(text, secrets, guess=False)
 
 
+def check_metadata(metadata: dict[str, Any], secrets: Iterable[str]) -> None:
+    """Refuse metadata that is too large or holds a secret. It is never changed, since a server may act on it."""
+    try:
+        text = json.dumps(metadata, ensure_ascii=False, allow_nan=False)
+        pydantic_core.from_json(text.encode())
+    except (TypeError, ValueError, RecursionError):
+        raise CuratorError("The metadata is nested too deeply, or holds what is no JSON value. Correct it.") from None
+    if len(text) > _MOST_METADATA:
+        raise CuratorError(f"The metadata has over {_MOST_METADATA:,} characters as JSON. Send the rest as text.")
+    if cleaned(text, secrets) != text:
+        raise CuratorError("The metadata seems to hold a secret, and the model would see it. Leave that out.")
+
+
 def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigger: Trigger = "request") -> Job:
     """Queue a run, and return its job. The caller must have passed the text through `cleaned`."""
     thread = threads.thread(session, agent, asked.thread, asked.user)
     job = Job(agent_id=agent.id, kind="run", lane=f"thread-{thread.id}", trigger=trigger, by=by)
     job.priority = jobs.PRIORITIES[trigger]
-    job.run = Run(conversation_id=thread.id, text=asked.text)
+    job.run = Run(conversation_id=thread.id, text=asked.text, job_metadata=asked.metadata)
     session.add(job)
     session.flush()
     session.refresh(job)
@@ -77,9 +92,10 @@ def begin(session: Session, job: Job, revision: int) -> None:
     The calls that the last try left open become steps.
     """
     run = session.get_one(Run, job.id)
-    if run.revision is None:
-        teaches = job.trigger != "schedule" and _is_teacher(job.agent, run.thread.user)
-        threads.add_turns(session, job, [("human" if teaches else "injected", run.text)])
+    if run.revision is None and job.trigger == "schedule":
+        threads.add_turns(session, job, [("injected", run.text)])
+    elif run.revision is None:
+        threads.add_words(session, job, run.thread.user, run.text)
     run.revision = revision
     for call in run.open_calls:
         record(session, job, _cut_off(call), run.seconds, ())
@@ -184,9 +200,9 @@ def answer(session: Session, job_id: int, given: PauseAnswer, *, by: str, speake
         dropped = {name for name, value in given.arguments.items() if value is None}
         merged = chosen.arguments | given.arguments
         chosen.edited = {name: value for name, value in merged.items() if name not in dropped}
-    role: Role = "human" if _is_teacher(job.agent, speaker or by) else "injected"
     asked: tuple[Role, str] = ("assistant", question(chosen) or tool_call(chosen.tool, chosen.arguments))
-    threads.add_turns(session, job, [asked, (role, given.text or _changes(chosen))])
+    threads.add_turns(session, job, [asked])
+    threads.add_words(session, job, speaker or by, given.text or _changes(chosen))
     if not job.run.open_pauses:
         job.priority = jobs.PRIORITIES["request"]
         job.due_at = now()
@@ -215,10 +231,6 @@ def _cut_off(call: OpenCall, number: int | None = None) -> Step:
         input_tokens=0,
         output_tokens=0,
     )
-
-
-def _is_teacher(agent: Agent, speaker: str | None) -> bool:
-    return not agent.teachers or speaker in agent.teachers
 
 
 def _excerpt(text: str, secrets: Iterable[str]) -> str:

@@ -18,6 +18,7 @@ def add(session: Session, agent: Agent, asked: agent_runs.RunRequest, schedule: 
     added = ScheduledJob(
         agent_id=agent.id, text=asked.text, thread=asked.thread, user=asked.user, schedule=schedule, by=by
     )
+    added.job_metadata = asked.metadata
     session.add(added)
     session.flush()
     session.refresh(added)
@@ -46,7 +47,7 @@ def fire(session: Session, scheduled: ScheduledJob) -> Job | None:
     """
     if scheduled.last_job_id and jobs.find(session, scheduled.last_job_id).status in UNFINISHED:
         return None
-    asked = agent_runs.RunRequest(scheduled.text, scheduled.thread, scheduled.user)
+    asked = agent_runs.RunRequest(scheduled.text, scheduled.thread, scheduled.user, scheduled.job_metadata)
     job = agent_runs.submit(session, scheduled.agent, asked, by=scheduled.by, trigger="schedule")
     scheduled.last_job_id = job.id
     return job

@@ -59,6 +59,8 @@ class Turn(NamedTuple):
     speaker: str | None = None
     call: ToolCall | None = None
     """Set on the turn that makes a tool call, not on the turn of its result."""
+    teacher: str | None = None
+    """Who speaks for all in this human turn. Without one, a turn in an end user's conversation is that user's own."""
 
     def is_same_as(self, other: "Turn") -> bool:
         """Say whether two turns are one, even if other secrets were known or looked for when each was read."""
@@ -166,15 +168,21 @@ class Conversation:
         return bool(positions)
 
     def taught_by(self, teachers: Collection[str]) -> Self:
-        """Return a copy in which only the teachers' turns are human. A turn that names nobody is its user's."""
+        """Return a copy in which only the teachers' turns and its end user's are human.
+
+        A turn that names nobody is its user's.
+        """
         if not teachers:
             return self
-        turns = [
-            turn._replace(role="injected")
-            if turn.role == "human" and (turn.speaker or self.user or self.author) not in teachers
-            else turn
-            for turn in self.turns
-        ]
+        turns = []
+        for turn in self.turns:
+            speaker = turn.speaker or self.user or self.author
+            if turn.role != "human":
+                turns.append(turn)
+            elif speaker in teachers:
+                turns.append(turn._replace(teacher=speaker))
+            else:
+                turns.append(turn if self.user and speaker == self.user else turn._replace(role="injected"))
         return replace(self, turns=turns)
 
     def last_human(self) -> str | None:

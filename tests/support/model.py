@@ -45,6 +45,7 @@ HANG = object()
 DRIP = object()
 _EMPTY = {
     "notice": {"sightings": []},
+    "user": {"sightings": []},
     "gather": {"groups": []},
     "consolidate": {"operations": []},
     "condense": {"operations": []},
@@ -131,7 +132,7 @@ class Model:
             found = [{**one, "conversation": n} for n, text in shown for one in given if one["quote"] in text]
             return {"sightings": found}
 
-        self.script["notice"] = notice
+        self.script["notice"] = self.script["user"] = notice
 
     def gathers(self, *subjects, **fields):
         """Put the sightings and the theme that hold the same one of these words into one group."""

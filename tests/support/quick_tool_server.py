@@ -62,6 +62,9 @@ def answer(method, given):
         return {"protocolVersion": given["protocolVersion"], "capabilities": {"tools": {}}, "serverInfo": about}
     if method == "tools/list":
         return {"tools": [described(name, tool) for name, tool in TOOLS.items()]}
+    if "_meta" in given:
+        with Path("meta.log").open("a") as log:
+            log.write(json.dumps(given["_meta"]) + "\n")
     try:
         result = TOOLS[given["name"]](**given.get("arguments", {}))
         return result if isinstance(result, dict) else {"content": [{"type": "text", "text": result}]}

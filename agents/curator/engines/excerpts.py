@@ -35,7 +35,7 @@ def room_in(context: int, token_limit: int) -> int:
     return min(context // 4, token_limit // 4, _MOST_ROOM)
 
 
-def windows(turns: list[Turn], start: int, room: int) -> Iterator[Window]:
+def windows(turns: list[Turn], start: int, room: int, *, marks_teachers: bool = False) -> Iterator[Window]:
     """Cover every human turn from `start` on, in windows of about `room` tokens."""
     human = [at for at, turn in enumerate(turns) if turn.role == "human"]
     parts: list[str] = []
@@ -44,8 +44,9 @@ def windows(turns: list[Turn], start: int, room: int) -> Iterator[Window]:
     for index, at in enumerate(human):
         if at < start:
             continue
+        label = "teacher" if marks_teachers and turns[at].teacher else "human"
         for piece in _pieces(with_short_pastes(turns[at].text, _PASTE_WIDTH), room):
-            part = lead_up(turns, at) + labelled("human", piece)
+            part = lead_up(turns, at) + labelled(label, piece)
             if positions and size + tokens(part) > room:
                 yield Window("".join(parts), tuple(positions))
                 parts, positions, size = [], [], 0

@@ -18,7 +18,7 @@ from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage.base.errors import NotFound
 from memcurator.storage.conversations import posted
 from memcurator.storage.conversations.intake import Received
-from memcurator.storage.database.tables import Agent, StoredConversation
+from memcurator.storage.database.tables import StoredConversation
 from memcurator.storage.transcripts.reading import TranscriptError
 from memcurator.storage.transcripts.turns import Conversation, Turn
 
@@ -104,7 +104,7 @@ def post_conversation(
         service.db,
         agent,
         body.id,
-        _turns_in(body, agent, service),
+        _turns_in(body, service),
         is_new=True,
         user=body.user,
         finished=body.finished,
@@ -125,7 +125,7 @@ def extend_conversation(
         service.db,
         agent,
         conversation,
-        _turns_in(body, agent, service),
+        _turns_in(body, service),
         finished=body.finished,
         curate=body.curate,
         by=caller.name,
@@ -177,9 +177,14 @@ def post_transcript(
 
 
 @router.get("/conversations")
-def list_conversations(agent: AgentToReview, paging: ThePaging, service: TheService) -> Page[ConversationRecord]:
+def list_conversations(
+    agent: AgentToReview,
+    paging: ThePaging,
+    service: TheService,
+    user: Annotated[Label | None, Query(description="Only this user's.")] = None,
+) -> Page[ConversationRecord]:
     """List conversations, newest first, including those that were read from files."""
-    found = conversations.page(service.db, agent, before=paging.before, limit=paging.wanted)
+    found = conversations.page(service.db, agent, user=user, before=paging.before, limit=paging.wanted)
     return paging.page(found, lambda stored: stored.id, ConversationRecord.of)
 
 
@@ -202,9 +207,9 @@ def _conversations_in(transcript: posted.TranscriptInMemory) -> list[Conversatio
     return found
 
 
-def _turns_in(body: Turns, agent: Agent, service: Service) -> list[Turn]:
+def _turns_in(body: Turns, service: Service) -> list[Turn]:
     try:
-        return posted.turns_from([dict(message) for message in body.messages], agent, service.secrets)
+        return posted.turns_from([dict(message) for message in body.messages], service.secrets)
     except RecursionError:
         raise HTTPException(422, _TOO_DEEP) from None
 

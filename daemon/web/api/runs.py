@@ -28,6 +28,7 @@ class Submission(Body):
     text: str = Field(max_length=agent_runs.MOST_CHARACTERS, description="What the agent should do.")
     thread: Label | None = Field(None, description="Go on with this thread. By default, a new one.")
     user: Label | None = Field(None, description="On whose behalf. The thread is private to them.")
+    metadata: dict[str, Any] = Field({}, description="Shown to the model, and sent in `_meta` with each MCP call.")
 
 
 class Answer(Body):

@@ -53,6 +53,7 @@ from memcurator.storage.database.tables.themes import STATED, FailedCall, Sighti
 from memcurator.storage.database.tables.touches import Touches
 from memcurator.storage.database.tables.trials import Side, Trial, TrialEnding, TrialRun
 from memcurator.storage.database.tables.usage import CachedAnswer, ModelCall
+from memcurator.storage.database.tables.users import Preference, PreferenceStatus
 
 __all__ = [
     "ASK",
@@ -100,6 +101,8 @@ __all__ = [
     "NoticeKind",
     "OpenCall",
     "Pause",
+    "Preference",
+    "PreferenceStatus",
     "Proposal",
     "ProposalKind",
     "ProposalState",

@@ -41,7 +41,9 @@ class Agent(Base):
     sources: Mapped[list[str]] = mapped_column(default=list)
     """Transcripts, folders of them and checkpointers, beside those that are found for the agent's folder."""
     teachers: Mapped[list[str]] = mapped_column(default=list)
-    """Where given, only these speakers teach in the sources and in posted conversations."""
+    """Where given, only these speakers teach for all, in the sources and in posted conversations."""
+    user_memory: Mapped[Literal["review", "auto", "off"]] = mapped_column(default="review", server_default="review")
+    """Whether an end user's preferences wait for a reviewer, are approved at once, or are not kept."""
     provider: Mapped[str | None]
     """What answers its model requests, in place of the provider in the settings."""
     provider_from: Mapped[Literal["question", "command"] | None]

@@ -82,3 +82,5 @@ class StoredTurn(Base):
     text: Mapped[str]
     at: Mapped[datetime | None]
     call: Mapped[ToolCall | None] = mapped_column(_ToolCallJson)
+    teacher: Mapped[str | None]
+    """See `Turn.teacher`."""

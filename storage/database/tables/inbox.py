@@ -95,6 +95,8 @@ class Lesson(Base):
     proposal_id: Mapped[int | None] = mapped_column(ForeignKey("proposals.id"), index=True)
     known_entry: Mapped[str | None]
     """The `lineage.entry_key` of the entry that already said it, where an engine found one."""
+    teacher: Mapped[str | None]
+    """That of its turn."""
 
     conversation: Mapped[StoredConversation] = relationship(lazy="selectin")
     sightings: Mapped[list[Sighting]] = relationship(
@@ -138,6 +140,8 @@ class Proposal(Base):
     """Its evidence from the repository. Only the correction of a stale entry has any."""
     backtest: Mapped[Backtest | None] = mapped_column(TypedJson(Backtest | None))
     """Only a guard has one."""
+    written_for: Mapped[str | None]
+    """The end user for whom an agent worked when it made this write."""
     first_wording: Mapped[str | None]
     """What was proposed, where the person reworded it."""
     why_closed: Mapped[str] = mapped_column(default="")

@@ -73,6 +73,7 @@ class ScheduledJob(Base):
     text: Mapped[str]
     thread: Mapped[str | None]
     user: Mapped[str | None]
+    job_metadata: Mapped[dict[str, Any]] = mapped_column("metadata", default=dict, server_default="{}")
     schedule: Mapped[str]
     scheduled_until: Mapped[datetime] = mapped_column(default=now)
     last_job_id: Mapped[int | None]

@@ -36,6 +36,8 @@ class Run(Base):
     job_id: Mapped[int] = mapped_column(owner("jobs"), primary_key=True)
     conversation_id: Mapped[int] = mapped_column(owner("conversations"), index=True)
     text: Mapped[str]
+    job_metadata: Mapped[dict[str, Any]] = mapped_column("metadata", default=dict, server_default="{}")
+    """What the submitter says of the job, for its prompt and its MCP calls."""
     revision: Mapped[int | None]
     """The revision of the memory that the run last saw. None until it begins."""
     reply: Mapped[str | None]

@@ -52,7 +52,15 @@ class Sighting(Base):
     lesson_id: Mapped[int | None] = mapped_column(ForeignKey("lessons.id", ondelete="SET NULL"), index=True)
     """The lesson that it is evidence for."""
 
+    teacher: Mapped[str | None]
+    """That of its turn."""
+
     conversation: Mapped[StoredConversation] = relationship(lazy="selectin")
+
+    @property
+    def user(self) -> str | None:
+        """The end user whom it comes from, if it does."""
+        return None if self.teacher else self.conversation.user
 
 
 class Theme(Base):

@@ -52,6 +52,8 @@ def test_every_route_refuses_the_roles_below_its_own_and_no_other(api):
 
 def test_a_token_learns_nothing_of_the_agents_beyond_it(api):
     api.propose(id="1")
+    api.post("From now on, always answer in French.", user="ann", finished=True)
+    assert api.curate()["preferences"] == 1
     api.submit.post("curations")
     api.other_agent("sales")
     stranger = api.holder("stranger", "admin", "sales")
@@ -62,7 +64,7 @@ def test_a_token_learns_nothing_of_the_agents_beyond_it(api):
         assert "mail" not in theirs.text
         if "{agent}" in path:
             assert (theirs.status_code, theirs.text) == (404, nobodys.text), path
-        if re.search(r"\{(job|proposal)\}", path):
+        if re.search(r"\{(job|proposal|preference)\}", path):
             assert call(api, stranger, method, path, "sales").status_code == 404, path
     assert api.stored_text() == before
     assert stranger.get(api.url("/metrics")).status_code == 403

@@ -18,6 +18,7 @@ def lines(*records):
 
 def test_a_posted_conversation_becomes_an_approved_rule(each_api):
     api = each_api
+    change_agent(api.db, api.agent, teachers=["ada"])
     first = api.post("Summarize this meeting.", REPLY, id="t-1", user="ada")
     assert (first["id"], first["user"], first["turns"], first["finished"]) == ("t-1", "ada", 2, False)
     assert api.post(RULE, REPLY, to="conversations/t-1/turns")["turns"] == 4
@@ -156,6 +157,7 @@ def test_what_is_no_plain_transcript_is_refused(api, data):
 
 def test_forgetting_leaves_no_text_and_proposes_the_undoing(each_api):
     api = each_api
+    change_agent(api.db, api.agent, teachers=["grace"])
     body, key = api.said("Hi zebra. From now on, always answer in bullet points.", id="t", user="grace"), "k"
     api.submit.post("conversations", json=body | {"finished": True}, headers={"Idempotency-Key": key})
     api.review.post(f"proposals/{api.curate()['proposals'][0]['id']}/approve")
@@ -165,4 +167,5 @@ def test_forgetting_leaves_no_text_and_proposes_the_undoing(each_api):
     assert again.status_code == api.submit.post("conversations/t/turns", json=api.said("More.")).status_code == 404
     assert api.items("conversations") == []
     assert "zebra" not in api.stored_text()
+    change_agent(api.db, api.agent, teachers=[])
     assert "grace" not in api.stored_text()

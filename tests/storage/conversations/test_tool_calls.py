@@ -151,7 +151,7 @@ def test_a_result_that_is_posted_after_its_call_gives_it_an_outcome(database, db
     with db.transaction() as session:
         stored = posted.start(session, agent, "1", None)
         for message in (ASKS, GETS):
-            posted.extend(session, agent, stored, posted.turns_from([message], agent, ()), timedelta())
+            posted.extend(session, agent, stored, posted.turns_from([message], ()), timedelta())
         assert stored_calls(session, agent) == [ToolCall("bash", "yarn", "failed", MISSING)]
 
 

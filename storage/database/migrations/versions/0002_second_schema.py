@@ -33,6 +33,7 @@ def upgrade() -> None:
     _create_trials()
     _create_records()
     _add_repository_checks()
+    _add_user_memory()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
     op.execute("UPDATE conversations SET chat_cursor = kept_from WHERE chat_cursor > kept_from")
 
@@ -46,6 +47,43 @@ def _track_tool_calls() -> None:
         WHERE decision IN ('approve', 'edit') AND answered_at < (SELECT started_at FROM jobs WHERE id = pauses.job_id)
         """
     )
+
+
+def _add_user_memory() -> None:
+    op.add_column("agents", sa.Column("user_memory", sa.Text(), nullable=False, server_default="review"))
+    op.add_column("proposals", sa.Column("written_for", sa.Text(), nullable=True))
+    for table in ("runs", "scheduled_jobs"):
+        op.add_column(table, sa.Column("metadata", sa.JSON(), nullable=False, server_default="{}"))
+    for table in ("turns", "sightings", "lessons"):
+        op.add_column(table, sa.Column("teacher", sa.Text(), nullable=True))
+    # Where an agent has teachers, 0.1.0 stored only their turns as human, and without their names.
+    taught = """
+        conversation_id IN (
+            SELECT conversations.id FROM conversations JOIN agents ON agents.id = conversations.agent_id
+            WHERE conversations."user" IS NOT NULL AND CAST(agents.teachers AS TEXT) <> '[]')
+    """
+    op.execute(f"UPDATE turns SET teacher = 'a teacher' WHERE role = 'human' AND {taught}")
+    op.execute(f"UPDATE lessons SET teacher = 'a teacher' WHERE {taught}")
+    op.create_table(
+        "preferences",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("agent_id", sa.Integer(), sa.ForeignKey("agents.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("quote", sa.Text(), nullable=False),
+        sa.Column(
+            "conversation_id",
+            sa.Integer(),
+            sa.ForeignKey("conversations.id", ondelete="CASCADE"),
+            nullable=False,
+            index=True,
+        ),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("taught_at", sa.DateTime(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("decided_by", sa.Text(), nullable=True),
+    )
+    op.create_index(op.f("ix_preferences_agent_id_user"), "preferences", ["agent_id", "user"])
 
 
 def _add_guards() -> None:

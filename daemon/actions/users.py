@@ -1,0 +1,44 @@
+"""Reviewing end users' preferences, and exporting and erasing a user."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from memcurator.storage.database.connection import Database
+from memcurator.storage.database.tables import Agent, Preference, PreferenceStatus
+from memcurator.storage.users import erasure, export, preferences
+
+
+def listed(
+    db: Database,
+    agent: Agent,
+    statuses: Collection[PreferenceStatus],
+    *,
+    user: str | None,
+    before: int | None = None,
+    limit: int | None = None,
+) -> list[Preference]:
+    """Return the preferences of one user or of all, the last stored first."""
+    with db.transaction() as session:
+        return preferences.listed(session, agent, statuses, user=user, before=before, limit=limit)
+
+
+def count_pending(db: Database, agent: Agent) -> int:
+    with db.transaction() as session:
+        return preferences.count_pending(session, agent)
+
+
+def decide(db: Database, agent: Agent, ids: Iterable[int], status: PreferenceStatus, *, by: str) -> list[Preference]:
+    """Approve or reject all of these preferences, or none if one is not found."""
+    with db.transaction() as session:
+        return [preferences.decide(session, agent, number, status, by=by) for number in ids]
+
+
+def exported(db: Database, agent: Agent, user: str) -> dict[str, list[dict[str, Any]]]:
+    """Return all that is kept of a user, by table."""
+    with db.transaction() as session:
+        return export.rows_of(session, agent, user)
+
+
+def erase(db: Database, agent: Agent, user: str) -> erasure.Erased:
+    """Erase all that is kept of a user. For one who is not known, nothing happens."""
+    return erasure.erase(db, agent, user)
