@@ -26,7 +26,7 @@ _TERMS_OF_A_RULE = 3
 class Problem:
     """One thing that is wrong with a memory, and where it is."""
 
-    kind: Literal["invalid", "size", "repeat", "import", "path", "script", "symbol", "version", "probe"]
+    kind: Literal["invalid", "size", "repeat", "import", "path", "script", "symbol", "version", "probe", "scenario"]
     file: str | None
     line: int | None
     message: str

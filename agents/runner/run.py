@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 from langsmith import tracing_context
+from sqlalchemy.orm import Session
 
 from memcurator.agents import recall
 from memcurator.agents.models.calls import Caller
@@ -28,7 +29,7 @@ from memcurator.storage.access import tool_approval
 from memcurator.storage.base.text import counted
 from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Job, Pause, Run
+from memcurator.storage.database.tables import Agent, Job, Pause, Run
 from memcurator.storage.inbox import writes
 from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory.layout import Memory
@@ -36,11 +37,14 @@ from memcurator.storage.memory.tools import Server
 from memcurator.storage.runs import agent_runs, trials
 from memcurator.storage.users import preferences
 
+if TYPE_CHECKING:
+    from memcurator.agents.runner.servers import Toolbox
+
 _WATCHED_EVERY_S = 1
 _START_S = 60
 _SHORTEST_SECRET = 8
 # The ledger's limits are the real ones.
-_MOST_GRAPH_STEPS = 10**9
+MOST_GRAPH_STEPS = 10**9
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,18 @@ def run(db: Database, job: Job, dependencies: Dependencies) -> list[Pause]:
         memory = trials.memory_for(session, job, synced).core()
         servers = tool_approval.approved_servers(session, job.agent, memory)
         agent_runs.begin(session, job, memory.revision)
-        user = job.run.thread.user
-        audience = Audience(user, job.run.job_metadata, preferences.loaded(session, job.agent, user))
-    ledger = Ledger(db, job, job.run, dependencies.secrets | _values_given_to(servers))
+        audience = audience_of(session, job.agent, job.run)
+    ledger = Ledger(db, job, job.run, dependencies.secrets | values_given_to(servers))
     # LangChain's own tracing would send the conversation wherever LangSmith's variables are set.
     with tracing_context(enabled=False):
-        return asyncio.run(_watched(ledger, _work(ledger, memory, audience, servers, dependencies)))
+        return asyncio.run(watched(ledger, _work(ledger, memory, audience, servers, dependencies)))
 
 
-async def _watched(ledger: Ledger, work: Any) -> list[Pause]:
+def audience_of(session: Session, agent: Agent, run: Run) -> Audience:
+    return Audience(run.thread.user, run.job_metadata, preferences.loaded(session, agent, run.thread.user))
+
+
+async def watched(ledger: Ledger, work: Any) -> list[Pause]:
     """Await the work, and stop it when its time is up or its job is cancelled, even in the middle of a call."""
     task: asyncio.Task[list[Pause]] = asyncio.create_task(work)
     try:
@@ -104,19 +111,7 @@ async def _work(
         caller = await stack.enter_async_context(aclosing(Caller()))
         needing_approval = []
         if servers:
-            # The MCP SDK takes half a second to import.
-            from memcurator.agents.runner.servers import ServerOptions, started
-
-            taken = (*BUILT_IN, *own_tools.NAMES)
-            options = ServerOptions(
-                job.agent.folder,
-                thread.user,
-                audience.metadata,
-                max(job.agent.limits.tool_seconds, _START_S),
-                ledger.secrets,
-                taken,
-            )
-            box = await stack.enter_async_context(started(servers, options))
+            box = await start_servers(stack, servers, ledger, audience)
             tools += box.tools
             needing_approval = box.needing_approval
         backend = mounted(MemoryBackend(lambda: memory, partial(_propose, ledger)))
@@ -126,7 +121,7 @@ async def _work(
         config: RunnableConfig = {
             "configurable": {"thread_id": str(thread.id)},
             "metadata": {"job": job.id},
-            "recursion_limit": _MOST_GRAPH_STEPS,
+            "recursion_limit": MOST_GRAPH_STEPS,
         }
         try:
             state = await agent.ainvoke(await _input(ledger, config), config, durability="sync")
@@ -139,6 +134,21 @@ async def _work(
         Pause(interrupt=asked.id, tool=asked.value["name"], arguments=asked.value["args"])
         for asked in state.get("__interrupt__", ())
     ]
+
+
+async def start_servers(
+    stack: AsyncExitStack, servers: Mapping[str, Server], ledger: Ledger, audience: Audience
+) -> "Toolbox":
+    """Start the servers for this user, and return their tools. They stop when the stack closes."""
+    # The MCP SDK takes half a second to import.
+    from memcurator.agents.runner.servers import ServerOptions, started
+
+    agent = ledger.job.agent
+    taken = (*BUILT_IN, *own_tools.NAMES)
+    options = ServerOptions(
+        agent.folder, audience.user, audience.metadata, max(agent.limits.tool_seconds, _START_S), ledger.secrets, taken
+    )
+    return await stack.enter_async_context(started(servers, options))
 
 
 async def _input(ledger: Ledger, config: RunnableConfig) -> Any:
@@ -205,7 +215,7 @@ def _check_ticket(db: Database) -> None:
         pass
 
 
-def _values_given_to(servers: Mapping[str, Server]) -> set[str]:
+def values_given_to(servers: Mapping[str, Server]) -> set[str]:
     """Return the values of the variables that the servers get, to redact. Any but a path may be a secret."""
     values = (os.environ.get(name, "") for server in servers.values() for name in server.variables())
     return {value for value in values if len(value) >= _SHORTEST_SECRET and not value.startswith("/")}

@@ -12,7 +12,7 @@ from memcurator.daemon.actions.checking import CheckResult
 from memcurator.daemon.cli import check_formats
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, Provider, prefer_flags, settings_of
 from memcurator.daemon.cli.subscriptions import withhold_if_unattended
-from memcurator.daemon.cli.terminal import print_json, progress_bar, say
+from memcurator.daemon.cli.terminal import print_json, progress_bar, say, warn
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.memory.probes import Probe, Reply
@@ -35,7 +35,12 @@ def check(
         int | None,
         typer.Option(metavar="ID", help="First drop this proposal's probes: you changed its rule on purpose."),
     ] = None,
-    no_replay: Annotated[bool, typer.Option("--no-replay", help="Replay no probe, and so call no model.")] = False,
+    no_replay: Annotated[
+        bool, typer.Option("--no-replay", help="Run no probe or scenario, and so call no model.")
+    ] = False,
+    proposal: Annotated[
+        int | None, typer.Option(metavar="ID", help="Test the memory as it would be with this proposal.")
+    ] = None,
     output: Annotated[
         Format, typer.Option("--format", help="`sarif` for code scanning, or `github` for annotations in Actions.")
     ] = Format.text,
@@ -45,7 +50,7 @@ def check(
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test the memory: its files, its size, what it names and, with a chat model, its approved rules."""
+    """Test the memory: its files, its size, what it names and, with a chat model, its rules and scenarios."""
     if as_json and output != Format.text:
         raise typer.BadParameter("Give --json or --format, not both.")
     settings = settings_of(context).chosen(provider, model)
@@ -57,6 +62,8 @@ def check(
             withhold_if_unattended(agent)
         if agent is None and (export or drop):
             raise CuratorError(f"{place} has no agent yet, so it has no probes. Run `memcurator curate` there.")
+        if agent is None and proposal is not None:
+            raise CuratorError(f"{place} has no agent yet, so it has no proposals. Pass --agent NAME.")
         if agent and drop:
             checking.drop_probes(db, agent, drop)
         if agent and export:
@@ -72,6 +79,7 @@ def check(
                 budget=budget,
                 progress=progress,
                 replay=not no_replay,
+                proposal_id=proposal,
             )
     if as_json:
         print_json(_as_record(result))
@@ -82,7 +90,7 @@ def check(
             say(line)
     else:
         _print_result(result, no_replay=no_replay)
-    if result.problems or result.failed:
+    if result.problems or result.failed or result.failed_scenarios:
         raise typer.Exit(1)
 
 
@@ -94,6 +102,8 @@ def _as_record(result: CheckResult) -> dict[str, object]:
         ],
         "probes": len(result.probes),
         "replayed": len(result.replies),
+        "scenarios": result.scenarios,
+        "played": [asdict(one) for one in result.played],
         "usage": asdict(result.usage),
     }
 
@@ -105,6 +115,24 @@ def _print_result(result: CheckResult, *, no_replay: bool) -> None:
     _print_broken(result.failed, result.owners)
     found = f"{counted(len(result.problems), 'problem')} in {counted(result.files, 'file')}"
     say(f"{found}." if no_replay else f"{found}. {_tally(result.probes, result.replies, len(result.failed))}")
+    if result.scenarios and not no_replay:
+        _print_scenarios(result)
+
+
+def _print_scenarios(result: CheckResult) -> None:
+    for played in result.failed_scenarios:
+        say(f"The scenario of job {played.job} fails:", style="red")
+        for problem in played.unmet:
+            say(f"  {problem}")
+        say(f"    It replied: {shorten(played.reply, 300) or '(nothing)'}", style="dim")
+    for played in result.played:
+        for tool in dict.fromkeys(played.unrecorded):
+            warn(f"In the scenario of job {played.job}, a call of {tool} had no recorded result, and got an error.")
+    if result.played:
+        passed = len(result.played) - len(result.failed_scenarios)
+        say(f"{passed} of {counted(result.scenarios, 'scenario')} passed.")
+    else:
+        say(f"{counted(result.scenarios, 'scenario')} not run: set MEMCURATOR_MODEL, with an API as the provider.")
 
 
 def _print_export(path: Path, count: int, as_json: bool) -> None:

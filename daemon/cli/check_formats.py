@@ -16,6 +16,7 @@ _RULES = {
     "symbol": "A symbol is not in the code",
     "version": "A version is older than the project allows",
     "probe": "A rule has stopped working",
+    "scenario": "A scenario fails",
 }
 
 

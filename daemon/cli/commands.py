@@ -40,7 +40,7 @@ COMMANDS = {
     ),
     "check": (
         "check:check",
-        "Test the memory: its files, its size, what it names and, with a chat model, its approved rules.",
+        "Test the memory: its files, its size, what it names and, with a chat model, its rules and scenarios.",
     ),
     "doctor": ("doctor:doctor", "Check the endpoint, the settings, the files and the database. Sends no conversation."),
     "proposals": ("proposals:app", "List, show, try, approve, reject and export proposals."),
@@ -49,6 +49,7 @@ COMMANDS = {
     "agents": ("agents:app", "Find, register, list, set up, import, export and remove agents."),
     "jobs": ("jobs:app", "Give an agent work, and follow, answer, cancel and retry jobs."),
     "users": ("users:app", "Review what end users taught about themselves, and export or erase a user."),
+    "scenarios": ("scenarios:app", "Save finished jobs as tests, which `check` runs again."),
     "tokens": ("tokens:app", "Create, list and revoke tokens of the HTTP API."),
     "setup": ("setup:app", "Connect a harness, or run the daemon under systemd."),
 }

@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 Listing = Literal[
-    "agents", "proposals", "all proposals", "lessons", "conversations", "jobs", "schedules", "tokens", "preferences"
+    "agents",
+    "proposals",
+    "all proposals",
+    "lessons",
+    "conversations",
+    "jobs",
+    "schedules",
+    "scenarios",
+    "tokens",
+    "preferences",
 ]
 
 

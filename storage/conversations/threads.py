@@ -20,6 +20,7 @@ from memcurator.storage.database.tables import (
     Job,
     Pause,
     Run,
+    Scenario,
     Step,
     StoredConversation,
     Vector,
@@ -125,6 +126,7 @@ def erase_runs(session: Session, conversation: StoredConversation) -> None:
     session.execute(update(Job).where(Job.id.in_(own), Job.failure.is_not(None)).values(failure="Its text was erased."))
     session.execute(update(Step).where(Step.job_id.in_(own)).values(given="", text=""))
     session.execute(update(Feedback).where(Feedback.job_id.in_(own)).values(comment="", corrected_reply=""))
+    session.execute(delete(Scenario).where(Scenario.job_id.in_(own)))
     session.execute(delete(Pause).where(Pause.job_id.in_(own)))
     session.execute(
         update(Run)

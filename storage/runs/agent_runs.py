@@ -21,6 +21,7 @@ from memcurator.storage.transcripts.turns import Role, tool_call
 
 MOST_CHARACTERS = 1_000_000
 _MOST_METADATA = 4000
+CUT_SHORT = " […]"
 _SHOWN = 2000
 # A secret that straddles the cut is still seen whole.
 _MARGIN = 300
@@ -236,7 +237,7 @@ def _cut_off(call: OpenCall, number: int | None = None) -> Step:
 def _excerpt(text: str, secrets: Iterable[str]) -> str:
     """Return the start of a text, redacted, to store with a step."""
     head = redact(text[: _SHOWN + _MARGIN], secrets)
-    return head if len(text) <= _SHOWN else f"{head[:_SHOWN]} […]"
+    return head if len(text) <= _SHOWN else head[:_SHOWN] + CUT_SHORT
 
 
 def _chosen(waiting: list[Pause], wanted: int | None, job_id: int) -> Pause:

@@ -59,6 +59,7 @@ HELD = (
     Holding("runs", _by_conversation(), stays=True),
     Holding("steps", _by_job()),
     Holding("feedback", _by_job()),
+    Holding("scenarios", _by_job()),
     Holding("trial_runs", _by_job(), stays=True),
     Holding("pauses", _by_job()),
     Holding("scheduled_jobs", _by_user()),

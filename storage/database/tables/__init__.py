@@ -49,6 +49,7 @@ from memcurator.storage.database.tables.runs import (
     StepKind,
     Vector,
 )
+from memcurator.storage.database.tables.scenarios import Call, Expectations, Scenario
 from memcurator.storage.database.tables.themes import STATED, FailedCall, Sighting, SightingKind, Theme, ThemeVerdict
 from memcurator.storage.database.tables.touches import Touches
 from memcurator.storage.database.tables.trials import Side, Trial, TrialEnding, TrialRun
@@ -74,12 +75,14 @@ __all__ = [
     "Backtest",
     "Base",
     "CachedAnswer",
+    "Call",
     "Checkpoint",
     "CheckpointWrite",
     "Claim",
     "Content",
     "Decision",
     "EntryCheck",
+    "Expectations",
     "FailedCall",
     "Feedback",
     "FeedbackSource",
@@ -112,6 +115,7 @@ __all__ = [
     "Revision",
     "RevisionCause",
     "Run",
+    "Scenario",
     "ScheduledJob",
     "SeenTranscript",
     "Side",

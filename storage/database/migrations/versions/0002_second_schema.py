@@ -31,6 +31,7 @@ def upgrade() -> None:
     _add_guards()
     _add_feedback()
     _create_trials()
+    _create_scenarios()
     _create_records()
     _add_repository_checks()
     _add_user_memory()
@@ -163,6 +164,16 @@ def _create_trials() -> None:
         sa.Column("job_id", sa.Integer(), sa.ForeignKey("runs.job_id", ondelete="CASCADE"), primary_key=True),
         sa.Column("trial_id", sa.Integer(), sa.ForeignKey("trials.id", ondelete="CASCADE"), nullable=False, index=True),
         sa.Column("has_proposal", sa.Boolean(), nullable=False),
+    )
+
+
+def _create_scenarios() -> None:
+    op.create_table(
+        "scenarios",
+        sa.Column("job_id", sa.Integer(), sa.ForeignKey("runs.job_id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("expected", sa.JSON(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
     )
 
 
