@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,13 +13,13 @@ from memcurator.agents.collect import checkpointers, intake, lost_folders, team
 from memcurator.agents.collect.threads import collect_threads
 from memcurator.agents.curator.run import CollectContext
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import resumed, store
 from memcurator.storage.memory.harnesses import DEEP_AGENTS_CLI, OPENCODE
 from memcurator.storage.transcripts import entire
 from memcurator.storage.transcripts.discovery import Project, claude_sessions
 from memcurator.storage.transcripts.lost_folders import is_lost
 from memcurator.storage.transcripts.reading import Transcript, TranscriptError, reader_version, transcript_files
-from memcurator.storage.transcripts.turns import READER_VERSION
+from memcurator.storage.transcripts.turns import READER_VERSION, Conversation
 
 _RECORDS_TO_FIND_CWD = 50
 _WAS_READ = re.compile(r"\d+ \d+ (?: |$)")
@@ -223,20 +223,22 @@ def _visit(batch: intake.Batch, path: Path, source: _Source) -> bool:
     """Read the file if it is finished. Returns True if it is still being written."""
     run = batch.run
     run.report.transcripts += 1
-    if not source.is_finished and _is_active(run, path, source):
+    if not source.is_finished and _is_active(batch, path, source):
         return True
     _read(batch, path, source)
     return False
 
 
-def _is_active(run: CollectContext, path: Path, source: _Source) -> bool:
+def _is_active(batch: intake.Batch, path: Path, source: _Source) -> bool:
     """Say whether a conversation may still go on. A file that was just copied here may hold one that ended long ago."""
+    run = batch.run
     idle_since = run.request.clock() - run.request.idle
     if _modified(path) <= idle_since:
         return False
     is_empty = True
     is_recent = False
-    for found in Transcript(path, run.request.secrets, programs_teach=source.programs_teach).conversations():
+    transcript = Transcript(path, run.request.secrets, programs_teach=source.programs_teach)
+    for found in _conversations(batch, transcript, source):
         conversation = intake.as_typed(run, found).taught_by(source.teachers)
         if not conversation.last_human():
             continue
@@ -263,7 +265,7 @@ def _read(batch: intake.Batch, path: Path, source: _Source) -> bool:
     modified = _modified(path)
     transcript = Transcript(path, run.request.secrets, programs_teach=source.programs_teach)
     has_teacher = asks = False
-    for found in transcript.conversations():
+    for found in _conversations(batch, transcript, source):
         conversation = intake.as_typed(run, found).taught_by(source.teachers)
         if conversation.last_human():
             has_teacher = True
@@ -277,6 +279,17 @@ def _read(batch: intake.Batch, path: Path, source: _Source) -> bool:
         run.report.warnings.append(f"{path} has no user message with the name given by --teacher.")
     batch.mark_seen(path, stamp)
     return asks
+
+
+def _conversations(batch: intake.Batch, transcript: Transcript, source: _Source) -> Iterable[Conversation]:
+    """Return a transcript's conversations. One that has only grown is read on from its bookmark."""
+    run, path = batch.run, str(transcript.path)
+    if path in batch.bookmarks and not run.request.preview and (found := transcript.read_on(*batch.bookmarks[path])):
+        conversation = intake.as_typed(run, found).taught_by(source.teachers)
+        with run.db.transaction() as session:
+            if conversation.last_human() and resumed.only_adds(session, run.agent, conversation, path):
+                return [found]
+    return transcript.conversations()
 
 
 def _modified(path: Path) -> datetime:

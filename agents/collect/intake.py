@@ -1,13 +1,14 @@
 """What collecting does with a conversation, whether it came from a file or from a checkpointer."""
 
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from memcurator.agents.curator.run import CollectContext
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import resumed, store
 from memcurator.storage.transcripts import custom_commands
 from memcurator.storage.transcripts.remembering import asked_to_remember
-from memcurator.storage.transcripts.turns import Conversation
+from memcurator.storage.transcripts.turns import Bookmark, Conversation
 
 # On SQLite every other writer waits for a batch, so it stays at a fraction of a second.
 _MOST_ROWS = 5000
@@ -32,6 +33,11 @@ class Batch:
         self._seen: dict[str, str] = {}
         self._size = 0
 
+    @cached_property
+    def bookmarks(self) -> dict[str, tuple[str, Bookmark]]:
+        with self.run.db.transaction() as session:
+            return resumed.bookmarks(session, self.run.agent)
+
     def keep(self, conversation: Conversation, source: str, ended_at: datetime) -> None:
         if self.run.request.preview:
             self.run.request.preview(conversation)
@@ -48,8 +54,9 @@ class Batch:
         if not self._size:
             return
         with self.run.db.transaction() as session:
-            for kept in self._kept:
-                store.save(session, self.run.agent, *kept)
+            for conversation, source, ended_at in self._kept:
+                save = resumed.save if conversation.skipped else store.save
+                save(session, self.run.agent, conversation, source, ended_at)
             if self._seen:
                 store.mark_seen(session, self.run.agent, self._seen)
         self._kept = []
@@ -71,4 +78,6 @@ def newly_asks_to_remember(run: CollectContext, conversation: Conversation) -> b
         return False
     with run.db.transaction() as session:
         stored = store.stored_as(session, run.agent, conversation)
-    return stored is None or (not stored.forgotten and asking[-1] >= stored.length)
+    skipped = conversation.skipped
+    position = asking[-1] + len(skipped) if asking[-1] >= skipped.start else asking[-1]
+    return stored is None or (not stored.forgotten and position >= stored.length)

@@ -1,6 +1,6 @@
 """Consolidate: builds the view that the engine plans from. One view where all fits, otherwise several in turn."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from sqlalchemy import select
@@ -141,12 +141,17 @@ def _waiting(session: Session, run: Curation) -> list[Lesson]:
     return [lesson for lesson in waiting if lesson.engine == run.engine.name or lesson.basis == "promoted"]
 
 
-def _turns_behind(session: Session, shown: list[Lesson]) -> dict[int, list[Turn]]:
+def _turns_behind(session: Session, shown: list[Lesson]) -> dict[int, Sequence[Turn]]:
     conversations = {lesson.conversation_id: lesson.conversation for lesson in shown}
     for lesson in shown:
         latest = dict.fromkeys(sighting.conversation for sighting in reversed(lesson.sightings))
         conversations |= {one.id: one for one in list(latest)[:_CONVERSATIONS_PER_LESSON]}
-    return {key: store.turns_of(session, conversation) for key, conversation in conversations.items()}
+    positions: dict[int, set[int]] = {}
+    for lesson in shown:
+        positions.setdefault(lesson.conversation_id, set()).add(lesson.position)
+        for sighting in lesson.sightings:
+            positions.setdefault(sighting.conversation_id, set()).add(sighting.position)
+    return {key: store.turns_near(session, one, positions[key]) for key, one in conversations.items()}
 
 
 def _lesson_size(lesson: Lesson) -> int:

@@ -51,7 +51,7 @@ def learn(
     session: Session,
     agent: Agent,
     conversation: StoredConversation,
-    turns: list[Turn],
+    turns: Sequence[Turn],
     said: Finding,
     replaces: Iterable[int] = (),
 ) -> Preference | None:
@@ -75,7 +75,7 @@ def learn(
 
 
 def learn_plainly(
-    session: Session, agent: Agent, conversation: StoredConversation, turns: list[Turn], said: Finding
+    session: Session, agent: Agent, conversation: StoredConversation, turns: Sequence[Turn], said: Finding
 ) -> Preference | None:
     """Store a user's plain standing instruction, for the built-in engine. Returns it if it is new."""
     assert conversation.user

@@ -1,5 +1,7 @@
 """Extract: the built-in engine's way from conversations to lessons, in place of notice, gather and worth."""
 
+from collections.abc import Sequence
+
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator import end_users, notice_failures, unread
@@ -71,7 +73,7 @@ def _add_shared(session: Session, alike: list[Preference]) -> None:
             lessons.add(session, _lesson(one.conversation, turns, found))
 
 
-def _lesson(conversation: StoredConversation, turns: list[Turn], found: Finding) -> Lesson:
+def _lesson(conversation: StoredConversation, turns: Sequence[Turn], found: Finding) -> Lesson:
     moment = unread.moment_of(conversation, turns, found.position)
     return Lesson(
         agent_id=conversation.agent_id,

@@ -1,10 +1,11 @@
 """Finds the failed tool calls that a line in the memory could have prevented, and what worked next. No model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from memcurator.storage.base.packed_list import compact
 from memcurator.storage.base.redaction import REDACTED
 from memcurator.storage.base.text import shorten
 from memcurator.storage.transcripts import lint_output, shell
@@ -69,9 +70,9 @@ class Failure:
     fix_position: int | None = None
 
 
-def failures(turns: list[Turn], start: int = 0) -> list[Failure]:
+def failures(turns: Sequence[Turn], start: int = 0) -> list[Failure]:
     """Return the preventable failures in `turns[start:]`, one for each signature: the first that has a fix, if any."""
-    calls = [(at, turn.call) for at, turn in enumerate(turns) if turn.call and at >= start]
+    calls = compact((at, turn.call) for at, turn in enumerate(turns) if turn.call and at >= start)
     found: dict[str, Failure] = {}
     for number, (position, call) in enumerate(calls):
         if call.outcome != "failed":
@@ -96,7 +97,7 @@ def _lint_failures(position: int, call: ToolCall) -> Iterator[Failure]:
             yield Failure(position, shorten(command, _LONGEST_COMMAND), shorten(error, _LONGEST_ERROR), f"lint {rule}")
 
 
-def _failure(position: int, call: ToolCall, later: list[tuple[int, ToolCall]]) -> Failure | None:
+def _failure(position: int, call: ToolCall, later: Sequence[tuple[int, ToolCall]]) -> Failure | None:
     """Describe a failed call, or return None if it belongs to the ordinary course of work."""
     lines = [_LABEL.sub("", _SHELL_PREFIX.sub("", line)) for line in call.output.splitlines()]
     lines.sort(key=lambda line: bool(_SUMMARY.search(line)))
@@ -127,7 +128,7 @@ def _failure(position: int, call: ToolCall, later: list[tuple[int, ToolCall]]) -
 
 
 def _was_called_wrongly(
-    command: str, lines: list[str], fix: tuple[int, str] | None, later: list[tuple[int, ToolCall]]
+    command: str, lines: list[str], fix: tuple[int, str] | None, later: Sequence[tuple[int, ToolCall]]
 ) -> bool:
     """Say whether an unfamiliar error was the command's fault: another form of it worked, with no file edited."""
     if fix is None or shell.only_shows(command) or _SUMMARY.search(lines[0]) or any(map(_ORDINARY.search, lines)):
@@ -201,7 +202,7 @@ def _normalized(error: str) -> str:
     return shorten(error.replace(REDACTED, "N").lower(), 100)
 
 
-def _same_file_elsewhere(failed: ToolCall, later: list[tuple[int, ToolCall]]) -> tuple[int, str] | None:
+def _same_file_elsewhere(failed: ToolCall, later: Sequence[tuple[int, ToolCall]]) -> tuple[int, str] | None:
     """Return the next call that found a file of that name in another folder of the project, or with another suffix."""
     wanted = PurePosixPath(failed.command)
     for at, call in later:
@@ -213,7 +214,9 @@ def _same_file_elsewhere(failed: ToolCall, later: list[tuple[int, ToolCall]]) ->
     return None
 
 
-def _shell_fix(failed: ToolCall, command: str, error: str, later: list[tuple[int, ToolCall]]) -> tuple[int, str] | None:
+def _shell_fix(
+    failed: ToolCall, command: str, error: str, later: Sequence[tuple[int, ToolCall]]
+) -> tuple[int, str] | None:
     """Return another form of the command that worked. If the same form worked, return the step that prepared it."""
     lacks_something = _MISSING_MODULE.search(error) or MISSING_VARIABLE.search(error)
     step: tuple[int, str] | None = None
@@ -242,7 +245,7 @@ def _only_narrows(failed: str, other: str) -> bool:
     )
 
 
-def _successes(calls: list[tuple[int, ToolCall]]) -> Iterator[tuple[int, str]]:
+def _successes(calls: Sequence[tuple[int, ToolCall]]) -> Iterator[tuple[int, str]]:
     """Yield the command lines that are known whole, and known to have worked. `a || b` works even where `a` fails."""
     for at, call in calls:
         if call.is_shell and call.outcome == "ok" and CUT not in call.command and "||" not in call.command:

@@ -170,7 +170,7 @@ def _read(run: Curation, model: ChatModel, batch: list[_Unread], room: int, read
     # Sightings and cursors move together, so a conversation is either read or will be.
     with run.db.transaction() as session:
         for one in reversed(batch) if batch[0].user else batch:  # A user's later wish comes last.
-            turns = store.turns_of(session, one.conversation)
+            turns = store.turns_to_read(session, one.conversation, one.conversation.chat_cursor)
             read.conversations += 1
             read.human_turns += len(unread.human_positions(turns, one.conversation.chat_cursor))
             _store(run, session, one.conversation, turns, noticed[one.conversation.id], read)
@@ -229,7 +229,7 @@ def _store(
     run: Curation,
     session: Session,
     conversation: StoredConversation,
-    turns: list[Turn],
+    turns: Sequence[Turn],
     found: list[tuple[Noticed, Window]],
     read: _Read,
 ) -> None:
@@ -274,7 +274,7 @@ def _find_quote(quote: str, text: str) -> str | None:
     return match[0] if match else None
 
 
-def _sighting(conversation: StoredConversation, turns: list[Turn], position: int, noticed: Noticed) -> Sighting:
+def _sighting(conversation: StoredConversation, turns: Sequence[Turn], position: int, noticed: Noticed) -> Sighting:
     moment = unread.moment_of(conversation, turns, position)
     return Sighting(
         agent_id=conversation.agent_id,
@@ -291,7 +291,7 @@ def _sighting(conversation: StoredConversation, turns: list[Turn], position: int
 
 
 def _store_unconfirmed(
-    session: Session, conversation: StoredConversation, turns: list[Turn], positions: list[int], noticed: Noticed
+    session: Session, conversation: StoredConversation, turns: Sequence[Turn], positions: list[int], noticed: Noticed
 ) -> list[str]:
     """Store a rule whose quote is not the person's as a dropped lesson, which they can promote.
 
@@ -321,7 +321,7 @@ def _store_unconfirmed(
 
 
 def _with_remembered(
-    conversation: StoredConversation, turns: list[Turn], sightings: list[Sighting], asked: dict[int, str]
+    conversation: StoredConversation, turns: Sequence[Turn], sightings: list[Sighting], asked: dict[int, str]
 ) -> list[Sighting]:
     """Make a stated sighting of what follows a request to remember, whatever the model made of it."""
     for at, said in asked.items():

@@ -1,7 +1,7 @@
 """Keeps failed tool calls as sightings, and reports those that recur. Both engines do this, with no model."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy.orm import Session
 
@@ -18,7 +18,7 @@ FEWEST_CONVERSATIONS = 3
 _MOST_REPORTED = 3
 
 
-def store_failures(session: Session, conversation: StoredConversation, turns: list[Turn], start: int) -> set[str]:
+def store_failures(session: Session, conversation: StoredConversation, turns: Sequence[Turn], start: int) -> set[str]:
     """Store a sighting for each kind of failure from `start` on, and return their signatures."""
     found = failures(turns, start)
     for failure in found:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, islice
 
 from memcurator.agents.curator import unread
 from memcurator.agents.curator.run import Curation
@@ -19,6 +19,7 @@ from memcurator.storage.transcripts.turns import Turn
 _SHORTEST_NAME = 4
 _START_OF_TURN = 1000
 """In characters. A long paste shares some words with everything."""
+_TURNS_AT_ONCE = 10_000
 _FEWEST_TERMS, _MOST_TERMS = 2, 6
 
 
@@ -37,7 +38,13 @@ class Subjects:
 
     def touched_by(self, turns: Iterable[Turn]) -> set[str]:
         """Return the keys of the entries that these turns touch on."""
-        said = {text for turn in turns if (text := _said_or_done(turn)[:_START_OF_TURN])}
+        texts = filter(None, (_said_or_done(turn)[:_START_OF_TURN] for turn in turns))
+        keys: set[str] = set()
+        while self.keys and (some := set(islice(texts, _TURNS_AT_ONCE))):
+            keys |= self._touched_by(some)
+        return keys
+
+    def _touched_by(self, said: set[str]) -> set[str]:
         whole = "\n".join(said).casefold()
         found = {at for at, names in enumerate(self.names) if any(name in whole for name in names)}
         for text in said:
@@ -59,8 +66,8 @@ def touch(run: Curation) -> None:
     found = {}
     for conversation in waiting:
         with run.db.transaction() as session:
-            turns = store.turns_of(session, conversation)
-        found[conversation.id] = subjects.touched_by(turns[store.cursor(conversation, run.engine.name) :])
+            turns = store.turns_of(session, conversation, store.cursor(conversation, run.engine.name))
+        found[conversation.id] = subjects.touched_by(turns)
     with run.db.transaction() as session:
         serialize(session, f"conversations-{run.agent.id}")
         for conversation_id, keys in found.items():

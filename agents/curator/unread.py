@@ -1,5 +1,6 @@
 """Picks the conversations that a curation reads, and identifies their turns. Both engines start here."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from memcurator.agents.curator.run import Curation
@@ -27,17 +28,18 @@ def unread_conversations(run: Curation) -> list[StoredConversation]:
     return [one for one in unread if one.id not in backlog]
 
 
-def turns_and_start(run: Curation, conversation: StoredConversation) -> tuple[list[Turn], int]:
+def turns_and_start(run: Curation, conversation: StoredConversation) -> tuple[Sequence[Turn], int]:
     """Return a conversation's turns, and the position of the first that the engine has not read."""
+    start = store.cursor(conversation, run.engine.name)
     with run.db.transaction() as session:
-        return store.turns_of(session, conversation), store.cursor(conversation, run.engine.name)
+        return store.turns_to_read(session, conversation, start), start
 
 
-def human_positions(turns: list[Turn], start: int) -> list[int]:
+def human_positions(turns: Sequence[Turn], start: int) -> list[int]:
     return [at for at in range(start, len(turns)) if turns[at].role == "human"]
 
 
-def requests_to_remember(run: Curation, turns: list[Turn], start: int) -> dict[int, str]:
+def requests_to_remember(run: Curation, turns: Sequence[Turn], start: int) -> dict[int, str]:
     """Return what the person asked to remember, by position. An empty text means the conversation so far."""
     asked = {}
     for at in human_positions(turns, start):
@@ -51,7 +53,7 @@ def time_of(conversation: StoredConversation, turn: Turn) -> datetime:
     return turn.at or conversation.ended_at
 
 
-def moment_of(conversation: StoredConversation, turns: list[Turn], position: int) -> str:
+def moment_of(conversation: StoredConversation, turns: Sequence[Turn], position: int) -> str:
     """Return a key for a turn that is the same in a fork or a copy of its conversation."""
     if conversation.format == codex.FORMAT:
         # Codex gives a fork's turns new times, so the turns around it must tell.

@@ -31,7 +31,7 @@ class View:
     memory: Memory
     entries: list[Entry]
     lessons: list[Lesson] = field(default_factory=list)
-    turns: dict[int, list[Turn]] = field(default_factory=dict)
+    turns: dict[int, Sequence[Turn]] = field(default_factory=dict)
     """The conversations of the lessons' latest evidence, by id."""
     pending: list[Proposal] = field(default_factory=list)
     rejected: list[Proposal] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """Works out what a curation would send to a chat model. It stores nothing, or the next night would send it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -84,7 +85,7 @@ class _Preview:
         if not (stored and stored.forgotten):
             self.add(conversation.id, conversation.turns, start)
 
-    def add(self, name: str, turns: list[Turn], start: int) -> None:
+    def add(self, name: str, turns: Sequence[Turn], start: int) -> None:
         if parts := list(windows(turns, start, self.room)):
             self.shown.append((name, [window.text for window in parts]))
             self.parts += parts

@@ -54,6 +54,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
 _WORD = re.compile(r"(?:[a-z]+|[A-Z]+|(?:[A-Z][a-z]{2,})+)?\d{0,4}")
 _PATH = re.compile(r"^(?:~|\.\.?)/|(?:^|/)\.?[a-z][a-z_.-]{2,}/|\.[a-z]{2,5}\.?$")
 _DIGEST = re.compile(r"sha\d+-")
+_FEWEST_SWITCHES = 3
 _COMMIT_LENGTH = 40
 _AROUND = 48
 _BEFORE_A_DIGEST = re.compile(
@@ -82,7 +83,7 @@ def keys(text: str, *, guess: bool) -> set[str]:
         if b"0" not in kinds and b"AA" not in kinds:
             continue  # Names and paths, which most long words are.
         found.update(_known(word.decode()))
-        if guess and b"0" in kinds:
+        if guess and sum(map(kinds.count, (b"a0", b"A0", b"0a", b"0A", b"aA"))) >= _FEWEST_SWITCHES and b"0" in kinds:
             found.update(_guessed(word.decode(), data[max(start - _AROUND, 0) : start], data[end : end + 3]))
     return found
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from ahocorasick_rs import AhoCorasick
+
 Place = tuple[int, int]
 Link = Literal["assignment", "label", "sentence", "space"]
 """How a value is joined to its name: `a=b`, `a: b`, `a is b` or `a b`."""
@@ -150,7 +152,7 @@ _NAME_CUES = {"pass", "pw", "secret", "token", "cred", "key", "auth", "bearer", 
 _NAME_CUES |= {*_IN_OTHER_LANGUAGES, *_KEY_IN_OTHER_LANGUAGES}
 # A year of transcripts is too much text to try the patterns at every place. A match begins with one of these.
 _CUES = (*{*_NAME_CUES, *_COMMANDS, *_PHRASES}, "@tcp(")
-_ASCII_CUES = tuple(filter(str.isascii, _CUES))
+_CUE_SEARCH = AhoCorasick(_CUES)
 _TABLE = re.compile(r"^(\|.*\|)[ \r]*\n\|[ :|-]+\r?\n((?:\|.*\n?)+)", re.MULTILINE)
 _INSERT = re.compile(r"\(([\w\s,\"`]{1,500})\)\s*values\s*((?:\((?:'[^'\n]*'|[^()']|\(\))*\)[\s,]*)+)", re.IGNORECASE)
 _SQL_ROW = re.compile(r"\(((?:'[^'\n]*'|[^()']|\(\))*)\)")
@@ -160,18 +162,18 @@ _COLUMN = re.compile(r"\W*(?:\w+_)?(?:password|passwd|pwd|secret|api[ _]key)\W*"
 
 def places(text: str) -> list[Place]:
     """Return where each secret starts and ends. One may be named more than once."""
-    lowercase = text.replace("İ", "I").lower()  # That one letter would become two, and shift every place.
+    # No place may shift: "İ" would become two letters, and the search takes no lone surrogate.
+    lowercase = text.lower() if text.isascii() else text.replace("İ", "I").lower().encode(errors="replace").decode()
+    if not (cues := _CUE_SEARCH.find_matches_as_indexes(lowercase, overlapping=True)):
+        return []
     found: list[Place] = []
-    cues = [cue for cue in (_ASCII_CUES if text.isascii() else _CUES) if cue in lowercase]
-    for cue in cues:
-        at = -1
-        while (at := lowercase.find(cue, at + 1)) >= 0:
-            if place := _at_cue(text, cue, at):
-                found.append(place)
-                at = max(at, place[1] - 1)
-    if cues and ("|-" in text or "| -" in text or "|:" in text or "| :" in text):
+    for cue, at, _ in cues:
+        is_inside_last = found and found[-1][0] <= at < found[-1][1]
+        if not is_inside_last and (place := _at_cue(text, _CUES[cue], at)):
+            found.append(place)
+    if "|-" in text or "| -" in text or "|:" in text or "| :" in text:
         found += _in_tables(text)
-    if cues and "insert into" in lowercase:
+    if "insert into" in lowercase:
         found += _in_inserts(text)
     return found
 

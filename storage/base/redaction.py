@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
+
 from memcurator.storage.base import key_shapes, passwords
 
 REDACTED = "[REDACTED]"
@@ -12,7 +14,9 @@ _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)$")
 _ORDINARY = re.compile(r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})(?:[ _-][a-z]{1,14})?|\d{1,7}")
 """A weak password, such as "test", "read-only" or "8080", which means something else in other places."""
 _SHORTEST_INSIDE_A_WORD = 8
-_MOST_SEARCHED_SINGLY = 40
+_MOST_SEARCHED_SINGLY = 8
+_QUICK_SEARCH = 1_000_000
+"""To look through this many characters takes less time than to build an automaton."""
 
 
 def environment_secrets() -> set[str]:
@@ -53,7 +57,10 @@ def without_weak_passwords(text: str, *, guess: bool = True) -> tuple[str, set[s
 
 def without(text: str, secrets: Iterable[str]) -> str:
     """Replace exactly these secrets with `[REDACTED]`, and look for no others."""
-    return Secrets(secrets).remove_from(text)
+    given = list(secrets)
+    if len(given) * len(text) < _QUICK_SEARCH:
+        given = [secret for secret in given if secret in text]
+    return Secrets(given).remove_from(text) if given else text
 
 
 class Secrets:
@@ -63,11 +70,15 @@ class Secrets:
         self._secrets = list(filter(None, secrets))
         self._automaton = None
         if len(self._secrets) > _MOST_SEARCHED_SINGLY:
-            from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
-
             self._automaton = AhoCorasick(
                 map(_encodable, self._secrets), MatchKind.LeftmostLongest, implementation=Implementation.ContiguousNFA
             )
+
+    def are_in(self, text: str) -> bool:
+        """Say quickly whether a text holds any of them."""
+        if self._automaton:
+            return bool(self._automaton.find_matches_as_indexes(_encodable(text)))
+        return any(map(text.__contains__, self._secrets))
 
     def remove_from(self, text: str) -> str:
         """Return the text with `[REDACTED]` for each of them. A short one stays where it is part of a longer word."""

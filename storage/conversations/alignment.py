@@ -1,5 +1,6 @@
 """Matches a conversation's stored turns with the turns that another version of its reader gives."""
 
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from memcurator.storage.transcripts.turns import Turn
@@ -8,7 +9,7 @@ from memcurator.storage.transcripts.turns import Turn
 class Alignment:
     """Says where the old turns are among the new ones. Turns may have changed, gone, or come in between."""
 
-    def __init__(self, old: list[Turn], new: list[Turn], *, has_text: bool) -> None:
+    def __init__(self, old: Sequence[Turn], new: Sequence[Turn], *, has_text: bool) -> None:
         """Without `has_text`, retention has emptied old turns, and only times and roles can be compared."""
         self._old = old
         self._new = new
@@ -48,12 +49,12 @@ class Alignment:
         return written is not None and last is not None and written > last
 
 
-def opening(turns: list[Turn]) -> Turn | None:
+def opening(turns: Sequence[Turn]) -> Turn | None:
     """Return the first human turn."""
     return next((turn for turn in turns if turn.role == "human"), None)
 
 
-def have_one_source(old: list[Turn], new: list[Turn]) -> bool:
+def have_one_source(old: Sequence[Turn], new: Sequence[Turn]) -> bool:
     """Say whether two readings with the same id, but other first words, are of the same conversation."""
     before, after = ({turn.at for turn in turns if turn.at} for turns in (old, new))
     if before and after:

@@ -64,7 +64,7 @@ def _erase(session: Session, agent: Agent, conversation: StoredConversation, mem
     session.execute(delete(CachedAnswer).where(CachedAnswer.agent_id == agent.id))
     conversation.forgotten = True
     conversation.length = 0
-    conversation.cwd = conversation.started_at = None
+    conversation.cwd = conversation.started_at = conversation.bookmark = None
     conversation.path = ""
     changed = ((proposal, Memory(own) if proposal.is_personal else memory) for proposal in touched)
     drafts = [draft for proposal, its in changed if (draft := _release(session, proposal, its))]

@@ -1,13 +1,15 @@
 """Conversations in the database, and the cursors that say how far each engine has read them."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain, count, islice, repeat
 
 from sqlalchemy import bindparam, delete, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 
+from memcurator.storage.base.packed_list import compact
 from memcurator.storage.base.redaction import REDACTED
 from memcurator.storage.base.text import digest, shorten, storable
 from memcurator.storage.conversations.alignment import Alignment, have_one_source, opening
@@ -29,6 +31,10 @@ from memcurator.storage.transcripts.turns import REMEMBER, Conversation, ToolCal
 
 REMEMBERED = "remember"
 """The format of a conversation that is one `memcurator remember TEXT`."""
+_ROWS_AT_ONCE = 2000
+_PROMPTS_OF_CONTEXT = 5
+_NEAR = 2000
+_BLANK = Turn("injected", "")
 # Built once, since a first run asks them for every conversation.
 _OF_AGENT = StoredConversation.agent_id == bindparam("agent")
 _BY_IDENTITY = select(StoredConversation).where(_OF_AGENT, StoredConversation.identity == bindparam("identity"))
@@ -105,7 +111,7 @@ def apart_from_other_users(session: Session, agent: Agent, conversation: Convers
 
 def save(session: Session, agent: Agent, conversation: Conversation, path: str, ended_at: datetime) -> None:
     """Store what is new in a conversation. One with no human turn only corrects what another reader stored of it."""
-    turns = conversation.turns
+    turns: Sequence[Turn] = conversation.turns
     serialize(session, f"conversations-{agent.id}")
     conversation = apart_from_other_users(session, agent, conversation)
     stored = stored_as(session, agent, conversation)
@@ -138,11 +144,7 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
         if start == len(turns) and (start == stored.length or stored.path != storable(path)):
             return  # The same conversation, or an older copy of it.
         _take_back(session, stored, start, turns)
-        for at in range(stored.kept_from, start):
-            # A call's result may have arrived, or a later turn may have given a secret away.
-            if (old[at].text, old[at].call) != (turns[at].text, turns[at].call):
-                same = (StoredTurn.conversation_id == stored.id, StoredTurn.position == at)
-                session.execute(update(StoredTurn).where(*same).values(text=turns[at].text, call=turns[at].call))
+        update_turns(session, stored, old, turns, range(stored.kept_from, start))
     if first := opening(conversation.turns):
         stored.identity = _identity(conversation)
         stored.opens_plainly = REDACTED not in first.text
@@ -150,12 +152,13 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
     stored.started_at = _started_at(conversation)
     stored.ended_at = ended_at
     stored.length = len(turns)
+    stored.bookmark = conversation.bookmark
     # Without a human turn it has no identity, and only a row with no reader is found again by its id.
     stored.reader = conversation.reader if conversation.last_human() else None
     stored.user = stored.user or (conversation.user and storable(conversation.user))
     name_author(stored, conversation)
     session.flush()
-    insert_turns(session, stored, turns[start:], start)
+    insert_turns(session, stored, islice(turns, start, None), start)
 
 
 def name_author(stored: StoredConversation, conversation: Conversation) -> None:
@@ -179,7 +182,7 @@ def _inherited_turns(session: Session, agent: Agent, conversation: Conversation)
     most = 0
     for relative in session.scalars(_BY_START, {"agent": agent.id, "started_at": started_at}).all():
         shared = 0
-        for old, new in zip(turns_of(session, relative), conversation.turns, strict=False):
+        for old, new in zip(_each_turn(session, relative, 0), conversation.turns, strict=False):
             is_erased = shared < relative.kept_from
             if (old.role, old.at) != (new.role, new.at) or not (is_erased or old.is_same_as(new)):
                 break
@@ -190,7 +193,7 @@ def _inherited_turns(session: Session, agent: Agent, conversation: Conversation)
 
 def insert_turns(session: Session, stored: StoredConversation, turns: Iterable[Turn], start: int) -> None:
     """Store turns from this position on. The caller sets the conversation's length."""
-    rows = [
+    rows = (
         {
             "conversation_id": stored.id,
             "position": at,
@@ -201,9 +204,22 @@ def insert_turns(session: Session, stored: StoredConversation, turns: Iterable[T
             "teacher": t.teacher and storable(t.teacher),
         }
         for at, t in enumerate(turns, start)
-    ]
-    if rows:
-        session.connection().execute(insert(StoredTurn), rows)
+    )
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        session.connection().execute(insert(StoredTurn), some)
+
+
+def update_turns(
+    session: Session, stored: StoredConversation, old: Sequence[Turn], new: Sequence[Turn], among: range, first: int = 0
+) -> None:
+    """Store what changed in turns that are still the same: a call's result, or a secret that a later turn gave away.
+
+    `first` is the position at which both lists begin.
+    """
+    for at in among:
+        if (old[at].text, old[at].call) != (new[at].text, new[at].call):
+            same = (StoredTurn.conversation_id == stored.id, StoredTurn.position == first + at)
+            session.execute(update(StoredTurn).where(*same).values(text=new[at].text, call=new[at].call))
 
 
 def set_call(session: Session, stored: StoredConversation, position: int, call: ToolCall | None) -> None:
@@ -212,12 +228,12 @@ def set_call(session: Session, stored: StoredConversation, position: int, call: 
     session.execute(update(StoredTurn).where(*same).values(call=call))
 
 
-def shared_turns(session: Session, stored: StoredConversation, turns: list[Turn]) -> int:
+def shared_turns(session: Session, stored: StoredConversation, turns: Sequence[Turn]) -> int:
     """Return how many of the stored turns these turns begin with."""
     return _shared(stored, turns_of(session, stored), turns)
 
 
-def _shared(stored: StoredConversation, old: list[Turn], new: list[Turn]) -> int:
+def _shared(stored: StoredConversation, old: Sequence[Turn], new: Sequence[Turn]) -> int:
     both = min(len(old), len(new))
     return next((at for at in range(stored.kept_from, both) if not old[at].is_same_as(new[at])), both)
 
@@ -229,10 +245,41 @@ def save_remembered(session: Session, agent: Agent, text: str, secrets: Iterable
     save(session, agent, conversation, "", at)
 
 
-def turns_of(session: Session, conversation: StoredConversation) -> list[Turn]:
+def turns_of(session: Session, conversation: StoredConversation, start: int = 0) -> MutableSequence[Turn]:
+    """Return a conversation's turns, from this position on."""
+    return compact(_each_turn(session, conversation, start))
+
+
+def turns_to_read(session: Session, conversation: StoredConversation, start: int) -> Sequence[Turn]:
+    """Return all turns for an engine that reads from `start`. Those before the last few prompts are blank."""
+    is_prompt = (StoredTurn.conversation_id == conversation.id, StoredTurn.role == "human", StoredTurn.position < start)
+    earlier = select(StoredTurn.position).where(*is_prompt).order_by(StoredTurn.position.desc())
+    first = (session.scalar(earlier.offset(_PROMPTS_OF_CONTEXT).limit(1)) or 0) if start else 0
+    turns = turns_of(session, conversation, first)
+    if isinstance(turns, list):
+        return [_BLANK] * first + turns
+    return compact(chain(repeat(_BLANK, first), turns)) if first else turns
+
+
+def turns_near(session: Session, conversation: StoredConversation, positions: Iterable[int]) -> list[Turn]:
+    """Return the turns up to some way past the last of these positions. Those far from all of them are blank."""
+    turns: list[Turn] = []
+    for position in sorted(positions):
+        first, end = max(position - _NEAR, len(turns)), min(position + _NEAR, conversation.length)
+        if first < end:
+            turns += [_BLANK] * (first - len(turns))
+            turns += islice(_each_turn(session, conversation, first), end - first)
+    return turns
+
+
+def _each_turn(session: Session, conversation: StoredConversation, start: int) -> Iterator[Turn]:
     columns = select(StoredTurn.role, StoredTurn.text, StoredTurn.at, StoredTurn.call, StoredTurn.teacher)
     query = columns.where(StoredTurn.conversation_id == conversation.id).order_by(StoredTurn.position)
-    return [Turn(role, text, at, None, call, teacher) for role, text, at, call, teacher in session.execute(query)]
+    for first in count(start, _ROWS_AT_ONCE):
+        rows = session.execute(query.where(StoredTurn.position >= first).limit(_ROWS_AT_ONCE)).all()
+        yield from (Turn(role, text, at, None, call, teacher) for role, text, at, call, teacher in rows)
+        if len(rows) < _ROWS_AT_ONCE:
+            return
 
 
 def cursor(conversation: StoredConversation, engine: str) -> int:
@@ -277,7 +324,7 @@ def _is_stored_from_other_copy(stored: StoredConversation, path: str) -> bool:
     return stored.format == deepagents_cli.FORMAT and stored.path.endswith(".db") != path.endswith(".db")
 
 
-def _take_back(session: Session, stored: StoredConversation, position: int, turns: list[Turn]) -> None:
+def _take_back(session: Session, stored: StoredConversation, position: int, turns: Sequence[Turn]) -> None:
     """Remove the turns from where the transcript was rewound. What they taught is no longer the person's word."""
     session.execute(delete(StoredTurn).where(StoredTurn.conversation_id == stored.id, StoredTurn.position >= position))
     if position == stored.length:
@@ -288,7 +335,7 @@ def _take_back(session: Session, stored: StoredConversation, position: int, turn
     _move_evidence(session, stored, turns, {at: at for at in range(position)}, "the person took the turn back")
 
 
-def _read_again(session: Session, stored: StoredConversation, turns: list[Turn]) -> list[Turn]:
+def _read_again(session: Session, stored: StoredConversation, turns: Sequence[Turn]) -> Sequence[Turn]:
     """Remove the turns that another version of the reader stored, and return those to store in their place.
 
     What an engine has read stays read, and what retention has erased stays erased.
@@ -309,15 +356,17 @@ def _read_again(session: Session, stored: StoredConversation, turns: list[Turn])
         if (old[was].role, old[was].text) == (turns[at].role, turns[at].text)
     }
     quotes = _move_evidence(session, stored, turns, unchanged, "no person typed its quote")
-    erased = [
+    if not stored.kept_from:
+        return turns
+    erased = (
         turn._replace(text="\n".join(dict.fromkeys(quotes.get(at, ()))), call=None)
         for at, turn in enumerate(turns[: stored.kept_from])
-    ]
-    return erased + turns[stored.kept_from :]
+    )
+    return compact(chain(erased, islice(turns, stored.kept_from, None)))
 
 
 def _move_evidence(
-    session: Session, stored: StoredConversation, turns: list[Turn], unchanged: Mapping[int, int], why: str
+    session: Session, stored: StoredConversation, turns: Sequence[Turn], unchanged: Mapping[int, int], why: str
 ) -> dict[int, list[str]]:
     """Point each sighting and lesson at its turn among `turns`, or drop it if its quote is no longer the person's.
 
@@ -349,7 +398,7 @@ def _move_evidence(
     return quotes
 
 
-def _new_position(position: int, quote: str, turns: list[Turn], unchanged: Mapping[int, int]) -> int | None:
+def _new_position(position: int, quote: str, turns: Sequence[Turn], unchanged: Mapping[int, int]) -> int | None:
     """Return where a quoted turn is now. If it changed, that is the nearest human turn that holds the quote, if any."""
     if position in unchanged:
         return unchanged[position]

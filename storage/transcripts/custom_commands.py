@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.packed_list import compact
 from memcurator.storage.base.text import normalized
 from memcurator.storage.memory.entries import front_matter_end, split_lines
 from memcurator.storage.memory.folder import read_text
@@ -24,7 +25,7 @@ def as_typed(conversation: Conversation, project: Path) -> Conversation:
     harness = BY_FORMAT.get(conversation.format)
     if not harness or not (templates := dict(_templates(harness, project))):
         return conversation
-    return replace(conversation, turns=[_as_command(turn, templates) for turn in conversation.turns])
+    return replace(conversation, turns=compact(_as_command(turn, templates) for turn in conversation.turns))
 
 
 def _templates(harness: Harness, project: Path) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """Opens a transcript, and picks its reader by content."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from importlib import import_module
 from itertools import chain, islice
@@ -11,8 +11,10 @@ from typing import Protocol, cast
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import environment_secrets
 from memcurator.storage.base.text import counted
+from memcurator.storage.transcripts import bookmarks
+from memcurator.storage.transcripts.readers import claude_code, codex
 from memcurator.storage.transcripts.records import Records, Unreadable
-from memcurator.storage.transcripts.turns import READER_VERSION, Conversation, Record
+from memcurator.storage.transcripts.turns import READER_VERSION, Bookmark, Conversation, Record
 
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".zip")
 # Qwen Code and Copilot CLI keep these beside their transcripts.
@@ -44,6 +46,11 @@ class Reader(Protocol):
 
 
 READERS = [cast(Reader, import_module(f"{__package__}.readers.{name}")) for name in _READERS]
+_SESSIONS: dict[str, Callable[[], bookmarks.Session]] = {
+    claude_code.FORMAT: claude_code.Session,
+    codex.FORMAT: codex.Session,
+}
+"""The formats that can be read on from a bookmark."""
 
 
 class TranscriptError(CuratorError):
@@ -74,23 +81,45 @@ class Transcript:
         """Yield the file's conversations, redacted. One without an id gets `name`, or else the file's."""
         try:
             with closing(self._records.read()) as records:
-                head = list(islice(records, min(most_records or _RECORDS_TO_RECOGNIZE, _RECORDS_TO_RECOGNIZE)))
-                reader = next((reader for record in head for reader in READERS if reader.recognizes(record)), None)
+                head = []
+                reader = None
+                for record in islice(records, min(most_records or _RECORDS_TO_RECOGNIZE, _RECORDS_TO_RECOGNIZE)):
+                    head.append(record)
+                    if reader := next((reader for reader in READERS if reader.recognizes(record)), None):
+                        break
                 if reader is None:
                     if head and self.lacks_person:
                         known = ", ".join(sorted(one.FORMAT for one in READERS))
                         raise Unreadable(f"it is in no format that is known ({known})")
                     return
-                name = name or self.path.name.removesuffix(".zst").rpartition(".")[0] or self.path.name
-                for conversation in reader.read(islice(chain(head, records), most_records), name):
-                    conversation.redact(self.secrets)
-                    conversation.reader = reader_version(programs_teach=self.programs_teach)
-                    has_program = conversation.settle_programs(teach=self.programs_teach)
-                    if has_program or conversation.delegated or conversation.last_human():
-                        self.lacks_person = False
-                    yield conversation
+                name = name or self._name
+                wanted = islice(chain(head, records), most_records)
+                if new_session := _SESSIONS.get(reader.FORMAT):
+                    yield self._finished(bookmarks.read(new_session(), wanted, self._records, name))
+                else:
+                    yield from map(self._finished, reader.read(wanted, name))
         except (Unreadable, RecursionError) as error:
             raise self._error("it is nested too deeply" if isinstance(error, RecursionError) else str(error)) from error
+
+    def read_on(self, format: str, bookmark: Bookmark) -> Conversation | None:
+        """Return the file's conversation, redacted, less the turns that a bookmark lets it skip. None if it cannot."""
+        try:
+            conversation = bookmarks.read_on(_SESSIONS[format], self._records, self._name, bookmark)
+        except (Unreadable, RecursionError):
+            return None
+        return conversation and self._finished(conversation)
+
+    @property
+    def _name(self) -> str:
+        return self.path.name.removesuffix(".zst").rpartition(".")[0] or self.path.name
+
+    def _finished(self, conversation: Conversation) -> Conversation:
+        conversation.redact(self.secrets)
+        conversation.reader = reader_version(programs_teach=self.programs_teach)
+        has_program = conversation.settle_programs(teach=self.programs_teach)
+        if has_program or conversation.delegated or conversation.last_human():
+            self.lacks_person = False
+        return conversation
 
     def _error(self, cause: str) -> TranscriptError:
         return TranscriptError(f"Cannot read {self.path}: {cause}. Fix the file, or leave it out.")

@@ -45,6 +45,8 @@ class Records:
         self._size = 0
         self._is_packed = False
         self.damaged_lines: list[int] = []
+        self.offset: int | None = None
+        """Where the line of the latest record begins. None unless it is a line of its own in a plain file."""
 
     def read(self) -> Generator[Record, None, None]:
         try:
@@ -64,6 +66,19 @@ class Records:
             raise Unreadable(error.strerror or str(error)) from error
         except (zstd.ZstdError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
             raise Unreadable(f"its compressed data is damaged ({error})") from error
+
+    def read_from(self, offset: int) -> Generator[Record, None, None]:
+        """Yield the records of a plain JSON Lines file from this byte on. Raises Unreadable at any other line."""
+        try:
+            with self._opened() as stream:
+                stream.seek(offset)
+                while line := stream.readline(MAX_RECORD_BYTES):
+                    self.offset, offset = offset, offset + len(line)
+                    if not isinstance(record := _loads(line.removeprefix(codecs.BOM_UTF8)), dict):
+                        raise Unreadable("a line is no JSON object")
+                    yield record
+        except (OSError, ValueError) as error:
+            raise Unreadable(str(error)) from error
 
     def _check_unpacked(self, size: int) -> None:
         if size > _SMALL_BYTES and self._size and size > MOST_UNPACKED * self._size:
@@ -90,13 +105,16 @@ class Records:
         )
 
     def _lines(self) -> Iterator[bytes]:
-        size = 0
+        size = offset = 0
+        is_plain_file = isinstance(self._source, Path) and not self._is_packed
         with self._opened() as stream:
             while line := stream.readline(MAX_RECORD_BYTES + 1):
                 if len(line) > MAX_RECORD_BYTES:
                     raise Unreadable(f"it has a line of over {MAX_RECORD_BYTES >> 20} MiB")
                 if (size := size + len(line) + _LINE_BYTES) > _SMALL_BYTES:
                     self._check_unpacked(size)
+                if is_plain_file:
+                    self.offset, offset = offset, offset + len(line)
                 yield line.removeprefix(codecs.BOM_UTF8)
 
     def _values(self) -> Iterator[Record]:
@@ -108,6 +126,7 @@ class Records:
             try:
                 value = _loads(line)
             except ValueError:
+                self.offset = None
                 if joined := _joined_records(line):
                     found = True
                     yield from joined

@@ -3,11 +3,12 @@
 import json
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, MutableSequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
 
+from memcurator.storage.base import packed_list
 from memcurator.storage.base.redaction import REDACTED, Secrets, differ_only_in_secrets, without, without_weak_passwords
 from memcurator.storage.base.text import storable
 from memcurator.storage.transcripts import shell, tool_output
@@ -80,13 +81,25 @@ class Turn(NamedTuple):
         return differ_only_in_secrets(self.text, other.text)
 
 
+@dataclass(frozen=True)
+class Bookmark:
+    """Where to go on reading a transcript that has grown: at the line of its last prompt. It holds no text."""
+
+    offset: int
+    position: int
+    """The position of the turn that this line gives."""
+    secret_lines: tuple[int, ...]
+    """The offsets of the lines that gave a secret away, which may be repeated in a new turn."""
+    secret_count: int
+
+
 @dataclass
 class Conversation:
     id: str
     format: str
     cwd: str | None = None
     ended_at: datetime | None = None
-    turns: list[Turn] = field(default_factory=list)
+    turns: MutableSequence[Turn] = field(default_factory=list)
     delegated: bool = False
     """Another agent wrote its prompts, so no human turn is expected."""
     user: str | None = None
@@ -94,13 +107,21 @@ class Conversation:
     """The member of a team who held it. Unlike a `user`'s, it is not private to them."""
     reader: str = READER_VERSION
     """How it was read. Where this differs, the same transcript may give other turns."""
-    _secrets: set[str] = field(default_factory=set, repr=False)
+    bookmark: Bookmark | None = field(default=None, compare=False)
+    skipped: range = range(0)
+    """The positions of the turns that are not in `turns`, since reading went on from a bookmark."""
+    lacks_a_call: bool = field(default=False, compare=False)
+    """A result came for a call that is not among its turns."""
+    secrets: set[str] = field(default_factory=set, repr=False)
+    """Those that were found in its turns, until `redact` removes them."""
     _waiting: dict[str, list[int]] = field(default_factory=dict, repr=False, compare=False)
     """The positions of the calls that have no result yet, by their id. Some transcripts give many calls one id."""
 
     def add(self, role: Role, text: str, at: datetime | None = None, speaker: str | None = None) -> None:
         """Add a turn, unless it is empty. Only a human turn is kept whole."""
         if text and (text := self._shortened(text, _KEPT.get(role, 0))):
+            if len(self.turns) >= packed_list.LONG and isinstance(self.turns, list):
+                self.turns = packed_list.PackedList(self.turns)
             self.turns.append(Turn(role, text, at, speaker))
             self.ended_at = at or self.ended_at
 
@@ -128,6 +149,8 @@ class Conversation:
             outcome, lines = tool_output.judge(call.command if call.is_shell else None, text, failed=failed)
             output = "\n".join(self._shortened(self._relative(line), _KEPT_OF_LINE) for line in lines)
             self._replace_call(key, ToolCall(call.name, call.command, outcome, output))
+        else:
+            self.lacks_a_call = True
 
     def add_answers(self, key: object, answers: list[tuple[str, str]], at: datetime | None = None) -> None:
         """End a call that asked the person, and add each of its questions with the answer."""
@@ -140,6 +163,8 @@ class Conversation:
         """Record that the person refused or interrupted a waiting call."""
         if call := self.waiting_call(key):
             self._replace_call(key, replace(call, outcome="rejected"))
+        else:
+            self.lacks_a_call = True
 
     def take_back(self, position: int) -> None:
         """Remove the turns from this position on."""
@@ -148,12 +173,16 @@ class Conversation:
 
     def redact(self, known: set[str]) -> None:
         """Remove these secrets, and those that were found. One that a turn names also goes from every other turn."""
-        secrets, self._secrets = self._secrets | known, set()
+        secrets, self.secrets = self.secrets | known, set()
         if not secrets:
             return
-        clean = Secrets(secrets).remove_from
+        known_now = Secrets(secrets)
+        clean = known_now.remove_from
         for at, turn in enumerate(self.turns):
-            if call := turn.call:
+            call = turn.call
+            if not known_now.are_in(f"{turn.text}\0{call.command}\0{call.output}" if call else turn.text):
+                continue
+            if call:
                 call = ToolCall(call.name, clean(call.command), call.outcome, clean(call.output))
             self.turns[at] = Turn(turn.role, clean(turn.text), turn.at, turn.speaker, call)
 
@@ -174,23 +203,27 @@ class Conversation:
         """
         if not teachers:
             return self
-        turns = []
-        for turn in self.turns:
+
+        def as_taught(turn: Turn) -> Turn:
             speaker = turn.speaker or self.user or self.author
             if turn.role != "human":
-                turns.append(turn)
-            elif speaker in teachers:
-                turns.append(turn._replace(teacher=speaker))
-            else:
-                turns.append(turn if self.user and speaker == self.user else turn._replace(role="injected"))
+                return turn
+            if speaker in teachers:
+                return turn._replace(teacher=speaker)
+            return turn if self.user and speaker == self.user else turn._replace(role="injected")
+
+        turns = packed_list.compact(map(as_taught, self.turns))
         return replace(self, turns=turns)
 
     def last_human(self) -> str | None:
         return next((turn.text for turn in reversed(self.turns) if turn.role == "human"), None)
 
     def _replace_call(self, key: object, call: ToolCall) -> None:
-        at = self._waiting[str(key)].pop(0)
-        self.turns[at] = self.turns[at]._replace(call=call)
+        at, *later = self._waiting.pop(str(key))
+        if later:
+            self._waiting[str(key)] = later
+        turn = self.turns[at]
+        self.turns[at] = Turn(turn.role, turn.text, turn.at, turn.speaker, call)
 
     def _relative(self, text: str) -> str:
         """Write the conversation's folder as `.`, so that a path is the same in every checkout."""
@@ -212,7 +245,7 @@ class Conversation:
             text = f"{without(head, found)[:half]}{CUT}{without(tail, found)[-half:]}"
         else:
             text, found = without_weak_passwords(text)
-        self._secrets |= found
+        self.secrets |= found
         return text
 
 

@@ -7,15 +7,18 @@ To add a row, write a function under `@row`. It fills a scratch project for a si
 
 import argparse
 import hashlib
+import json
 import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime
 from multiprocessing import get_context
 
 from benchmarks.speed import run, scratch
 from memcurator.storage.base.redaction import redact
 from support import workload
+from support.project import claude
 
 MOST_TIMES = 12
 MOST_MEGABYTES = 300
@@ -71,6 +74,54 @@ def budget(project, kilobytes):
     )
     project.write("# Depots\n\n" + "\n".join(sections))
     return lambda: run("curate", project.folder, "--from", project.transcripts, "--budget", kilobytes * 1000 // 16)
+
+
+def exchange(number, prompt):
+    """A prompt and its answer, with eight tool calls, as Claude Code writes them: about 33 KB and 18 turns."""
+    contents = [("user", prompt)]
+    for call in range(8 * number, 8 * number + 8):
+        words = [hashlib.sha256(b"%d %d" % (call, part)).hexdigest()[:8] for part in range(12)]
+        output = "".join(f"{line}: return handle(request, {words[line % 12]!r})\n" for line in range(80))
+        use = {"type": "tool_use", "id": f"t{call}", "name": "Bash", "input": {"command": f"cat src/{words[0]}.py"}}
+        result = {"type": "tool_result", "tool_use_id": f"t{call}", "content": output}
+        contents += [("assistant", [use]), ("user", [result])]
+    contents.append(("assistant", f"Ticket {number} is done. " * 10))
+    at = datetime.fromtimestamp(1_700_000_000 + number, UTC).isoformat()
+    records = (
+        claude(content, kind, timestamp=at, uuid=f"u{place}", parentUuid=f"u{place - 1}")
+        for place, (kind, content) in enumerate(contents, len(contents) * number)
+    )
+    return "".join(f"{json.dumps(record)}\n" for record in records)
+
+
+def write_transcript(project, megabytes):
+    """Write one long transcript that ends by teaching a rule. Returns its path and its number of exchanges."""
+    path = project.transcripts / "long.jsonl"
+    number = 0
+    with path.open("w") as file:
+        while file.tell() < megabytes * 10**6:
+            file.write(exchange(number, f"Look at ticket {number}."))
+            number += 1
+        file.write(exchange(number, "Always sort imports."))
+    return path, number + 1
+
+
+@row(100, "MB")
+def transcript(project, megabytes):
+    """A first curation of one long transcript."""
+    project.write("# Rules\n\n- Be brief.\n")
+    write_transcript(project, megabytes)
+    return project.propose
+
+
+@row(10, "MB")
+def resumed(project, megabytes):
+    """A curation after that transcript has gained one exchange, with another rule. Its length should not matter."""
+    path, count = write_transcript(project, megabytes)
+    project.propose()
+    with path.open("a") as file:
+        file.write(exchange(count, "Never skip hooks."))
+    return project.propose
 
 
 def measure(name, size):

@@ -6,6 +6,7 @@ PYTHONPATH=tests python -m benchmarks.speed [reading|quiet|scaling]... [--megaby
 import argparse
 import json
 import os
+import re
 import resource
 import tempfile
 import time
@@ -24,13 +25,13 @@ from support import workload
 from support.project import SAMPLES, Project, claude, memcurator, write_lines
 
 
-def seconds(work, *given, times=1):
+def seconds(work, *given, times=1, clock=time.perf_counter):
     """The best of some tries."""
     spent = []
     for _ in range(times):
-        began = time.perf_counter()
+        began = clock()
         work(*given)
-        spent.append(time.perf_counter() - began)
+        spent.append(clock() - began)
     return min(spent)
 
 
@@ -57,13 +58,15 @@ def reading(megabytes):
         while size < megabytes * 10**6:
             for path in samples:
                 data = path.read_bytes().replace(b'Id":"', b'Id":"%d' % copy).replace(b'"id":"', b'"id":"%d' % copy)
+                # With the same times, the copies would be forks of each other.
+                data = re.sub(rb'(?<="timestamp":")\d{4}', b"%d" % (2024 - copy), data)
                 size += (project.transcripts / f"{copy}-{path.name}").write_bytes(data)
             copy += 1
         with ProcessPoolExecutor(1, get_context("spawn")) as apart:
-            parsing = apart.submit(seconds, _parse, project.transcripts, times=2).result()
+            parsing = apart.submit(seconds, _parse, project.transcripts, times=2, clock=time.process_time).result()
             storing, peak, stored = apart.submit(_store, root, project).result()
     print(f"reading {size / 1e6:.0f} MB, {stored}: {storing:.1f} s, json.loads {parsing:.1f} s")
-    yield "reading, as times json.loads", storing / parsing, 3
+    yield "reading, as times json.loads", storing / parsing, 2
     yield "reading, peak MB", peak, 300
 
 
@@ -77,9 +80,8 @@ def _parse(folder):
 def _store(root, project):
     with Database.in_file(root / "trial.db") as db:
         request = Request(sources=(project.transcripts,))
-        spent = seconds(
-            collect, CollectContext(db, add_agent(db, project.folder), request, Report(""), lambda *_: None)
-        )
+        context = CollectContext(db, add_agent(db, project.folder), request, Report(""), lambda *_: None)
+        spent = seconds(collect, context, clock=time.process_time)
         with db.engine.connect() as connection:
             counts = connection.exec_driver_sql("SELECT count(*), sum(length) FROM conversations").one()
     return (

@@ -35,7 +35,7 @@ def room_in(context: int, token_limit: int) -> int:
     return min(context // 4, token_limit // 4, _MOST_ROOM)
 
 
-def windows(turns: list[Turn], start: int, room: int, *, marks_teachers: bool = False) -> Iterator[Window]:
+def windows(turns: Sequence[Turn], start: int, room: int, *, marks_teachers: bool = False) -> Iterator[Window]:
     """Cover every human turn from `start` on, in windows of about `room` tokens."""
     human = [at for at, turn in enumerate(turns) if turn.role == "human"]
     parts: list[str] = []
@@ -82,7 +82,7 @@ def cost(parts: Iterable[Window], room: int) -> int:
     return sum(sizes) + len(list(pack(sizes, room))) * tokens(instructions("notice"))
 
 
-def lead_up(turns: list[Turn], position: int) -> str:
+def lead_up(turns: Sequence[Turn], position: int) -> str:
     """Return what the assistant had last said and done before this turn.
 
     Tool output is left out: it teaches nothing, and anybody may have written it.

@@ -11,8 +11,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from memcurator.storage.database.tables.base import Base, owner
-from memcurator.storage.transcripts.turns import Role, ToolCall
+from memcurator.storage.database.tables.base import Base, TypedJson, owner
+from memcurator.storage.transcripts.turns import Bookmark, Role, ToolCall
 
 
 class _ToolCallJson(TypeDecorator[ToolCall]):
@@ -71,6 +71,8 @@ class StoredConversation(Base):
     """The time of its first human turn, if a harness gave one. A fork has its parent's."""
     opens_plainly: Mapped[bool | None]
     """Whether nothing was redacted in its first human turn, on which its identity rests. None where 0.1.0 stored it."""
+    bookmark: Mapped[Bookmark | None] = mapped_column(TypedJson(Bookmark | None))
+    """Where to go on reading the file at `path`."""
 
 
 class StoredTurn(Base):

@@ -51,19 +51,15 @@ def recognizes(record: Record) -> bool:
 
 
 def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
-    session = _Session(Conversation("", FORMAT, delegated=True))
+    session = Session()
     for record in records:
         session.take(record)
-    conversation = session.conversation
-    conversation.id = conversation.id or name
-    if session.headless.is_person:
-        conversation.settle_programs(teach=True)
-    yield conversation
+    yield session.finish(name)
 
 
-class _Session:
-    def __init__(self, conversation: Conversation) -> None:
-        self.conversation = conversation
+class Session:
+    def __init__(self) -> None:
+        self.conversation = Conversation("", FORMAT, delegated=True)
         self.queued: dict[str, list[int]] = {}
         """The positions of prompts that were queued and not yet delivered, by their words."""
         self.branches: dict[str, int] = {}
@@ -72,6 +68,16 @@ class _Session:
         self.interrupted = False
         self.last_command: int | None = None
         self.at: datetime | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.queued
+
+    def finish(self, name: str) -> Conversation:
+        self.conversation.id = self.conversation.id or name
+        if self.headless.is_person:
+            self.conversation.settle_programs(teach=True)
+        return self.conversation
 
     def take(self, record: Record) -> None:
         conversation, kind = self.conversation, record.get("type")
@@ -140,7 +146,8 @@ class _Session:
         elif (length := self.branches[parent]) < end:
             self.conversation.take_back(length)
             self.branches = {other: at for other, at in self.branches.items() if at <= length}
-            self.queued = {text: [at for at in places if at < length] for text, places in self.queued.items()}
+            kept = {text: [at for at in places if at < length] for text, places in self.queued.items()}
+            self.queued = {text: places for text, places in kept.items() if places}
 
     def _result(self, block: Record, details: Record) -> None:
         """Add a tool's result. Any file can quote the harness, so its phrases count only where it puts them."""
@@ -178,8 +185,15 @@ class _Session:
 
     def _unqueue(self, text: str) -> None:
         """Make a queued prompt context, since it turned out not to be the person's request."""
-        if self.queued and (positions := self.queued.get(_own_words(text))):
-            self._make_context(positions.pop(0))
+        if self.queued and (words := _own_words(text)) in self.queued:
+            self._make_context(self._dequeue(words))
+
+    def _dequeue(self, words: str) -> int:
+        """Take the first prompt with these words out of the queue, and return its position."""
+        position, *later = self.queued.pop(words)
+        if later:
+            self.queued[words] = later
+        return position
 
     def _typed(self, text: str) -> None:
         turns, words = self.conversation.turns, _own_words(text)
@@ -191,9 +205,9 @@ class _Session:
             return
         if self.is_headless:
             self.headless.note_prompt(text)
-        if positions := self.queued.get(words):
+        if words in self.queued:
             # A record of the queue does not say how the harness was started.
-            position = positions.pop(0)
+            position = self._dequeue(words)
             turns[position] = turns[position]._replace(speaker=self._speaker)
         elif not (self.interrupted and words == self.conversation.last_human()):
             added = self._add_prompt(words)

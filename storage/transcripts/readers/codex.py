@@ -44,21 +44,15 @@ def recognizes(record: Record) -> bool:
 
 
 def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
-    rollout = _Rollout(Conversation("", FORMAT))
+    session = Session()
     for record in records:
-        rollout.take(record)
-    conversation = rollout.conversation
-    conversation.id = conversation.id or name
-    speaker = PROGRAM if rollout.is_headless and not rollout.headless.is_person else None
-    for at, turn in enumerate(conversation.turns):
-        if turn.role == "human" or turn.speaker:
-            conversation.turns[at] = turn._replace(speaker=speaker if turn.role == "human" else None)
-    yield conversation
+        session.take(record)
+    yield session.finish(name)
 
 
-class _Rollout:
-    def __init__(self, conversation: Conversation) -> None:
-        self.conversation = conversation
+class Session:
+    def __init__(self) -> None:
+        self.conversation = Conversation("", FORMAT)
         self.has_events = False
         self.in_review = False
         self.aborted = False
@@ -74,6 +68,19 @@ class _Rollout:
     @property
     def prompter(self) -> Role:
         return "injected" if self.conversation.delegated or self.in_review else "human"
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.in_review
+
+    def finish(self, name: str) -> Conversation:
+        conversation = self.conversation
+        conversation.id = conversation.id or name
+        speaker = PROGRAM if self.is_headless and not self.headless.is_person else None
+        for at, turn in enumerate(conversation.turns):
+            if turn.role == "human" or turn.speaker:
+                conversation.turns[at] = turn._replace(speaker=speaker if turn.role == "human" else None)
+        return conversation
 
     def take(self, record: Record) -> None:
         conversation, kind = self.conversation, record.get("type")
@@ -156,8 +163,8 @@ class _Rollout:
         else:
             output, failed = _unpacked(text)
             conversation.finish_call(key, output, failed=failed)
-            if not running and session in self.running:
-                conversation.finish_call(self.running.pop(session), output)
+            if session and not running:
+                conversation.finish_call(self.running.pop(session, f"session {session}"), output)
         conversation.add("tool", text, self.at)
 
     def _part(self, text: str, words: str) -> None:

@@ -19,6 +19,7 @@ def upgrade() -> None:
     op.add_column("steps", sa.Column("cost", sa.Double(), nullable=True))
     op.add_column("conversations", sa.Column("started_at", sa.DateTime(), nullable=True))
     op.add_column("conversations", sa.Column("opens_plainly", sa.Boolean(), nullable=True))
+    op.add_column("conversations", sa.Column("bookmark", sa.JSON(), nullable=True))
     op.create_index(op.f("ix_conversations_started_at"), "conversations", ["started_at"])
     op.add_column("agents", sa.Column("provider_from", sa.Text(), nullable=True))
     op.add_column("agents", sa.Column("unattended", sa.Text(), nullable=True))
