@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from sqlalchemy import func, select
+
+from memcurator.daemon.actions.agents import among
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Preference, PreferenceStatus
 from memcurator.storage.users import erasure, export, preferences
@@ -25,6 +28,13 @@ def listed(
 def count_pending(db: Database, agent: Agent) -> int:
     with db.transaction() as session:
         return preferences.count_pending(session, agent)
+
+
+def pending_by_agent(db: Database, agent_names: Collection[str]) -> dict[str, int]:
+    """Return how many preferences wait, for each of these agents that has any. No names means all agents."""
+    query = select(Agent.name, func.count()).join(Preference).where(among(agent_names), Preference.status == "pending")
+    with db.transaction() as session:
+        return dict(session.execute(query.group_by(Agent.name).order_by(Agent.name)).all())
 
 
 def decide(db: Database, agent: Agent, ids: Iterable[int], status: PreferenceStatus, *, by: str) -> list[Preference]:

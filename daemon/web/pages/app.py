@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from memcurator.daemon.telemetry.logs import log
 from memcurator.daemon.web import refusals
 from memcurator.daemon.web.auth.keys import Authenticator
-from memcurator.daemon.web.pages import conversations, decisions, inbox, jobs, memory, queue, report, sessions
+from memcurator.daemon.web.pages import conversations, decisions, inbox, jobs, memory, queue, report, sessions, users
 from memcurator.daemon.web.pages.rendering import error_values, link, page
 from memcurator.daemon.web.service import Service
 from memcurator.storage.base.errors import CuratorError
@@ -50,6 +50,7 @@ def create_pages(service: Service, authenticator: Authenticator) -> FastAPI:
         conversations.router,
         queue.router,
         jobs.router,
+        users.router,
     ):
         protected.include_router(router)
     app.include_router(sessions.sign_in_router, prefix="/ui")

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from starlette.responses import Response
 
-from memcurator.daemon.actions import agents, history, memory, proposals, trials, troubles
+from memcurator.daemon.actions import agents, history, memory, proposals, trials, troubles, users
 from memcurator.daemon.actions.overview import AgentInbox, just_decided, overview
 from memcurator.daemon.web.auth.callers import AgentToReview, Caller, TheCaller
 from memcurator.daemon.web.pages.rendering import page
@@ -60,6 +60,7 @@ def show_inbox(
         sources=history.move_sources(service.db, (shown for one in found.inboxes for shown in one.inbox.shown)),
         recent=recent,
         just=[(proposal, name) for proposal, name in just if caller.may_decide(proposal)],
+        pending_preferences=users.pending_by_agent(service.db, caller.agents),
         paused=found.paused_jobs,
         has_agents=found.has_agents,
     )

@@ -249,3 +249,16 @@ def test_a_rejected_proposal_can_be_shown_but_not_reopened_after_its_conversatio
     assert client.get("/ui/agents/mail").status_code == api.review.get("proposals/1").status_code == 200
     assert "erased" in api.review.post("proposals/1/reopen").text
     assert api.review.get("proposals/1").json()["status"] == "rejected"
+
+
+def test_a_users_preference_is_announced_in_the_inbox_and_decided_on_its_page(api):
+    api.post("From now on, always answer in French.", user="<b>ann</b>", finished=True)
+    api.curate()
+    api.other_agent("sales")
+    ada, stranger = visitor(api, api.review.token), visitor(api, api.holder("stranger", "review", "sales").token)
+    listing = "/ui/agents/mail/preferences"
+    assert [listing in client.get("/ui/").text for client in (ada, stranger)] == [True, False]
+    assert "&lt;b&gt;ann" in ada.get(listing, params={"status": "pending"}).text
+    assert ada.post(f"{listing}/1", data=fields(ada, f"{listing}/1", listing) | {"status": "approved"}).is_success
+    assert [(one["status"], one["decided_by"]) for one in api.items("preferences")] == [("approved", "review")]
+    assert listing not in ada.get("/ui/").text

@@ -148,6 +148,21 @@ def test_a_teacher_in_a_users_conversation_teaches_for_all_without_the_users_wor
     assert "say that" not in model.asked("consolidate")[0].text.lower()
 
 
+def test_a_reviewers_answer_in_a_users_thread_teaches_for_all_and_the_users_own_does_not(api, model, no_replay):
+    model.acts(call("ask_user", question="How?"), "Done.")
+    model.teaches(wish(FRENCH, point="Answer in French."), wish(GERMAN, point="Answer in German."))
+    add_every_lesson(model, "Answer in German.")
+    hand = Hand(api.db)
+    for client, answer in ((api.submit, {"text": FRENCH, "user": "ann"}), (api.review, {"text": GERMAN})):
+        job = api.submit.post("jobs", json={"text": "Go.", "user": "ann"}).json()["id"]
+        hand.work()
+        client.post(f"jobs/{job}/answer", json={"decision": "reply", **answer})
+        assert hand.work().status == "done"
+    (proposal,) = api.curate()["proposals"]
+    assert [(one["author"], one["quote"]) for one in proposal["evidence"]] == [("review", GERMAN)]
+    assert texts(api) == [FRENCH]
+
+
 def test_the_builtin_engine_keeps_a_users_instruction_theirs_until_several_give_it(api):
     api.post(GERMAN, user="dee", finished=True)
     for user in SEVERAL:
