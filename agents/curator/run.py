@@ -35,6 +35,8 @@ class Request:
     budget: int | None = None
     """In place of the agent's own."""
     replay: bool = True
+    approves_as: str | None = None
+    """The person in whose name all is approved that may be in bulk, as for `--yes`."""
     latest_is_finished: bool = False
     skips_backlog: bool = False
     """A request to remember should neither wait nor pay for a year of transcripts."""

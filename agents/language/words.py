@@ -256,3 +256,8 @@ def _spelled_numbers(text: str) -> set[str]:
     found = re.findall(rf"[a-z]+|[{UNSPACED}]", text.lower())
     thousands = {f"{number}000" for number in re.findall(r"(\d+)k\b", text.lower())}
     return {str(cues.NUMBERS[word]) for word in found if word in cues.NUMBERS} | thousands
+
+
+def clear_caches() -> None:
+    for cached in (_stem, term_list, terms, is_negative, literals, normal_form, gist):
+        cached.cache_clear()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -14,9 +14,6 @@ from memcurator.daemon.settings import Settings
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal
 from memcurator.storage.inbox import approval
-
-Approving = Literal["nothing", "new", "all"]
-"""What `--yes` approves. "new" is what this curation made from lessons."""
 
 
 class Read(BaseModel):
@@ -94,32 +91,30 @@ def needs_consent(settings: Settings, agent: Agent) -> bool:
 
 def curate(settings: Settings, db: Database, agent: Agent, request: Request, progress: Progress) -> CurationResult:
     """Run one curation. Raise `Busy` if another one of this agent outlasts the request's patience."""
-    # LangGraph takes a second to import, which the other commands need not pay.
-    from memcurator.agents.curator import graph
+    # Commands that only read need not import the stages.
+    from memcurator.agents.curator import stages
 
-    return CurationResult.of(graph.curate(db, agent, under(settings, request), settings.endpoint(agent), progress))
+    return CurationResult.of(stages.curate(db, agent, under(settings, request), settings.endpoint(agent), progress))
 
 
 def curate_unattended(settings: Settings, db: Database, agent: Agent, request: Request) -> CurationResult:
     """Run one curation in the daemon. The built-in engine stands in for a harness that is not allowed there."""
     if not (harness := settings.attended_only(agent)):
         return curate(settings, db, agent, request, lambda *_: None)
-    from memcurator.agents.curator import graph
+    from memcurator.agents.curator import stages
 
-    report = graph.curate(db, agent, under(settings, request), None, lambda *_: None)
+    report = stages.curate(db, agent, under(settings, request), None, lambda *_: None)
     report.warnings.append(
         f"The built-in engine curated. The daemon uses {harness} only after `memcurator agents set --unattended`."
     )
     return CurationResult.of(report)
 
 
-def conclude(db: Database, agent: Agent, curation: CurationResult, approving: Approving, *, by: str) -> Outcome:
-    """Approve what the person asked to have approved, and return what came of the curation."""
+def conclude(db: Database, agent: Agent, curation: CurationResult, *, approves_new: bool, by: str) -> Outcome:
+    """Return what came of a curation. With `approves_new`, first approve the proposals that it made of lessons."""
     made = set(map(int, curation.proposals))
     approved = list(map(int, curation.approved))
-    if approving == "all":
-        approved += approval.approve_all(db, agent, by=by)
-    elif approving == "new":
+    if approves_new:
         approved += approval.approve_all(db, agent, lambda one: one.id in made and bool(one.lessons), by=by)
     touched = proposals.get_many(db, agent, sorted({*made, *approved}))
     listed = [proposal for proposal in touched if proposal.status not in ("withdrawn", "deferred")]

@@ -8,7 +8,7 @@ import typer
 
 from memcurator.agents.curator.run import Request
 from memcurator.daemon.actions import agents, curating, foreground, memory, private_files, users
-from memcurator.daemon.actions.curating import Approving, CurationResult
+from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.actions.dry_run import dry_run, dry_run_unregistered
 from memcurator.daemon.cli import subscriptions
 from memcurator.daemon.cli.context import (
@@ -62,6 +62,8 @@ def curate(
         raise typer.BadParameter("Give DIR or --agent, not both.")
     settings = settings_of(context).chosen(provider, model)
     request = Request(sources=tuple(sources) if sources else None, teachers=tuple(teachers or ()), budget=budget)
+    if yes:
+        request = replace(request, approves_as=person())
     if not agent_name:
         settings.check_apart_from(folder or Path.cwd())
     with settings.database() as db:
@@ -83,7 +85,7 @@ def curate(
         if may_ask and curating.needs_consent(settings, agent):
             _ask_for_consent(db, agent)
         curation = curate_here(settings, db, agent, request)
-        conclude(settings, db, agent, request, curation, "all" if yes else "nothing", as_json=as_json)
+        conclude(settings, db, agent, request, curation, yes=yes, as_json=as_json)
         if not as_json and agent.folder:
             print_offers(private_files.beside(settings, db, agent, memory.sync(db, agent)))
 
@@ -107,13 +109,13 @@ def conclude(
     agent: Agent,
     request: Request,
     curation: CurationResult,
-    approving: Approving,
     *,
+    yes: bool,
     as_json: bool,
     asks: bool = True,
 ) -> None:
     """Approve what the person asked to, and say what came of the curation. With `asks`, offer a review."""
-    outcome = curating.conclude(db, agent, curation, approving, by=person())
+    outcome = curating.conclude(db, agent, curation, approves_new=yes and not request.approves_as, by=person())
     listed, inbox, deferred = outcome.proposals, outcome.inbox, outcome.deferred
     for warning in curation.warnings:
         warn(warning)
@@ -129,7 +131,7 @@ def conclude(
     say_pending(users.count_pending(db, agent))
     if deferred:
         say(f"{deferred} more wait for room in the inbox, and come in as you decide.")
-    if inbox and approving == "nothing" and asks and is_interactive():
+    if inbox and not yes and asks and is_interactive():
         if typer.confirm(f"Review {counted(inbox, 'proposal')} now?", default=True):
             walk(settings, db, agent)
     elif inbox:

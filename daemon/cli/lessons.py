@@ -53,7 +53,7 @@ def promote(
     with opened(context, agent_name) as (db, agent):
         lessons.promote(db, agent, lesson_id)
         curation = curate_here(settings, db, agent, request)
-        conclude(settings, db, agent, request, curation, "nothing", as_json=as_json)
+        conclude(settings, db, agent, request, curation, yes=False, as_json=as_json)
 
 
 def _as_record(lesson: Lesson) -> dict[str, object]:

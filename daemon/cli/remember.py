@@ -53,7 +53,7 @@ def remember(
             return
         curation = CurationResult.model_validate(job.result) if job else curate_here(settings, db, agent, request)
         # A harness runs this command, and some give it a terminal at which nobody would answer.
-        conclude(settings, db, agent, request, curation, "new" if yes else "nothing", as_json=as_json, asks=False)
+        conclude(settings, db, agent, request, curation, yes=yes, as_json=as_json, asks=False)
 
 
 def _is_in_sandbox() -> bool:

@@ -3,8 +3,8 @@
 import ctypes
 import platform
 
-from memcurator.agents.language.words import term_list
-from memcurator.storage.memory.entries import parse
+from memcurator.agents.language import words
+from memcurator.storage.memory import entries
 
 _GLIBC = platform.libc_ver()[0] == "glibc"
 _M_ARENA_MAX = -8
@@ -24,7 +24,7 @@ def release() -> None:
 
     The caches help only within one job, and they hold users' text.
     """
-    parse.cache_clear()
-    term_list.cache_clear()
+    entries.clear_caches()
+    words.clear_caches()
     if _GLIBC:
         ctypes.CDLL(None).malloc_trim(0)

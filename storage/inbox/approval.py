@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import pairwise
 
 from sqlalchemy.orm import Session
@@ -18,7 +19,6 @@ from memcurator.storage.inbox.sync import locked_memory, sync_memory
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Create, EditError, Files, reworded, wording
 from memcurator.storage.memory.entries import parse
-from memcurator.storage.memory.folder import destination
 from memcurator.storage.memory.layout import DATA_ROLES, Memory, role
 from memcurator.storage.memory.rebase import undo
 
@@ -79,28 +79,23 @@ def _approve_ready(
     db: Database, agent: Agent, chosen: Callable[[Proposal], bool], by: str, seen: Mapping[int, str] | None
 ) -> list[int]:
     """Do what `approve_all` does, for the proposals that change this agent's own files."""
-    approved: list[int] = []
-    while True:
-        with locked_memory(db, agent) as memory:
-            with db.transaction() as session:
-                if seen and not approved:
-                    for proposal_id, shown in seen.items():
-                        _check_seen(proposals.find_pending(session, agent, proposal_id), shown)
-                ready = [p for p in proposals.pending(session, agent) if may_approve_in_bulk(p) and chosen(p)]
-            if not ready:
-                return approved
-            for path in {edit.path for proposal in ready for edit in proposal.edits}:
-                if agent.folder or agent.is_person:
-                    destination(*commit.place(agent, path))
-            try:
-                after = apply(memory.files, ready[0].edits)
-            except EditError as error:
-                with db.transaction() as session:
-                    proposals.close(session, session.get_one(Proposal, ready[0].id), "withdrawn", str(error))
-                continue
-            intent = Intent(agent_id=agent.id, proposal_id=ready[0].id, cause="approval", edits=ready[0].edits, by=by)
-            commit.change(db, agent, intent, memory.files, after, {proposal.id for proposal in ready})
-            approved.append(ready[0].id)
+    with locked_memory(db, agent) as memory:
+        with db.transaction() as session:
+            for proposal_id, shown in (seen or {}).items():
+                _check_seen(proposals.find_pending(session, agent, proposal_id), shown)
+            ready = [p for p in proposals.pending(session, agent) if may_approve_in_bulk(p) and chosen(p)]
+        steps: list[commit.Step] = []
+        for proposal in ready:
+            files = steps[-1].after if steps else memory.files
+            # One that an earlier step has made needless or impossible is withdrawn with the commit.
+            with suppress(EditError):
+                edits = proposals.carried_over(proposal, memory.files, files) if steps else proposal.edits
+                intent = Intent(agent_id=agent.id, proposal_id=proposal.id, cause="approval", edits=edits, by=by)
+                step = commit.checked_step(agent, intent, files, apply(files, edits))
+                steps.append(replace(step, may_be_reworded=False))
+        if steps:
+            commit.take_steps(db, agent, steps)
+    return [step.intent.proposal_id for step in steps]
 
 
 def reject(

@@ -3,8 +3,9 @@
 For a linked agent: store an intent, replace the files one by one, then store the revision and drop the intent.
 """
 
-from collections.abc import Set
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import delete, update
@@ -14,7 +15,7 @@ from memcurator.storage.access import tool_approval
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent, Intent, Proposal, TidiedFile
+from memcurator.storage.database.tables import Agent, Intent, Proposal, RevisionCause, TidiedFile
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import proposals, reopening
 from memcurator.storage.memory import personal
@@ -24,22 +25,44 @@ from memcurator.storage.memory.edits import Files, wording
 from memcurator.storage.memory.folder import EditedMeanwhile, destination, hard_links, link_again, on_disk, write_file
 from memcurator.storage.memory.validation import new_problems
 
+_SEVERAL: RevisionCause = "outside"
+"""The cause in the intent of several approvals. After a crash they are found in the files, as an outside edit's are."""
 
-def change(
-    db: Database, agent: Agent, intent: Intent, before: Files, after: Files, next_in_line: Set[int] = frozenset()
-) -> None:
-    """Take the memory from `before` to `after`, and close the intent's proposal. The caller holds the agent's lock.
 
-    `next_in_line` are the proposals that will be approved right after this one.
-    """
+@dataclass(frozen=True)
+class Step:
+    """One approval or revert, with the files before and after it."""
+
+    intent: Intent
+    before: Files
+    after: Files
+    may_be_reworded: bool = True
+    """False where its edits differ from the proposal's only because they were fitted to earlier steps."""
+
+
+def checked_step(agent: Agent, intent: Intent, before: Files, after: Files) -> Step:
+    """Return a change of the memory as a step. Raise CuratorError if it may not be made."""
     if intent.cause == "approval" and (problems := new_problems(before, after)):
         raise CuratorError(f"{problems[0]}. Reword the proposal, or reject it.")
     refuse_conflicts(agent.folder, {path: before[path] for path in changed_paths(before, after) if path in before})
     if agent.folder and intent.cause == "approval":
         after = _inside_or_named(Path(agent.folder), intent, before, after)
+    return Step(intent, before, after)
+
+
+def change(db: Database, agent: Agent, intent: Intent, before: Files, after: Files) -> None:
+    """Take the memory from `before` to `after`, and close the intent's proposal. The caller holds the agent's lock."""
+    take_steps(db, agent, [checked_step(agent, intent, before, after)])
+
+
+def take_steps(db: Database, agent: Agent, steps: Sequence[Step]) -> None:
+    """Write the result of some steps, of which each begins where the last ended, and give each a revision."""
+    intent = steps[0].intent
+    if len(steps) > 1:
+        intent = Intent(agent_id=agent.id, proposal_id=intent.proposal_id, cause=_SEVERAL, edits=[], by=intent.by)
     if agent.folder or agent.is_person:
-        _change_files(db, agent, intent, before, after)
-    _record(db, agent, intent, before, after, next_in_line)
+        _change_files(db, agent, intent, steps[0].before, steps[-1].after)
+    _record(db, agent, steps)
 
 
 def recover(db: Database, agent: Agent) -> None:
@@ -55,8 +78,11 @@ def recover(db: Database, agent: Agent) -> None:
     except EditedMeanwhile:
         # Whatever the folder holds now is recorded as an outside edit, and the proposal is rebased on it.
         _drop_intent(db, agent)
+        return
+    if intent.cause == _SEVERAL:
+        _drop_intent(db, agent)
     else:
-        _record(db, agent, intent, before, after)
+        _record(db, agent, [Step(intent, before, after)])
 
 
 def _inside_or_named(folder: Path, intent: Intent, before: Files, after: Files) -> Files:
@@ -77,7 +103,7 @@ def _change_files(db: Database, agent: Agent, intent: Intent, before: Files, aft
     for path in changed_paths(before, after):
         destination(*place(agent, path))
     _check_unedited(agent, before, after)
-    if agent.is_person and intent.cause == "approval":
+    if agent.is_person and intent.cause != "revert":
         for path in changed_paths(before, after):
             if personal.is_local(path) and len(after.get(path, "")) > len(before.get(path, "")):
                 personal.keep_out_of_git(path)
@@ -134,27 +160,32 @@ def _drop_intent(db: Database, agent: Agent) -> None:
         session.execute(delete(Intent).where(Intent.agent_id == agent.id))
 
 
-def _record(
-    db: Database, agent: Agent, intent: Intent, before: Files, after: Files, next_in_line: Set[int] = frozenset()
-) -> None:
-    """Store the revision, close the proposal, rebase the others and drop the intent, in one transaction."""
+def _record(db: Database, agent: Agent, steps: Sequence[Step]) -> None:
+    """Store the revisions, close their proposals, rebase the others and drop the intent, in one transaction."""
     with db.transaction() as session:
-        proposal = session.get_one(Proposal, intent.proposal_id)
-        if intent.edits != proposal.edits:
-            proposal.first_wording = wording(proposal.edits)
-        if intent.cause == "approval":
-            proposals.set_edits(proposal, intent.edits, before)
-        revision = revisions.append(session, agent, after, intent.cause, proposal.id, intent.by)
-        proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted", by=intent.by)
-        withdrawn = proposals.rebase_pending(session, agent, before, after, next_in_line)
-        if intent.cause == "revert":
-            reopening.bring_back_displaced(session, agent, after)
-        reopening.mark_displaced(withdrawn, revision.number - 1)
-        if proposal.kind == "write":
-            tool_approval.carry_over(session, agent, before, after)
-        else:
-            _keep_tidy(session, agent, proposal.engine, before, after)
+        numbers = [_record_step(session, agent, step) for step in steps]
+        withdrawn = proposals.rebase_pending(session, agent, steps[0].before, steps[-1].after)
+        if steps[-1].intent.cause == "revert":
+            reopening.bring_back_displaced(session, agent, steps[-1].after)
+        reopening.mark_displaced(withdrawn, numbers[0] - 1)
         session.execute(delete(Intent).where(Intent.agent_id == agent.id))
+
+
+def _record_step(session: Session, agent: Agent, step: Step) -> int:
+    """Store a step's revision, close its proposal, and return the revision's number."""
+    intent = step.intent
+    proposal = session.get_one(Proposal, intent.proposal_id)
+    if intent.cause == "approval":
+        if step.may_be_reworded and intent.edits != proposal.edits:
+            proposal.first_wording = wording(proposal.edits)
+        proposals.set_edits(proposal, intent.edits, step.before)
+    revision = revisions.append(session, agent, step.after, intent.cause, proposal.id, intent.by)
+    proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted", by=intent.by)
+    if proposal.kind == "write":
+        tool_approval.carry_over(session, agent, step.before, step.after)
+    else:
+        _keep_tidy(session, agent, proposal.engine, step.before, step.after)
+    return revision.number
 
 
 def _keep_tidy(session: Session, agent: Agent, engine: str, before: Files, after: Files) -> None:

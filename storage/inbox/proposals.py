@@ -1,6 +1,6 @@
 """The inbox: storing proposals, closing them, and keeping them valid while the memory changes."""
 
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import astuple, dataclass, field
 
 from sqlalchemy import delete, or_, select
@@ -187,7 +187,7 @@ def reopen(session: Session, agent: Agent, proposal: Proposal, fitting: Files, f
 
     Raises EditError, and changes nothing, if it does not apply to them.
     """
-    edits = _carried_over(proposal, fitting, files)
+    edits = carried_over(proposal, fitting, files)
     named = set(named_entries(edits))
     for other in pending(session, agent):
         if other.edits == edits or not named.isdisjoint(named_entries(other.edits)):
@@ -223,26 +223,18 @@ def supersede_builtin(session: Session, agent: Agent) -> None:
         lessons.drop(lesson, why)
 
 
-def rebase_pending(
-    session: Session, agent: Agent, old: Files, new: Files, next_in_line: Set[int] = frozenset()
-) -> list[Proposal]:
-    """Carry the pending proposals over from the `old` files to the `new`. Withdraw and return those that do not apply.
-
-    Those `next_in_line` are about to be approved, so their diffs are not worked out for each step on the way.
-    """
+def rebase_pending(session: Session, agent: Agent, old: Files, new: Files) -> list[Proposal]:
+    """Carry the pending proposals over from the `old` files to the `new`. Withdraw and return those that fail."""
     own = select(Proposal.id).where(Proposal.changes_memory_of(agent))
     session.execute(delete(Claim).where(Claim.proposal_id.in_(own)))
     claimed: set[Ref] = set()
     withdrawn = []
     for proposal in pending(session, agent):
         try:
-            edits = _carried_over(proposal, old, new)
+            edits = carried_over(proposal, old, new)
             if not claimed.isdisjoint(named_entries(edits)):
                 raise EditError("Another proposal changes the same entry.")
-            if proposal.id in next_in_line:
-                proposal.edits = edits
-            else:
-                set_edits(proposal, edits, new)
+            set_edits(proposal, edits, new)
         except EditError as error:
             close(session, proposal, "withdrawn", str(error))
             withdrawn.append(proposal)
@@ -252,7 +244,7 @@ def rebase_pending(
     return withdrawn
 
 
-def _carried_over(proposal: Proposal, old: Files, new: Files) -> list[Edit]:
+def carried_over(proposal: Proposal, old: Files, new: Files) -> list[Edit]:
     """Return a proposal's edits for the files `new`, or raise EditError."""
     edits = rebase(proposal.edits, old, new)
     if proposal.kind == "add":

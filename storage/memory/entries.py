@@ -13,6 +13,7 @@ from memcurator.storage.memory.marked_blocks import GENERATOR_MARK, marked_lines
 
 Kind = Literal["front_matter", "heading", "item", "paragraph", "table_head", "row", "code", "rule", "other"]
 
+_LARGE = 16_000
 BOM = "\ufeff"
 MARKER = re.compile(r"[ \t]*(?:[-+*]|\d{1,9}[.)])(?:[ \t]{1,4}|$)")
 # Markdown knows three line endings; str.splitlines knows more.
@@ -139,9 +140,12 @@ def front_matter_end(lines: Sequence[str]) -> int:
     return next((at + 1 for at in range(1, len(lines)) if lines[at].rstrip() in ("---", "...")), 0)
 
 
-@lru_cache(maxsize=256)
 def parse(path: str, text: str) -> Document:
-    """Parse a Markdown file into its entries. Results are cached."""
+    """Parse a Markdown file into its entries. Results are cached, but only a few of large files."""
+    return (_parse_small if len(text) < _LARGE else _parse_large)(path, text)
+
+
+def _parse(path: str, text: str) -> Document:
     bom = BOM if text.startswith(BOM) else ""
     lines = split_lines(text[len(bom) :])
     blocks = list(_blocks(lines))
@@ -167,6 +171,15 @@ def parse(path: str, text: str) -> Document:
         if kind == "heading":
             heading = ref
     return Document(path, bom, tuple(lines), tuple(entries))
+
+
+_parse_small = lru_cache(maxsize=256)(_parse)
+_parse_large = lru_cache(maxsize=8)(_parse)
+
+
+def clear_caches() -> None:
+    _parse_small.cache_clear()
+    _parse_large.cache_clear()
 
 
 def _blocks(lines: list[str]) -> Iterator[tuple[Kind, int, int, int, int]]:

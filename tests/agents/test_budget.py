@@ -228,3 +228,12 @@ def test_a_pointer_is_in_the_files_language_and_is_found_again(project, title, h
     assert ending in project.read()
     fit(project, memory=f"{project.read()}\n{TABLE.replace('v1', 'v2')}")
     assert project.read().count(ending) == 1 and len(project.files()) == 2
+
+
+def test_a_budget_that_a_second_run_would_meet_is_met_by_the_first(project):
+    prices = "".join(
+        f"- The price list of depot {chr(97 + n) * 3} changes on day {n} of each month.\n" for n in range(12)
+    )
+    result = fit(project, budget=60, memory=f"# Shop\n\n## Prices\n\n{prices}{prices}")
+    assert {proposal["kind"] for proposal in result["proposals"]} == {"merge", "move"}
+    assert (result["over_budget"], result["warnings"], tokens(project.read()) <= 60) == (0, [], True)

@@ -174,7 +174,7 @@ def test_the_state_is_private(project, tmp_path):
     assert modes == [0o700, 0o600]
 
 
-@pytest.mark.parametrize("command", [["--help"], ["status"], ["proposals", "list"]])
+@pytest.mark.parametrize("command", [["--help"], ["status"], ["proposals", "list"], ["curate"]])
 def test_light_commands_do_not_import_the_agent_stack(project, command):
     project.curate()
     code = "import atexit, sys, json; atexit.register(lambda: print(json.dumps(list(sys.modules)), file=sys.stderr))\n"

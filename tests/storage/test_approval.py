@@ -188,3 +188,15 @@ def test_a_file_edited_after_a_crash_is_never_overwritten(project, monkeypatch):
     project.write(RULES + "- By hand.\n")
     assert project.json("proposals", "show", proposal)["status"] == "open"
     assert project.files() == {"AGENTS.md": RULES + "- By hand.\n"}
+
+
+def test_a_crash_in_the_middle_of_approving_several_loses_none(project, monkeypatch):
+    project.write(RULES)
+    project.talk("Always sort imports.", "Never push tags.")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Path, "replace", lambda *_: 1 / 0)
+        project.curate("--yes")
+    assert [proposal["status"] for proposal in project.json("proposals", "list", "--all")] == ["approved", "approved"]
+    assert project.read() == RULES + "- Always sort imports.\n- Never push tags.\n"
+    project.json("revert", 1)
+    assert project.read() == RULES + "- Never push tags.\n"

@@ -93,24 +93,29 @@ def view_to_condense(run: Curation) -> View | None:
 
 
 def move_out(run: Curation) -> None:
-    """Propose moves until the memory would be within its budget, and warn if it cannot be.
-
-    Without a budget, it only warns of files that are over a harness's limit.
-    """
-    state = _read_state(run)
+    """Propose moves until the memory would be within its budget, and report by how much it would still be over."""
     if not run.budget:
-        passed = (limit for limit in harness_limits(state.memory) if limit.is_exceeded)
-        run.report.warnings += [f"{limit} A --budget moves reference material out." for limit in passed]
         return
+    state = _read_state(run)
     for paths in loads(state.memory):
-        if (size := size_of(state.projected, paths)) > run.budget:
+        # A move may save less than it was estimated to, or turn out to be impossible.
+        while (size := size_of(state.projected, paths)) > run.budget:
             run.progress("Moving text out", 0, 0)
             drafts = _drafts(run, state, state.memory.without_copies(paths), size - int(run.budget * _AIM))
             store_drafts(run, drafts, state.memory.files)
             state = _read_state(run)
-    if (over := loaded_tokens(state.projected) - run.budget) > 0:
-        run.report.over_budget = over
-        run.report.warnings.append(_shortfall(state, run.budget, over))
+            if size_of(state.projected, paths) >= size:
+                break
+    run.report.over_budget = max(loaded_tokens(state.projected) - run.budget, 0)
+
+
+def warn_of_size(run: Curation) -> None:
+    """Warn of a budget that cannot be met or, without a budget, of files that are over a harness's limit."""
+    if not run.budget:
+        passed = (limit for limit in harness_limits(sync_memory(run.db, run.agent)) if limit.is_exceeded)
+        run.report.warnings += [f"{limit} A --budget moves reference material out." for limit in passed]
+    elif run.report.over_budget:
+        run.report.warnings.append(_shortfall(_read_state(run), run.budget, run.report.over_budget))
 
 
 def _read_state(run: Curation) -> _State:
@@ -159,6 +164,8 @@ def _draft(move: Move) -> Draft | None:
 def _shortfall(state: _State, budget: int, over: int) -> str:
     """Return the warning that says why the budget cannot be met."""
     reasons = ["prohibitions, safety rules, kept blocks, headings and pointers stay in the main file"]
+    if waiting := sum(proposal.kind != "move" and bool(named_entries(proposal.edits)) for proposal in state.pending):
+        reasons.append(f"what {counted(waiting, 'other proposal')} would change can move only once that is decided")
     if held := sum(proposal.kind == "move" and bool(proposal.faults) for proposal in state.pending):
         reasons.append(f"{counted(held, 'move')} held")
     if refused := sum(proposal.kind == "move" for proposal in state.rejected):
