@@ -16,6 +16,8 @@ from memcurator.storage.conversations import store
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import CHAT, Agent
 from memcurator.storage.history.snapshot import snapshot
+from memcurator.storage.inbox import person
+from memcurator.storage.memory import personal
 from memcurator.storage.transcripts.turns import Conversation, Turn
 
 
@@ -55,6 +57,8 @@ def dry_run(settings: Settings, db: Database, agent: Agent, request: Request) ->
         for stored in (one for one in store.unread(session, agent, CHAT) if one.id not in preview.known):
             preview.add(stored.name, store.turns_of(session, stored), stored.chat_cursor)
     files = {document.path: tokens(document.text) for document in memory.documents()}
+    own, _ = personal.read(person.setting_of(db, agent, preview.formats).personal_paths(), {})
+    files |= {path: tokens(text) for path, text in own.items()}
     endpoint = settings.endpoint(agent)
     may_read = curating.under(settings, request).may_read_repository(agent)
     return DryRun(
@@ -75,8 +79,10 @@ class _Preview:
     shown: list[tuple[str, list[str]]] = field(default_factory=list)
     known: set[int] = field(default_factory=set)
     parts: list[Window] = field(default_factory=list)
+    formats: set[str] = field(default_factory=set)
 
     def take(self, conversation: Conversation) -> None:
+        self.formats.add(conversation.format)
         with self.db.transaction() as session:
             stored = store.stored_as(session, self.agent, conversation)
             start = min(stored.chat_cursor, store.shared_turns(session, stored, conversation.turns)) if stored else 0

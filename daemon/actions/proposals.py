@@ -12,6 +12,9 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal, ProposalStatus
 from memcurator.storage.inbox import approval, patches, proposals, ranking, scoping
+from memcurator.storage.inbox import evidence
+from memcurator.storage.memory.harnesses import BY_FORMAT
+from memcurator.storage.conversations.store import REMEMBERED
 from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.scopes import Scope
@@ -77,6 +80,12 @@ def approve(
 def approve_shown(db: Database, agent: Agent, seen: Mapping[int, str], *, by: str) -> list[int]:
     """Approve the proposals in `seen` that are not held. It maps each id to the digest of the diff that was shown."""
     return approval.approve_all(db, agent, lambda proposal: proposal.id in seen, by=by, seen=seen)
+
+
+def offers_scopes(proposal: Proposal) -> bool:
+    """Say whether a reviewer is offered the other scopes. They mean nothing to an agent that is no coding agent."""
+    formats = {place.conversation.format for place in evidence.of_proposal(proposal).places}
+    return scoping.has_choice(proposal) and not formats.isdisjoint({*BY_FORMAT, REMEMBERED})
 
 
 def change_scope(db: Database, agent: Agent, proposal_id: int, scope: Scope, pattern: str = "") -> Proposal:

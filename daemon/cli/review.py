@@ -18,7 +18,6 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, digest, normalized
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import VERBATIM, Agent, Proposal
-from memcurator.storage.inbox.scoping import has_choice
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.folder import read_text
 from memcurator.storage.memory.scopes import Scope
@@ -112,7 +111,7 @@ def walk(settings: Settings, db: Database, agent: Agent) -> bool:
 def _ask(proposal: Proposal, *, may_undo: bool) -> str:
     choices = [choice for choice in _CHOICES if may_undo or choice != "undo"]
     question = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
-    if has_choice(proposal):
+    if proposals.offers_scopes(proposal):
         choices += _SCOPES
         say("Change its scope: [f]older or pattern, [p]roject, [m]e here, [g]lobal for me", style="dim")
     while True:

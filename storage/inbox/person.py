@@ -1,5 +1,6 @@
 """The person's own files as one memory, with a history apart from every project's. Only a private database has it."""
 
+from collections.abc import Set
 from pathlib import Path
 
 from sqlalchemy import select
@@ -30,14 +31,14 @@ def agent_of(db: Database) -> Agent:
         return agent
 
 
-def setting_of(db: Database, agent: Agent) -> Setting:
-    """Return where an agent's memory is used, and by whom."""
+def setting_of(db: Database, agent: Agent, unstored: Set[str] = frozenset()) -> Setting:
+    """Return where an agent's memory is used, and by whom. `unstored` are the formats of conversations yet to come."""
     if not agent.folder:
         return Setting()
     with db.transaction() as session:
         query = select(StoredConversation.format, StoredConversation.author).filter_by(agent_id=agent.id)
         held = session.execute(query.distinct()).all()
-    formats = {name for name, _ in held}
+    formats = {name for name, _ in held} | unstored
     folder = Path(agent.folder)
     return Setting(
         folder,

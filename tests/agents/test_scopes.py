@@ -266,3 +266,44 @@ def test_a_personal_rule_can_be_undone_after_its_project_is_removed(project, mod
     assert HABIT in project.read("CLAUDE.local.md")
     project.json("revert", proposal["id"], "--agent", "@me")
     assert not (project.folder / "CLAUDE.local.md").exists()
+
+
+def test_a_rule_for_all_projects_is_neither_withdrawn_by_another_project_nor_forced_on_it(project, tmp_path):
+    code(project, "Always use tabs for indentation in all my projects.")
+    (offer,) = project.curate()["proposals"]
+    other = other_project(tmp_path)
+    code(other, "Never use tabs for indentation.")
+    assert [one["scope"] for one in other.curate()["proposals"]] == ["project"]
+    assert [one["id"] for one in project.inbox()] == [offer["id"]]
+
+
+def test_a_habit_that_was_refused_for_all_projects_is_still_offered_for_one(project, model, tmp_path):
+    teach(project, model, HABIT, "person", "--yes")
+    (offer,) = teach(other_project(tmp_path), model, HABIT, "person")
+    project.json("proposals", "reject", offer["id"], "--agent", "@me")
+    (proposal,) = teach(other_project(tmp_path, "third"), model, HABIT, "person")
+    assert proposal["scope"] == "person"
+
+
+def test_a_dry_run_lists_the_persons_files_that_would_be_sent(project, own_file):
+    code(project, "Look around.")
+    assert "~/.claude/CLAUDE.md" in project.try_curate("--dry-run").out
+
+
+def test_a_personal_rule_can_be_undone_after_its_project_was_removed(project, model, own_file):
+    (proposal,) = teach(project, model, HABIT, "person", said=f"In all my projects: {HABIT}")
+    project.json("proposals", "approve", proposal["id"])
+    assert memcurator("agents", "remove", "project", "--yes").code == 0
+    project.json("revert", proposal["id"], "--agent", "@me")
+    assert own_file.read_text() == f"# Me\n\n- {PRIVATE}\n"
+
+
+@pytest.mark.parametrize("text", ["\ufeff# Me\n\n- Be kind.\n", "# Me\r\n\r\n- Be kind.\r\n", "- Be kind.", ""])
+def test_the_persons_file_keeps_its_form_through_an_approval_and_its_undo(project, model, own_file, text):
+    own_file.write_bytes(text.encode())
+    (proposal,) = teach(project, model, HABIT, "person", said=f"In all my projects: {HABIT}")
+    project.json("proposals", "approve", proposal["id"])
+    written = own_file.read_bytes().decode()
+    assert (written.startswith(text), f"- {HABIT}" in written.splitlines()) == (True, True)
+    project.json("revert", proposal["id"])
+    assert own_file.read_bytes().decode() == text

@@ -12,7 +12,7 @@ from support.scopes import in_codex
 RULES = {
     "project": "Always sort imports.",
     "path": "Always take colours from the theme.",
-    "person": "Always show a plan before editing.",
+    "person": "Never use emoji in replies.",
     "person-everywhere": "Always answer in French.",
 }
 

@@ -18,6 +18,7 @@ from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Create, Edit, EditError, named_entries, wording
 from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.layout import is_personal
+from memcurator.storage.memory.scopes import scope_of
 from memcurator.storage.memory.validation import new_problems
 
 # A draft of several operations takes the most drastic kind, which decides how it is replayed and approved.
@@ -79,6 +80,8 @@ def _weigh_pending(plan: Plan, view: View, verdict: Verdict) -> None:
     pending, lessons = (dict(enumerate(view.pending, 1)), dict(enumerate(view.lessons, 1)))
     for withdrawal in plan.withdraw:
         if (proposal := pending.get(withdrawal.proposal)) and (lesson := lessons.get(withdrawal.lesson)):
+            if proposal.agent_id != lesson.agent_id:
+                continue  # One project does not take back what the person asked for in another.
             if proposal.kind in TAUGHT and any(newer.taught_at > lesson.taught_at for newer in proposal.lessons):
                 verdict.dropped[lesson.id] = OVERRULED
             else:
@@ -227,8 +230,11 @@ def _has_enough_evidence(change: Resolved) -> bool:
 
 
 def _rejections(change: Resolved, view: View) -> list[Proposal]:
-    """Return the rejected proposals that this change repeats."""
-    return [p for at, p in enumerate(view.rejected, 1) if at == change.operation.rejected or _is_same(change, p)]
+    """Return the rejected proposals that this change repeats. A rule refused for all projects may still suit one."""
+    same = [p for at, p in enumerate(view.rejected, 1) if at == change.operation.rejected or _is_same(change, p)]
+    if scope_of(change.edits, view.memory.files) == "person-everywhere":
+        return same
+    return [proposal for proposal in same if proposal.scope != "person-everywhere"]
 
 
 def _is_same(change: Resolved, rejected: Proposal) -> bool:

@@ -24,7 +24,7 @@ from memcurator.storage.database.tables import INBOX, PENDING
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import evidence
 from memcurator.storage.inbox.approval import may_approve_in_bulk
-from memcurator.storage.inbox.scoping import has_choice
+from memcurator.daemon.actions.proposals import offers_scopes
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.probes import summary
 from memcurator.storage.memory.scopes import LABELS
@@ -167,7 +167,7 @@ _TEMPLATES.globals |= {
     "trials": trials,
 }
 _TEMPLATES.tests["approvable_in_bulk"] = may_approve_in_bulk
-_TEMPLATES.tests["open_to_scopes"] = has_choice
+_TEMPLATES.tests["open_to_scopes"] = offers_scopes
 _TEMPLATES.filters |= {
     "cells": outcomes.cells,
     "code": _with_code,

@@ -7,6 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from support.daemon import TOKEN
+from support.history import code
 from support.model import call, operation, teaching
 from support.project import memcurator
 from support.proxies import free_port, nginx
@@ -188,3 +189,21 @@ def test_on_every_page_markup_stays_text_nothing_is_fetched_and_axe_finds_nothin
     assert faults == []
     assert showing >= 8
     assert all(url in visited or url.startswith(f"{address}/ui/static/") for url in fetched)
+
+
+def test_one_key_changes_a_proposals_scope(project, serve, browser):
+    project.write("", "web/app.css")
+    code(project, *RULES[:2])
+    project.curate()
+    serve()
+    page = opened(browser)
+    page.keyboard.press("j")
+    press(page, "g")
+    expect(page.locator("article:focus")).to_contain_text(RULES[1])
+    expect(page.locator("article:focus .diff summary")).to_contain_text("~/.claude/CLAUDE.md")
+    page.keyboard.press("f")
+    page.keyboard.type("web/")
+    press(page, "Enter")
+    expect(page.locator("article:focus .facts")).to_contain_text("for a path")
+    press(page, "a")
+    assert RULES[1] in project.read(".claude/rules/web.md")
