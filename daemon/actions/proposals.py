@@ -9,14 +9,13 @@ from memcurator.daemon.settings import Settings
 from memcurator.storage.access import idempotency
 from memcurator.storage.access.idempotency import Key
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.conversations.store import REMEMBERED
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal, ProposalStatus
-from memcurator.storage.inbox import approval, patches, proposals, ranking, scoping
-from memcurator.storage.inbox import evidence
-from memcurator.storage.memory.harnesses import BY_FORMAT
-from memcurator.storage.conversations.store import REMEMBERED
+from memcurator.storage.inbox import approval, evidence, patches, proposals, ranking, scoping
 from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.memory.edits import Files
+from memcurator.storage.memory.harnesses import BY_FORMAT
 from memcurator.storage.memory.scopes import Scope
 
 

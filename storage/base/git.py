@@ -74,7 +74,7 @@ def exclude(folder: Path, name: str) -> None:
     try:
         (folder / listing).parent.mkdir(exist_ok=True)
         with (folder / listing).open("a", encoding="utf-8") as out:
-            out.write(f"\n{name}\n")
+            out.write(f"\n**/{name}\n")
     except OSError as error:
         raise CuratorError(f"Cannot write {folder / listing}: {error.strerror}. Add {name} to .gitignore.") from error
     if name not in ignored(folder, [name]):

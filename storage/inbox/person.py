@@ -63,6 +63,6 @@ def read_memory(db: Database, agent: Agent) -> Memory:
         last_read = revisions.files_of(session, latest.digests) if latest else {}
         proposed = [path for proposal in proposals.pending(session, agent) for path in proposal.paths]
         folders = session.scalars(select(Agent.folder)).all()
-    local = [personal.local_file(Path(folder)) for folder in folders if folder]
-    paths = [*personal.loaded_in_all_projects(HARNESSES), *filter(None, local), *last_read, *proposed]
+    local = [path for folder in folders if folder for path in personal.local_files(Path(folder))]
+    paths = [*personal.loaded_in_all_projects(HARNESSES), *local, *last_read, *proposed]
     return Memory(personal.read(paths, last_read)[0])

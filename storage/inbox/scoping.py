@@ -16,7 +16,6 @@ from memcurator.storage.memory import personal, scopes
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Edit, Files, Import, Insert, Remove, named_entries, wording
 from memcurator.storage.memory.entries import parse
-from memcurator.storage.memory.harnesses import LOCAL_FILE
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.mirrors import would_be_undone
 from memcurator.storage.memory.scopes import PERSONAL, Scope, Setting
@@ -24,7 +23,7 @@ from memcurator.storage.memory.scopes import PERSONAL, Scope, Setting
 NO_OWN_FILE = "This is how you like to work, and it would go to a shared file."
 """The start of the fault that holds a personal rule where there is no personal file."""
 _OVER_BUDGET = "It would take your file for all projects over its budget"
-_OUT_OF_GIT = f"{LOCAL_FILE} is yours alone. Unless git ignores it already, it is added to .git/info/exclude."
+_OUT_OF_GIT = "This file is yours alone. Unless git ignores it already, it is added to .git/info/exclude."
 _RECURS = "You also asked for this in another project."
 
 

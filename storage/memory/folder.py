@@ -10,7 +10,14 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import RelinkFolder
 from memcurator.storage.memory import generated
 from memcurator.storage.memory.entries import parse
-from memcurator.storage.memory.harnesses import HARNESSES, LOCAL_FILE, PROJECT_FOLDERS, RULE_FOLDERS, Harness
+from memcurator.storage.memory.harnesses import (
+    HARNESSES,
+    LOCAL_FILE,
+    LOCAL_RULES,
+    PROJECT_FOLDERS,
+    RULE_FOLDERS,
+    Harness,
+)
 from memcurator.storage.memory.layout import Memory, imports, role
 
 MAX_FILE_BYTES = 4 * 2**20
@@ -42,7 +49,7 @@ def read_memory(folder: Path, *, nested: bool = True) -> Memory:
         real = Path(os.path.realpath(folder / path))
         if not real.is_file() or not real.name.lower().endswith(_ENDINGS):
             continue
-        if real.name == LOCAL_FILE or path.startswith("~/"):
+        if real.name == LOCAL_FILE or real == folder / LOCAL_RULES or path.startswith("~/"):
             continue  # It is the person's own, even where a shared file imports it.
         if real.is_relative_to(folder):
             own = real.relative_to(folder).as_posix()

@@ -14,6 +14,9 @@ INDEX_FILE = "MEMORY.md"
 """The main file of a memory folder that a harness writes by itself."""
 LOCAL_FILE = "CLAUDE.local.md"
 """One person's rules for one project. Codex's AGENTS.override.md is not its like: it hides the project's own file."""
+LOCAL_RULES = ".claude/rules/personal.local.md"
+"""Takes the place of `LOCAL_FILE` where that would keep Claude Code from reading the project's AGENTS.md files."""
+LOCAL_FILES = (LOCAL_FILE, LOCAL_RULES)
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Harness:
     loads_one_file: bool = False
     """Whether it loads only the first instruction file that exists, and follows no import."""
     loads_local_file: bool = False
-    """Whether it loads the person's `LOCAL_FILE` beside the project's files."""
+    """Whether it loads the person's `LOCAL_FILES` beside the project's files."""
     project_folder: str | None = None
     """Its own folder, where that may hold memory."""
     skills: str = SHARED_SKILLS

@@ -11,7 +11,7 @@ from memcurator.storage.base import git
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.folder import read_text
-from memcurator.storage.memory.harnesses import LOCAL_FILE, Harness
+from memcurator.storage.memory.harnesses import LOCAL_FILE, LOCAL_FILES, LOCAL_RULES, Harness
 
 
 def file_for_all_projects(harness: Harness) -> str | None:
@@ -31,14 +31,25 @@ def loaded_in_all_projects(harnesses: Iterable[Harness]) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def local_file(folder: Path) -> str | None:
-    """Return the person's file for one project. A link does not count: a cloned repository could aim it anywhere."""
-    return None if os.path.islink(folder / LOCAL_FILE) else _known_as(folder / LOCAL_FILE)  # noqa: PTH114 (never raises)
+def local_files(folder: Path) -> list[str]:
+    """Return the person's files for one project. They may not exist.
+
+    One behind a link does not count, since a cloned repository could aim that anywhere.
+    """
+    places = (Path(os.path.realpath(folder), name) for name in LOCAL_FILES)
+    return [_known_as(place) for place in places if os.path.realpath(place) == str(place)]
+
+
+def local_file(folder: Path, new: str = LOCAL_FILE) -> str | None:
+    """Return the person's file for one project: the one that exists, or else the one with the name `new`."""
+    paths = local_files(folder)
+    existing = [path for path in paths if os.path.isfile(on_disk(path))]  # noqa: PTH113 (never raises)
+    return next(iter(existing or [path for path in paths if path.endswith(f"/{new}")]), None)
 
 
 def is_local(path: str) -> bool:
     """Say whether one of the person's files is for one project."""
-    return path.endswith(f"/{LOCAL_FILE}")
+    return any(path.endswith(f"/{name}") for name in LOCAL_FILES) and path != f"~/{LOCAL_RULES}"
 
 
 def on_disk(path: str) -> Path:
@@ -62,10 +73,11 @@ def read(paths: Iterable[str], last_read: Files) -> tuple[dict[str, str], list[s
 
 def keep_out_of_git(path: str) -> None:
     """Have git ignore the person's file in a project. Raise CuratorError if git already tracks it."""
-    folder = on_disk(path).parent
-    if git.tracks(folder, LOCAL_FILE):
-        raise CuratorError(f"Git tracks {path}, so others would get it. Run `git rm --cached {LOCAL_FILE}` there.")
-    git.exclude(folder, LOCAL_FILE)
+    name = next(name for name in LOCAL_FILES if path.endswith(f"/{name}"))
+    folder = on_disk(path.removesuffix(name))
+    if git.tracks(folder, name):
+        raise CuratorError(f"Git tracks {path}, so others would get it. Run `git rm --cached {name}` there.")
+    git.exclude(folder, name)
 
 
 def _known_as(place: Path) -> str:

@@ -11,7 +11,7 @@ from memcurator.storage.memory import personal, rule_files
 from memcurator.storage.memory.edits import Append, Edit, EditError, Files, Import
 from memcurator.storage.memory.entries import Ref, parse, title
 from memcurator.storage.memory.folder import is_searched
-from memcurator.storage.memory.harnesses import OWN_FILES, SHARED_FILE, Harness, RuleFolder
+from memcurator.storage.memory.harnesses import LOCAL_FILE, LOCAL_RULES, OWN_FILES, SHARED_FILE, Harness, RuleFolder
 from memcurator.storage.memory.layout import Memory, is_personal, role
 
 Scope = Literal["path", "project", "person", "person-everywhere"]
@@ -45,8 +45,8 @@ class Setting:
         """Return the person's files that the harnesses load here. They may not exist."""
         if not (self.folder and self.is_private):
             return []
-        local = [personal.local_file(self.folder) for harness in self.harnesses if harness.loads_local_file]
-        return [*filter(None, local), *personal.loaded_in_all_projects(self.harnesses)]
+        local = personal.local_files(self.folder) if any(one.loads_local_file for one in self.harnesses) else []
+        return local + personal.loaded_in_all_projects(self.harnesses)
 
 
 def scope_of(edits: Sequence[Edit], after: Files) -> Scope:
@@ -120,14 +120,12 @@ def _for_project(text: str, memory: Memory, setting: Setting) -> list[Edit]:
 
 
 def _for_person(text: str, memory: Memory, folder: Path, harnesses: Sequence[Harness]) -> list[Edit]:
-    path = personal.local_file(folder)
     loaders = [harness for harness in harnesses if harness.loads_local_file]
+    would_hide_shared = any(memory.reads_lone_shared(harness.format) for harness in loaders)
+    path = personal.local_file(folder, LOCAL_RULES if would_hide_shared else LOCAL_FILE)
     if not path or not loaders:
         raise EditError("No harness in use loads a file for one person in one project.")
-    # Once this file exists, a lone AGENTS.md is no longer loaded by itself.
-    hides_shared = memory.named(SHARED_FILE) and any(memory.reads_lone_shared(one.format) for one in loaders)
-    start = f"@{SHARED_FILE}\n" if hides_shared else ""
-    return [Append(path, heading_in(memory, path, first=_OWN_HEADING), text, start)]
+    return [Append(path, heading_in(memory, path, first=_OWN_HEADING), text)]
 
 
 def _for_path(text: str, memory: Memory, folder: Path, harnesses: Sequence[Harness], pattern: str) -> list[Edit]:

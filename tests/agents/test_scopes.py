@@ -46,10 +46,11 @@ def test_a_habit_goes_to_a_file_that_git_ignores_and_can_be_undone(project, mode
     assert project.json("proposals", "reopen", proposal["id"])["status"] == "open"
 
 
-def test_a_new_local_file_keeps_a_lone_agents_file_loaded(project, model):
+def test_a_habit_goes_to_a_rule_file_where_a_local_file_would_hide_the_agents_files(project, model):
     commit(project, {"CLAUDE.md": None, "AGENTS.md": MAIN})
     teach(project, model, HABIT, "person", "--yes")
-    assert project.read("CLAUDE.local.md") == f"@AGENTS.md\n\n# How I like to work\n\n- {HABIT}\n"
+    assert project.read(".claude/rules/personal.local.md") == f"# How I like to work\n\n- {HABIT}\n"
+    assert (changed(), [one["files"] for one in project.json("history")]) == ("", [["AGENTS.md"]])
 
 
 def test_a_local_file_that_git_tracks_gets_no_personal_rule(project, model):

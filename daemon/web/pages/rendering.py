@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memcurator.agents.curator import outline
 from memcurator.daemon import cron
+from memcurator.daemon.actions.proposals import offers_scopes
 from memcurator.daemon.records import outcomes, trials
 from memcurator.daemon.records.jobs import outcome
 from memcurator.daemon.web.pages import word_diff
@@ -24,7 +25,6 @@ from memcurator.storage.database.tables import INBOX, PENDING
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import evidence
 from memcurator.storage.inbox.approval import may_approve_in_bulk
-from memcurator.daemon.actions.proposals import offers_scopes
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.probes import summary
 from memcurator.storage.memory.scopes import LABELS
