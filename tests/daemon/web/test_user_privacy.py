@@ -156,6 +156,7 @@ def test_an_export_has_every_table_and_erasure_leaves_no_word(service):
     assert marks(shared["diff"]) == set(USERS)
     api.project.json("proposals", "try", shared["id"], "--share", "50")
     service.act(ann, "Thank")
+    api.project.json("scenarios", "add", 1, "--says", f"Dear {ann}")
     queued = api.submit.post("jobs", json={"text": f"Later {ann}.", "user": ann}).json()
     assert [api.review.request(method, f"users/{ann}").status_code for method in ("GET", "DELETE")] == [403, 403]
 
