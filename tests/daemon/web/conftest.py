@@ -1,4 +1,7 @@
+import shutil
+
 import pytest
+from playwright.sync_api import expect, sync_playwright
 from starlette.testclient import TestClient
 
 from memcurator.daemon.settings import Settings
@@ -6,6 +9,8 @@ from memcurator.daemon.web.app import create_app
 from memcurator.storage.access import tokens
 from memcurator.storage.agents import add_agent
 from memcurator.storage.database.tables import Base
+
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 class Api:
@@ -78,3 +83,20 @@ def each_api(database, api):
     """On each database."""
     assert api.db.url.get_backend_name() in database
     return api
+
+
+@pytest.fixture(scope="module")
+def _chromium():
+    """Lasts no longer than a module, as Playwright keeps an event loop running in this thread."""
+    if not (program := shutil.which("chromium")):
+        pytest.skip("no chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def browser(_chromium):
+    yield _chromium
+    for context in _chromium.contexts:
+        context.close()

@@ -1,10 +1,8 @@
 """The web inbox in Chromium, against the real daemon."""
 
-import shutil
-
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support.daemon import TOKEN
 from support.history import code
@@ -12,16 +10,8 @@ from support.model import call, operation, teaching
 from support.project import memcurator
 from support.proxies import free_port, nginx
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")]
+pytestmark = pytest.mark.slow
 RULES = ("Always answer in bullet points.", "Never use emoji in subject lines.", "Always copy the office on invoices.")
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture
-def browser():
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
 
 
 def opened(browser, **options):
@@ -73,7 +63,7 @@ def test_proposals_are_approved_edited_rejected_and_undone_by_keyboard(project, 
     assert project.read() == "# Rules\n\n- Sign as Ada.\n"
     page.get_by_role("link", name="Inbox", exact=True).click()
     for number, rule in ((1, "Answer in lists"), (3, "invoices")):
-        page.get_by_role("button", name=f"Reopen proposal {number}").click()
+        page.get_by_role("button", name=f"Reopen proposal {number}").press("Enter")
         expect(page.locator("article:focus")).to_contain_text(rule)
     page.keyboard.press("A")
     press(page, "Enter")

@@ -1,9 +1,7 @@
 """Reviewing in Chromium: a slip decides nothing, nothing typed is lost, and a card shows what its diff hides."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from sqlalchemy import update
 
 from memcurator.storage.agents import agent_named
@@ -15,22 +13,14 @@ from memcurator.storage.memory.guards import Guard
 from memcurator.storage.memory.probes import Probe, Replayed, Reply
 from support.project import memcurator
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")]
+pytestmark = pytest.mark.slow
 RULES = (
     "Always answer in bullet points.",
     "Never use emoji in subject lines.",
     "Always copy the office on invoices.",
     "Never promise a delivery date.",
 )
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PHONE = {"width": 390, "height": 700}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
 
 
 @pytest.fixture

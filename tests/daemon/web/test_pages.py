@@ -262,3 +262,11 @@ def test_a_users_preference_is_announced_in_the_inbox_and_decided_on_its_page(ap
     assert ada.post(f"{listing}/1", data=fields(ada, f"{listing}/1", listing) | {"status": "approved"}).is_success
     assert [(one["status"], one["decided_by"]) for one in api.items("preferences")] == [("approved", "review")]
     assert listing not in ada.get("/ui/").text
+
+
+def test_only_an_agent_that_is_over_its_budget_now_gets_a_warning(each_api):
+    ada = visitor(each_api, each_api.review.token)
+    each_api.project.json("agents", "set", "--agent", "mail", "--budget", 5)
+    assert "over its budget of 5" in ada.get("/ui/agents/mail").text
+    each_api.project.write("- Be brief.\n")
+    assert "over its budget" not in ada.get("/ui/agents/mail").text

@@ -91,6 +91,7 @@ document.addEventListener("submit", (event) => {
     event.preventDefault();
     reveal(typed);
     typed.form.querySelector(".unsent")?.removeAttribute("hidden");
+    typed.form.scrollIntoView({ block: "nearest" });
     return typed.focus();
   }
   sentAt = performance.now();
