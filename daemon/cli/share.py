@@ -40,4 +40,4 @@ def share(context: typer.Context, agent_name: AgentName = None) -> None:
             say()
             subscriptions.withhold_if_unattended(agent)
             request = Request(sources=(), skips_backlog=True)
-            conclude(settings, db, agent, request, curate_here(settings, db, agent, request), "nothing", as_json=False)
+            conclude(settings, db, agent, request, curate_here(settings, db, agent, request), yes=False, as_json=False)

@@ -178,7 +178,7 @@ def _record_step(session: Session, agent: Agent, step: Step) -> int:
     if intent.cause == "approval":
         if step.may_be_reworded and intent.edits != proposal.edits:
             proposal.first_wording = wording(proposal.edits)
-        proposals.set_edits(proposal, intent.edits, step.before)
+        proposals.set_change(proposal, intent.edits, step.before, step.after)
     revision = revisions.append(session, agent, step.after, intent.cause, proposal.id, intent.by)
     proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted", by=intent.by)
     if proposal.kind == "write":

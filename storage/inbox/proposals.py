@@ -151,7 +151,11 @@ def join(session: Session, proposal: Proposal, evidence: Iterable[Lesson]) -> No
 
 def set_edits(proposal: Proposal, edits: list[Edit], files: Files) -> None:
     """Set a proposal's edits, and work out its scope, its diff and its change in size against `files`."""
-    after = apply(files, edits)
+    set_change(proposal, edits, files, apply(files, edits))
+
+
+def set_change(proposal: Proposal, edits: list[Edit], files: Files, after: Files) -> None:
+    """Do what `set_edits` does, where the files `after` the edits are known."""
     proposal.edits, proposal.diff = edits, diff(files, after)
     proposal.scope = scope_of(edits, after)
     paths = {edit.path for edit in (edits[1:] if proposal.kind == "move" else edits)}

@@ -126,6 +126,8 @@ def resumed(project, megabytes):
 
 def measure(name, size):
     """Return the processor seconds of a row's work, and the peak megabytes of this process, preparation included."""
+    with scratch() as (_, project):  # Imports would flatter the ratio.
+        ROWS[name][0](project, 1)()
     with scratch() as (_, project):
         work = ROWS[name][0](project, size)
         began = time.process_time()
