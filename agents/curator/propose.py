@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.agents.curator.plan import NEEDS_SECOND, NOT_LASTING, OVERRULED, Plan
@@ -39,6 +40,8 @@ def propose(run: Curation, view: View, plan: Plan, verdict: Verdict) -> None:
         run.db.transaction() as session,
     ):
         memory = replace(memory, files={**memory.files, **own})
+        # Held here, each is loaded once.
+        stored = session.scalars(select(Lesson).where(Lesson.id.in_([shown.id for shown in view.lessons]))).all()
         _withdraw(session, verdict)
         _settle_lessons(session, view, plan, verdict)
         made_before = len(run.report.proposal_ids)
@@ -48,8 +51,9 @@ def propose(run: Curation, view: View, plan: Plan, verdict: Verdict) -> None:
         if all_applied:
             tidied = {path: view.memory.files[path] for path in view.tidies}
             revisions.mark_tidy(session, run.agent, CONDENSE if view.condenses else run.engine.name, tidied)
-        for lesson in (session.get_one(Lesson, shown.id) for shown in view.lessons if not shown.considered):
-            if lesson.status in ("waiting", "dropped"):
+        new = {shown.id for shown in view.lessons if not shown.considered}
+        for lesson in stored:
+            if lesson.id in new and lesson.status in ("waiting", "dropped"):
                 run.report.lessons[lesson.why] += 1
 
 

@@ -6,9 +6,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
+from memcurator.agents.language import words
 from memcurator.storage.database.tables import Lesson, Proposal
 from memcurator.storage.inbox import evidence
-from memcurator.storage.memory.edits import EditError, named_entries
+from memcurator.storage.memory.edits import EditError, named_entries, wording
 from memcurator.storage.memory.entries import Entry, Ref
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.probes import Probe
@@ -53,6 +54,14 @@ class View:
     def claims(self) -> dict[Ref, int]:
         """For each entry that a pending proposal changes, the place of that proposal."""
         return {ref: place for place, proposal in enumerate(self.pending, 1) for ref in named_entries(proposal.edits)}
+
+    @cached_property
+    def pending_by_gist(self) -> dict[object, list[Proposal]]:
+        """The pending proposals, by the `words.gist` of their wording."""
+        found: dict[object, list[Proposal]] = {}
+        for proposal in self.pending:
+            found.setdefault(words.gist(wording(proposal.edits)), []).append(proposal)
+        return found
 
     def said(self, lesson: Lesson) -> str:
         """Return the person's words behind a lesson: the whole turns that it quotes, where those are at hand."""

@@ -120,6 +120,7 @@ def find_pending(session: Session, agent: Agent, proposal_id: int) -> Proposal:
 
 def store(session: Session, agent: Agent, engine: str, draft: Draft, files: Files) -> Proposal:
     """Store a draft as a pending proposal, with its diff against `files`."""
+    after = apply(files, draft.edits)
     proposal = Proposal(
         agent_id=agent.id,
         engine=engine,
@@ -127,13 +128,13 @@ def store(session: Session, agent: Agent, engine: str, draft: Draft, files: File
         reason=draft.reason,
         sightings=draft.sightings,
         backtest=draft.backtest,
-        faults=draft.faults + draft.doubts + would_be_undone(files, apply(files, draft.edits)),
+        faults=draft.faults + draft.doubts + would_be_undone(files, after),
         notes=draft.notes,
         replay=draft.replay,
         places=draft.places,
         trials=[],
     )
-    set_edits(proposal, draft.edits, files)
+    set_change(proposal, draft.edits, files, after)
     session.add(proposal)
     session.flush()
     _claim(session, proposal)

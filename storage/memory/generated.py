@@ -22,6 +22,7 @@ _GENERATED = re.compile(r"generated (?:by|from|file)\b|auto-?generated|@generate
 _HANDS_OFF = re.compile(r"(?:do not|don't|never) (?:hand-)?(?:edit|modify) (?:this file|it|directly|by hand|manually)")
 _ONE_BLOCK = re.compile(r"\b(?:begin|start|end|section|block|table of contents|toc)\b", re.IGNORECASE)
 _HEADER_LINES = 6
+_HEADER_CHARACTERS = 10_000
 
 
 class Span(NamedTuple):
@@ -54,6 +55,8 @@ def new_bodies(old: str, new: str, sources: dict[str, str]) -> dict[str, str]:
 
     The result is empty if the change is not all inside the sources' texts.
     """
+    if not sources:
+        return {}
     places = spans(old, sources)
     for changing in (*([place] for place in places), places):
         found = _between(normalized(old), normalized(new), changing)
@@ -79,10 +82,11 @@ def with_bodies(path: str, text: str, sources: dict[str, str], changed: dict[str
 
 def origin(text: str, sources: dict[str, str]) -> str | None:
     """Return what a file is generated from, in words for a person. None means that people write it."""
-    named = _RULER_SOURCE.findall(text) or [path for path, body in sources.items() if _mostly_in(body, text)]
+    marked = _RULER_SOURCE.findall(text) if ".ruler/" in text else []
+    named = marked or [path for path, body in sources.items() if _mostly_in(body, text)]
     if named:
         return f"from {shorten(', '.join(named), 200)}"
-    notice = next(_notices(normalized(text)), None)
+    notice = next(_notices(normalized(text[:_HEADER_CHARACTERS])), None)
     return f"(it says “{shorten(notice, 200)}”)" if notice else None
 
 

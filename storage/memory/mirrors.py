@@ -26,11 +26,11 @@ def mirrored(before: Files, after: Files, edits: Sequence[Edit]) -> dict[str, st
         for path in before.keys() - named:
             if role(path) in (*_OUTPUT_ROLES, "source") and not is_personal(path):
                 result[path] = generated.with_bodies(path, before[path], sources, changed)
-    original = originals(before)
-    for path in edited:
-        for copy in before.keys() - named:
-            if original.get(copy, copy) == original.get(path, path) and before[copy] == before[path]:
-                result[copy] = after[path]
+    equal = [(path, copy) for path in edited for copy in before.keys() - named if before[copy] == before[path]]
+    original = originals(before) if equal else {}
+    for path, copy in equal:
+        if original.get(copy, copy) == original.get(path, path):
+            result[copy] = after[path]
     return result
 
 

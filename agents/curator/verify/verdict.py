@@ -201,9 +201,9 @@ def _joined(edits: list[Edit], more: list[Edit]) -> list[Edit]:
 def _repeated(change: Resolved, view: View, verdict: Verdict) -> Proposal | None:
     """Return the pending proposal that says exactly this. A looser match would swallow a new rule unseen."""
     gone = [proposal for proposal, _ in verdict.withdrawn]
-    said = change.operation.kind, words.gist(change.text), named_entries(change.edits)
-    standing = (proposal for proposal in view.pending if proposal not in gone)
-    return next((p for p in standing if (p.kind, words.gist(wording(p.edits)), named_entries(p.edits)) == said), None)
+    said = change.operation.kind, named_entries(change.edits)
+    alike = view.pending_by_gist.get(words.gist(change.text), [])
+    return next((one for one in alike if one not in gone and (one.kind, named_entries(one.edits)) == said), None)
 
 
 def _make_way(change: Resolved, view: View, taken: set[Ref], verdict: Verdict) -> None:

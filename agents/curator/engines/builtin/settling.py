@@ -1,9 +1,16 @@
 """Weighs lessons against each other, the inbox and the memory."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from memcurator.agents.curator.engines.builtin.placing import place_rule
-from memcurator.agents.curator.engines.builtin.values import are_siblings, changed_value, conflicts, opposes
+from memcurator.agents.curator.engines.builtin.values import (
+    are_siblings,
+    changed_value,
+    conflicts,
+    opposes,
+    terms_beside_values,
+)
 from memcurator.agents.curator.plan import Operation, Plan, SetAside, Suspicion, Withdrawal
 from memcurator.agents.curator.view import View
 from memcurator.agents.language import cues, words
@@ -27,12 +34,19 @@ class Settling:
         self.lessons = dict(enumerate(view.lessons, 1))
         self.rules = {place: entry.text for place, entry in enumerate(view.entries, 1) if entry.is_content}
         self.result = Plan(operations=[])
+        self.terms = {place: _terms_to_compare(lesson) for place, lesson in self.lessons.items()}
+        self.proposed = [
+            (at, old, _terms_to_compare(old)) for at, one in enumerate(view.pending, 1) for old in one.lessons
+        ]
 
     def plan(self) -> Plan:
         groups: list[list[int]] = []
         for place in self.lessons:
             self._overrule_earlier(place, groups)
-            if same := next((group for group in groups if _agree(self.lessons[place], self.lessons[group[-1]])), None):
+            if same := next(
+                (group for group in self._near(place, groups) if _agree(self.lessons[place], self.lessons[group[-1]])),
+                None,
+            ):
                 same.append(place)
             else:
                 groups.append([place])
@@ -40,13 +54,23 @@ class Settling:
             self._settle(group)
         return self.result
 
+    def _near(self, place: int, groups: list[list[int]]) -> list[list[int]]:
+        """Return the groups that a lesson may repeat or overrule."""
+        may_bear_on = _quick_test(self.lessons[place])
+        return [group for group in groups if may_bear_on(self.terms[group[-1]])]
+
+    def _near_proposed(self, lesson: Lesson) -> list[tuple[int, Lesson]]:
+        """Return the lessons of pending proposals that a lesson may repeat or overrule, with the proposals' places."""
+        may_bear_on = _quick_test(lesson)
+        return [(at, old) for at, old, old_terms in self.proposed if may_bear_on(old_terms)]
+
     def _set_aside(self, group: list[int], outcome: Literal["overruled", "waits"]) -> None:
         self.result.set_aside += [SetAside(lesson=place, outcome=outcome) for place in group]
 
     def _overrule_earlier(self, place: int, groups: list[list[int]]) -> None:
         """Remove the groups, and withdraw the pending proposals, that this lesson takes back or changes."""
         lesson = self.lessons[place]
-        overruled = [group for group in groups if _overrules(lesson, self.lessons[group[-1]])]
+        overruled = [group for group in self._near(place, groups) if _overrules(lesson, self.lessons[group[-1]])]
         # Silence is the safer mistake: a bare "scratch that" cancels what was taught just before.
         is_bare = lesson.kind == "retraction" and not overruled and not self._retracted(lesson)
         if is_bare:
@@ -56,9 +80,11 @@ class Settling:
             self._set_aside(group, "overruled")
         if overruled and lesson.kind == "fact":
             lesson = self.lessons[place] = _with_later_value(self.lessons[overruled[-1][-1]], lesson)
-        for at, proposal in enumerate(self.view.pending, 1):
-            if any(_overrules(lesson, old) or (is_bare and self._follows(lesson, old)) for old in proposal.lessons):
-                self.result.withdraw.append(Withdrawal(proposal=at, lesson=place))
+            self.terms[place] = _terms_to_compare(lesson)
+        for at, old in self._near_proposed(lesson):
+            is_overruled = _overrules(lesson, old) or (is_bare and self._follows(lesson, old))
+            if is_overruled and (withdrawal := Withdrawal(proposal=at, lesson=place)) not in self.result.withdraw:
+                self.result.withdraw.append(withdrawal)
 
     def _follows(self, lesson: Lesson, earlier: Lesson) -> bool:
         """Return whether the person said nothing else between the two."""
@@ -90,9 +116,9 @@ class Settling:
     def _pending_with(self, lesson: Lesson) -> int | None:
         """Return the place of the pending proposal that already carries this lesson."""
         withdrawn = {withdrawal.proposal for withdrawal in self.result.withdraw}
-        for at, proposal in enumerate(self.view.pending, 1):
-            alike = (old for old in proposal.lessons if (old.kind == "retraction") == (lesson.kind == "retraction"))
-            if at not in withdrawn and any(_says(old.statement, lesson.statement) for old in alike):
+        for at, old in self._near_proposed(lesson):
+            is_alike = (old.kind == "retraction") == (lesson.kind == "retraction")
+            if at not in withdrawn and is_alike and _says(old.statement, lesson.statement):
                 return at
         return None
 
@@ -157,6 +183,22 @@ class Settling:
             if same_turn and other.basis == "inferred":
                 said.append(other.statement)
         return next((rule for rule in self.rules.values() if any(opposes(rule, one) for one in said)), None)
+
+
+def _terms_to_compare(lesson: Lesson) -> frozenset[str]:
+    """Return a lesson's terms for `_quick_test`. A retraction gets none, and so always passes."""
+    return frozenset() if lesson.kind == "retraction" else terms(lesson.statement)
+
+
+def _quick_test(lesson: Lesson) -> Callable[[frozenset[str]], bool]:
+    """Return a test of an earlier lesson's terms that spares comparing every pair in full.
+
+    A rule repeats or overrules only one that names all its subject, or nothing that it does not name.
+    """
+    if lesson.kind != "rule":
+        return lambda _: True
+    subject, own = terms_beside_values(lesson.statement), terms(lesson.statement)
+    return lambda earlier: subject <= earlier or earlier <= own
 
 
 def _with_later_value(earlier: Lesson, later: Lesson) -> Lesson:

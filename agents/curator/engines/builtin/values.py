@@ -41,15 +41,15 @@ def changed_value(rule: str, sentence: str) -> str | None:
 
 def _name_the_same(rule: str, sentence: str) -> bool:
     """Return whether, values aside, the sentence names much of the rule, and nothing else."""
-    own = _terms_beside_values(rule)
-    named = _terms_beside_values(cues.CHANGES.sub(" ", sentence))
+    own = terms_beside_values(rule)
+    named = terms_beside_values(cues.CHANGES.sub(" ", sentence))
     shared = named & own
     if not shared or named - own - terms(" ".join(cues.MEASURES.findall(sentence))):
         return False
     return shared == own or (len(shared) >= 2 and words.coverage(own, shared) >= _MUCH)
 
 
-def _terms_beside_values(text: str) -> frozenset[str]:
+def terms_beside_values(text: str) -> frozenset[str]:
     return terms(text) - terms(" ".join(words.literals(text)))
 
 
@@ -60,8 +60,8 @@ def conflicts(rule: str, sentence: str) -> bool:
     ours, theirs = words.literals(rule), words.literals(sentence)
     if ours <= theirs or theirs <= ours:
         return False
-    subject = _terms_beside_values(rule)
-    return len(subject) >= 2 and subject == _terms_beside_values(sentence)
+    subject = terms_beside_values(rule)
+    return len(subject) >= 2 and subject == terms_beside_values(sentence)
 
 
 def opposes(rule: str, sentence: str) -> bool:
