@@ -1,0 +1,3 @@
+export function price(bike, hours) {
+  return bike.hourlyCents * Math.ceil(hours);
+}
