@@ -181,6 +181,8 @@ def _inherited_turns(session: Session, agent: Agent, conversation: Conversation)
         return 0
     most = 0
     for relative in session.scalars(_BY_START, {"agent": agent.id, "started_at": started_at}).all():
+        if min(relative.length, len(conversation.turns)) <= most:
+            continue
         shared = 0
         for old, new in zip(_each_turn(session, relative, 0), conversation.turns, strict=False):
             is_erased = shared < relative.kept_from
