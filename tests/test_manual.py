@@ -1,5 +1,6 @@
 """The manual's examples name only what exists, and its first ones run."""
 
+import json
 import re
 import shlex
 import shutil
@@ -11,7 +12,7 @@ from memcurator.daemon.cli.app import app
 from support.model import operation
 from support.project import ROOT, memcurator
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "examples/bike-rental/README.md"]
 
 
 def block(page, holding):
@@ -48,12 +49,26 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], anchor
 
 
-def test_the_readme_shows_a_proposal_of_the_demo(project, monkeypatch):
+def test_the_manual_shows_a_proposal_of_the_demo(project, monkeypatch):
     example = ROOT / "examples" / "email-assistant"
     shutil.copytree(example / "memory", project.folder, dirs_exist_ok=True)
     shown = memcurator("curate", "--from", example / "conversations.jsonl").out
-    lines = [line.partition("  (")[0] for line in block("README.md", "Proposal ").splitlines()]
+    lines = [line.partition("  (")[0] for line in block("docs/curating.md", "Proposal ").splitlines()]
     assert [line for line in lines if line not in shown] == []
+
+
+def test_the_readme_only_shortens_the_recorded_run():
+    recorded = iter(block("examples/bike-rental/README.md", "Proposal ").splitlines())
+    assert [line for line in block("README.md", "Proposal ").splitlines() if line not in recorded] == []
+
+
+def test_the_recorded_run_quotes_the_example_conversations():
+    lines = (ROOT / "examples/bike-rental/conversations.jsonl").read_text().splitlines()
+    messages = {conversation["id"]: conversation["messages"] for conversation in map(json.loads, lines)}
+    quotes = re.findall(r"“(.*)”  \(([\w-]+),", block("examples/bike-rental/README.md", "Proposal "))
+    assert quotes
+    for quote, name in quotes:
+        assert any(message["role"] == "user" and quote in message["content"] for message in messages[name]), quote
 
 
 def test_the_loop_of_the_jobs_page_runs(project, model, no_replay, home):
