@@ -39,6 +39,7 @@ class ModelSettings(StorageSettings):
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     model_headers: Annotated[dict[str, SecretStr], NoDecode] = Field(default_factory=dict)
     model_price: Annotated[tuple[NonNegativeFloat, NonNegativeFloat] | None, NoDecode] = None
+    stream: bool = True
     model_timeout: float = Field(120, gt=0)
     model_context: int = Field(64_000, ge=4000)
     model_concurrency: int = Field(4, ge=1, le=64)
@@ -134,7 +135,7 @@ class ModelSettings(StorageSettings):
                 fallback = self._checked("openai", name, self.fallback_base_url, self.fallback_api_key, _FALLBACK)
             else:
                 fallback = first.with_model(name, named_in=_FALLBACK.model)
-        return replace(first, models=models, fallback=fallback)
+        return replace(first, models=models, fallback=fallback, streams=self.stream)
 
     @property
     def embedding(self) -> Embedding:

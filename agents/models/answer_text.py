@@ -13,6 +13,7 @@ _OPENED = re.compile(rf"\s*<{_TAG}>.*?(?:</{_TAG}>|\Z)\s*", re.DOTALL)
 _OPENING = re.compile(rf"<{_TAG}>")
 # Where the server's template opened the thoughts, the reply holds only their closing tag.
 _CLOSING = re.compile(rf"(?<![`'\"])</{_TAG}>[ \t]*(?=[\r\n{{]|```)\s*")
+_OPENED_BY_TEMPLATE = re.compile(r"think|reason|(?<![a-z])r1|qwq|qwen3\.\d|glm|minimax|nemotron", re.IGNORECASE)
 _OBJECT = re.compile(r'\{\s*(?:"([^"\n]*)"|\})')
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -27,6 +28,17 @@ def without_thoughts(text: str) -> str:
     if any(start < closing.start() < end for start, end, _ in _objects(text)):
         return text
     return text[closing.end() :]
+
+
+def answer_so_far(text: str, *, may_begin_in_thought: bool) -> str:
+    """Return the answer in the start of a reply. If it may begin inside a thought, there is none until that closes."""
+    answer = without_thoughts(text)
+    return "" if may_begin_in_thought and answer == text else answer
+
+
+def template_opens_thought(model: str) -> bool:
+    """Say by a model's name whether its chat template may open the thoughts, so that a reply has no opening tag."""
+    return bool(_OPENED_BY_TEMPLATE.search(model))
 
 
 def parse(reply: str, shape: type[Shape]) -> Shape:

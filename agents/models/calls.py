@@ -35,6 +35,8 @@ class Request:
     message_tokens: int = 0
     tool_tokens: int = 0
     """Of the tools' descriptions. Each provider counts these in its own way."""
+    screen: Callable[[Reply], Reply] = lambda reply: reply
+    """Changes a reply before anything of it is recorded, or raises a CuratorError to refuse it."""
 
     @property
     def size(self) -> int:
@@ -112,8 +114,12 @@ class Caller:
             why = explain(failure, endpoint) if isinstance(failure, RequestFailed) else failure
             await account.record(Attempt(endpoint, time.monotonic() - began, Usage(), None, why))
             raise
-        error = _fault(reply, endpoint, request.message_tokens)
         usage = _usage(reply, endpoint, request.size)
+        try:
+            reply = request.screen(reply)
+            error = _fault(reply, endpoint, request.message_tokens)
+        except CuratorError as refusal:
+            error = refusal
         await account.record(Attempt(endpoint, time.monotonic() - began, usage, reply, error))
         if error:
             raise error

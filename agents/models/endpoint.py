@@ -81,6 +81,8 @@ class Endpoint:
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     price: tuple[float, float] | None = None
     """US dollars for a million tokens in, and out, where a setting gives them."""
+    streams: bool = True
+    """Whether a job asks for its replies as streams."""
 
     def for_role(self, role: ModelRole) -> Self:
         """Return this endpoint with the model that the agent has set for a role, if it has set one."""

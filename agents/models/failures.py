@@ -69,6 +69,13 @@ class RequestFailed(Exception):
         return self.status in (400, 422) or (self.status in (404, 500, 501) and self.says(_FORMAT))
 
     @property
+    def refuses_stream(self) -> bool:
+        """Whether the server may have refused only because a stream was asked for."""
+        if self.needs_responses_api:
+            return False
+        return self.refuses_format or (self.status in (403, 404, 405, 500, 501) and self.says(r"(?<![a-z])(un)?stream"))
+
+    @property
     def is_outage(self) -> bool:
         """Whether the endpoint is down or overloaded, so that the same request may work later."""
         if self.is_overflow or self.is_quota or self.refuses_format:

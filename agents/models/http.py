@@ -5,7 +5,8 @@ import os
 import re
 import ssl
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
@@ -17,12 +18,15 @@ import httpx2
 from memcurator.agents.models.endpoint import PROVIDERS, Endpoint
 from memcurator.agents.models.errors import ModelError
 from memcurator.agents.models.failures import BadReply, NoConnection, RequestFailed, TimedOut
+from memcurator.agents.models.streams import Stream, stream_for
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import shorten
 
 Check = Callable[[Any], None]
 """Raises ValueError for a body that is not the reply which was asked for."""
-_Client = TypeVar("_Client", httpx2.Client, httpx2.AsyncClient)
+_Client = TypeVar("_Client", bound=httpx2.Client | httpx2.AsyncClient)
+_LISTENER: ContextVar[Callable[[Stream], None] | None] = ContextVar("listener", default=None)
+_STREAMED = "memcurator.streamed"
 
 # The status that an error inside a successful response stands for, where its code is a word.
 _STATUS_OF_CODE = {
@@ -41,10 +45,50 @@ def async_client(endpoint: Endpoint, check: Check) -> httpx2.AsyncClient:
     """Make an asynchronous client for an endpoint. The caller closes it."""
 
     async def inspect(response: httpx2.Response) -> None:
-        await response.aread()
-        _inspect(check, response)
+        if not _is_stream(response):
+            await response.aread()
+            _inspect(check, response)
 
-    return _client(httpx2.AsyncClient, endpoint, inspect)
+    made = _client(_StreamingClient, endpoint, inspect)
+    made.check = check
+    return made
+
+
+@contextmanager
+def streaming_to(listener: Callable[[Stream], None]) -> Iterator[None]:
+    """Ask for a stream in the requests made here, and show it to `listener` after each event."""
+    token = _LISTENER.set(listener)
+    try:
+        yield
+    finally:
+        _LISTENER.reset(token)
+
+
+class _StreamingClient(httpx2.AsyncClient):
+    """Streams a reply where somebody listens, and gives its caller the whole reply all the same."""
+
+    check: Check
+    _was_refused = False
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        listener = _LISTENER.get()
+        if not listener or self._was_refused or not (stream := stream_for(request.url)):
+            return await super().send(request, **options)
+        unread: dict[str, Any] = options | {"stream": True}
+        try:
+            response = await super().send(_asking_for(stream, request), **unread)
+        except RequestFailed as failure:
+            if not failure.refuses_stream:
+                raise
+            response = await super().send(request, **options)
+            self._was_refused = True
+        if not _is_stream(response):
+            return response
+        async with aclosing(response):
+            body = json.dumps(await _joined(response, stream, listener))
+        whole = httpx2.Response(200, text=body, headers={"Content-Type": "application/json"}, request=request)
+        _inspect(self.check, whole)
+        return whole
 
 
 @contextmanager
@@ -63,6 +107,50 @@ def raising_failures() -> Iterator[None]:
                 raise NoConnection(str(cause) or type(cause).__name__) from error
             cause = cause.__cause__
         raise
+
+
+def _asking_for(stream: Stream, request: httpx2.Request) -> httpx2.Request:
+    """Return a copy of a request that asks for a stream."""
+    url, body = stream.request(request.url, json.loads(request.content))
+    headers = request.headers.copy()
+    headers.pop("Content-Length", None)
+    extensions = {**request.extensions, _STREAMED: True}
+    return httpx2.Request(request.method, url, headers=headers, json=body, extensions=extensions)
+
+
+def _is_stream(response: httpx2.Response) -> bool:
+    """Say whether a stream was asked for and has begun. Some servers send the whole reply in its place."""
+    is_events = response.headers.get("Content-Type", "").lower().startswith("text/event-stream")
+    return response.is_success and is_events and _STREAMED in response.request.extensions
+
+
+async def _joined(response: httpx2.Response, stream: Stream, listener: Callable[[Stream], None]) -> Any:
+    """Read a stream to its end, and return the whole reply, or the first event that reports an error."""
+    async for event in httpx2.EventSource(response, max_event_size=None):
+        if event.data.strip() == "[DONE]":
+            break
+        if not event.data.strip():
+            continue
+        with _expecting_shape():
+            data = json.loads(event.data)
+            if _error_in(data):
+                return data
+            stream.add(data)
+        listener(stream)
+    else:
+        if not stream.has_ended:
+            raise NoConnection("its reply broke off")
+    with _expecting_shape():
+        return stream.whole()
+
+
+@contextmanager
+def _expecting_shape() -> Iterator[None]:
+    """Turn the errors of reading JSON that has another shape than its API's into BadReply."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as fault:
+        raise BadReply from fault
 
 
 def _client(kind: type[_Client], endpoint: Endpoint, inspect: Callable[[httpx2.Response], Any]) -> _Client:

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 
 from sqlalchemy.orm import Session
 
+from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import LimitReached
+from memcurator.agents.models.meter import Meter
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Job, OpenCall, Run, Step
-from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs import agent_runs, drafts
 
 MOST_FAILURES = 3
 
@@ -36,6 +38,10 @@ class Ledger:
     def seconds_left(self) -> float:
         return self.job.agent.limits.seconds * self.run.allowances - self._seconds
 
+    def meter(self, endpoint: Endpoint) -> Meter:
+        """Return the meter that books this run's model requests, for the agent and for the user."""
+        return Meter(self.db, self.job.agent, endpoint, run_id=self.job.id, user=self.run.thread.user)
+
     def admit(self, tokens: int = 0) -> None:
         """Count a step that is about to start, or raise LimitReached. `tokens` is the size of its request."""
         limits = self.job.agent.limits
@@ -53,6 +59,15 @@ class Ledger:
         def store() -> None:
             with self.db.transaction() as session:
                 agent_runs.open_call(session, self.job, call, self.secrets)
+
+        await asyncio.to_thread(store)
+
+    async def store_draft(self, text: str) -> None:
+        """Store what can be shown so far of the message that the model is writing."""
+
+        def store() -> None:
+            with self.db.transaction() as session:
+                drafts.store(session, self.job, text)
 
         await asyncio.to_thread(store)
 

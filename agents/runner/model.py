@@ -2,9 +2,12 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.exceptions import ContextOverflowError
@@ -15,15 +18,17 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field, SkipValidation
 
+from memcurator.agents import personal_data
 from memcurator.agents.models.calls import Attempt, Caller, Request
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import ContextOverflow
 from memcurator.agents.models.meter import Meter
 from memcurator.agents.models.providers import Provider, Reply
 from memcurator.agents.models.providers.api import ApiProvider
+from memcurator.agents.runner.drafting import drafting
 from memcurator.agents.runner.ledger import Ledger
 from memcurator.storage.base.text import storable, tokens
-from memcurator.storage.database.tables import Step, now
+from memcurator.storage.database.tables import ASK, Step, now
 from memcurator.storage.usage import spending
 
 SUMMARY = "summary"
@@ -51,12 +56,18 @@ class RunModel(BaseChatModel):
     async def _agenerate(self, messages: list[BaseMessage], *_: Any, **named: Any) -> ChatResult:
         tools = named.get("tools", [])
 
-        def send(provider: Provider) -> Awaitable[Reply]:
-            assert isinstance(provider, ApiProvider)
-            return provider.converse(messages, tools)
+        # What a subagent or a summary says is not for the person.
+        streams = self.endpoint.streams and self.subagent is None and bool(tools)
 
-        request = Request(send, _size(messages), tokens(json.dumps(tools)))
-        meter = Meter(self.ledger.db, self.ledger.job.agent, self.endpoint)
+        async def send(provider: Provider) -> Reply:
+            assert isinstance(provider, ApiProvider)
+            async with drafting(self.ledger, provider.endpoint.model) if streams else nullcontext():
+                return await provider.converse(messages, tools)
+
+        request = Request(
+            send, _size(messages), tokens(json.dumps(tools)), partial(_screened, self.ledger.job.agent.pii)
+        )
+        meter = self.ledger.meter(self.endpoint)
         account = _Account(self.ledger, meter, self.subagent if tools else SUMMARY)
         try:
             reply = (await self.caller.call(self.endpoint, request, account)).message
@@ -91,6 +102,25 @@ class _Account:
         step.started_at = self._started_at
         spent = attempt.usage.tokens
         await self.ledger.record(step, self._size, lambda session: spending.settle(session, self._booking, spent))
+
+
+def _screened(rules: Mapping[str, str], reply: Reply) -> Reply:
+    """Treat the personal data in what a reply says to a person: its text, and a question that it asks."""
+    if not rules or not reply.message:
+        return reply
+    screen = partial(personal_data.screened, rules=rules, what="The agent's reply")
+    message = reply.message
+    if isinstance(message.content, str):
+        message.content = screen(message.content)
+    elif (text := screen(reply.text)) != reply.text:
+        # One address may lie across two blocks of text.
+        others = [part for part in message.content if isinstance(part, dict) and part.get("type") != "text"]
+        thoughts = list(takewhile(others.__contains__, message.content))
+        message.content = [*thoughts, {"type": "text", "text": text}, *others[len(thoughts) :]]
+    for call in message.tool_calls:
+        if call["name"] == ASK and "question" in call["args"]:
+            call["args"]["question"] = screen(str(call["args"]["question"]))
+    return replace(reply, text=str(message.text))
 
 
 def _size(messages: Sequence[BaseMessage]) -> int:

@@ -17,8 +17,9 @@ from sqlalchemy.orm import Session
 
 from memcurator.agents import recall
 from memcurator.agents.models.calls import Caller
-from memcurator.agents.models.endpoint import Usage
+from memcurator.agents.models.endpoint import Endpoint, Usage
 from memcurator.agents.models.errors import LimitReached
+from memcurator.agents.models.meter import Meter
 from memcurator.agents.runner import own_tools
 from memcurator.agents.runner.assembly import Assembly
 from memcurator.agents.runner.backend import MemoryBackend, mounted
@@ -75,7 +76,14 @@ class _Unstored(Ledger):
     steps: list[Step] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
 
+    def meter(self, endpoint: Endpoint) -> Meter:
+        """Book the requests as a check's, so that they take nothing from the tokens of jobs or of a user."""
+        return Meter(self.db, self.job.agent, endpoint)
+
     async def open_call(self, call: OpenCall) -> None:
+        pass
+
+    async def store_draft(self, text: str) -> None:
         pass
 
     async def record(self, step: Step, admitted: int = 0, also: Callable[[Session], None] = lambda _: None) -> None:

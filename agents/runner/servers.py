@@ -21,6 +21,7 @@ from langchain_mcp_adapters.tools import load_mcp_tools
 from mcp import ClientSession, McpError, StdioServerParameters, stdio_client
 from mcp.types import CONNECTION_CLOSED, CallToolResult, TextContent
 
+from memcurator.agents.runner import result_cache
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import digest, shorten
@@ -77,6 +78,8 @@ async def started(servers: Mapping[str, Server], options: ServerOptions) -> Asyn
         box = Toolbox()
         for link, tool in offered:
             needs_approval = link.server.needs_approval(tool.name)
+            if seconds := link.server.cached_for(tool.name):
+                result_cache.mark(tool, seconds, repr(link.server.expanded(os.environ)))
             if names[tool.name] > 1:
                 tool.name = f"{link.name}_{tool.name}"
             tool.name = _valid_name(tool.name)

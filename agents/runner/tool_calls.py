@@ -13,6 +13,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
 from memcurator.agents.runner.ledger import Ledger
+from memcurator.agents.runner.result_cache import CacheEntry
 from memcurator.agents.runner.write_outcomes import reporting_proposals_as_success
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import without
@@ -60,9 +61,13 @@ class ToolCalls(AgentMiddleware[Any, Any]):
         given = json.dumps(call["args"], ensure_ascii=False)
         began = time.monotonic()
         begun = OpenCall(uuid.uuid4().hex, call["name"], self._subagent, given, now())
+        entry = CacheEntry.of(ledger, request)
+        cached = await asyncio.to_thread(entry.read) if entry else None
         try:
             with span("tool.call", tool=call["name"] if request.tool else "unknown"):
-                if call["name"] == _DELEGATING:
+                if cached is not None:
+                    result: Result = ToolMessage(cached, name=call["name"], tool_call_id=call["id"])
+                elif call["name"] == _DELEGATING:
                     # A subagent's own steps have their limits, and its failure is the run's.
                     result = await handler(request)
                 else:
@@ -74,6 +79,8 @@ class ToolCalls(AgentMiddleware[Any, Any]):
         message = _message(result)
         _clean(message, ledger.secrets)
         step = await self._record(begun, message.text, began, failed=message.status == "error")
+        if entry and cached is None:
+            await asyncio.to_thread(entry.write, message)
         messages = request.state["messages"]
         ledger.count_failures(step, turn=(self._subagent, len(messages), messages[-1].id))
         return result

@@ -16,28 +16,33 @@ from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Job, Step
 from memcurator.storage.queue import dispatch, hosts, jobs
 from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs.drafts import Follower, Piece
 
 _HOST = "the command line"
 _POLL_S = 0.1
 
 
 def follow(
-    settings: Settings, db: Database, job: Job, *, on_step: Callable[[Step], None], on_retry: Callable[[str], None]
+    settings: Settings,
+    db: Database,
+    job: Job,
+    *,
+    on_news: Callable[[Step | Piece], None],
+    on_retry: Callable[[str], None],
 ) -> Job:
     """Wait until a run ends or pauses, and return its job. `on_retry` gets the cause of each try that failed."""
     assert job.run
-    shown = job.run.model_calls + job.run.tool_calls
+    follower = Follower(after=job.run.model_calls + job.run.tool_calls)
     last_failure = ""
     worker = None
     while True:
         with db.transaction() as session:
             job = jobs.find(session, job.id)
-            new = agent_runs.steps(session, job, after=shown)
+            new = agent_runs.steps(session, job, after=follower.after)
             head = dispatch.head_of_lane(session, job)
             is_served = bool(hosts.running(session))
-        for step in new:
-            on_step(step)
-            shown = step.number
+        for news in follower.news(job, new):
+            on_news(news)
         if job.status not in ("queued", "running"):
             if worker:
                 worker.join(10)

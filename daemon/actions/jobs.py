@@ -9,7 +9,6 @@ from dataclasses import replace
 from sqlalchemy.orm import Session
 
 from memcurator.daemon.actions import running
-from memcurator.daemon.actions.tokens import configured_secrets
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access import idempotency
 from memcurator.storage.access.idempotency import Key
@@ -94,7 +93,7 @@ def answer(
     key: Key | None = None,
 ) -> Job:
     """Answer one pause of a job. The text is stored without secrets. The job goes on once no pause waits."""
-    cleaned = replace(given, text=agent_runs.cleaned(given.text, configured_secrets(settings)))
+    cleaned = replace(given, text=running.cleaned(settings, get(db, job_id).agent, given.text))
     return change_once(db, key, lambda session: agent_runs.answer(session, job_id, cleaned, by=by, speaker=speaker))
 
 

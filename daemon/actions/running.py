@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
+from memcurator.agents import personal_data
 from memcurator.agents.models.endpoint import PROVIDERS
 from memcurator.daemon.actions.tokens import configured_secrets
 from memcurator.daemon.settings import Settings
@@ -26,9 +27,14 @@ _NOTED_FOR_USER = "Noted."
 _NOTED = "Noted. What comes of it will wait in the inbox for a person's approval."
 
 
+def cleaned(settings: Settings, agent: Agent, text: str) -> str:
+    """Return what a person says to an agent as it is stored: without secrets, and screened for personal data."""
+    return personal_data.screened(agent_runs.cleaned(text, configured_secrets(settings)), agent.pii)
+
+
 def checked(settings: Settings, db: Database, agent: Agent, asked: agent_runs.RunRequest) -> agent_runs.RunRequest:
     """Return the request without secrets, as it is stored. Raise if no process has a chat model to run it."""
-    asked = replace(asked, text=agent_runs.cleaned(asked.text, configured_secrets(settings)))
+    asked = replace(asked, text=cleaned(settings, agent, asked.text))
     if not asked.text:
         raise CuratorError("The text is empty. Say what the agent should do.")
     agent_runs.check_metadata(asked.metadata, configured_secrets(settings))

@@ -1,12 +1,13 @@
 """`agents set`: change and show an agent's own settings."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
 import typer
 
+from memcurator.agents import personal_data
 from memcurator.agents.collect import checkpointers
 from memcurator.agents.models.endpoint import PROVIDERS, ModelRole
 from memcurator.daemon import cron
@@ -72,7 +73,20 @@ def set_(
     ] = None,
     limits: Annotated[
         list[str] | None,
-        typer.Option("--limit", metavar="NAME=N", help="A job's most `steps`, `tokens`, `seconds` or `tool-seconds`."),
+        typer.Option(
+            "--limit",
+            metavar="NAME=N",
+            help="A job's most `steps`, `tokens`, `seconds` or `tool-seconds`; "
+            "a user's most `user-workers`, `user-jobs` or `user-tokens` a day.",
+        ),
+    ] = None,
+    pii: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND=HOW",
+            help="Personal data in jobs: `email`, `credit_card`, `ip`, `mac_address` or `url`, "
+            "to `redact`, `mask`, `hash`, `block` or `allow`.",
+        ),
     ] = None,
     read_repository: Annotated[
         bool | None,
@@ -104,12 +118,14 @@ def set_(
         values["provider_from"] = "command"
     settings = settings_of(context)
     with opened(context, agent_name, or_person=True) as (db, agent):
-        if agent.is_person and (values.keys() != {"budget"} or models or limits or unattended is not None):
+        if agent.is_person and (values.keys() != {"budget"} or models or limits or pii or unattended is not None):
             raise CuratorError(f"Your own files have one setting. Give --budget alone with --agent {agent.name}.")
         if models:
             values["models"] = _models(agent.models, models)
         if limits:
             values["limits"] = _limits(agent.limits, limits)
+        if pii:
+            values["pii"] = _pii(agent.pii, pii)
         if provider is not None and _provider(provider) != agent.provider:
             agent.provider = _provider(provider)
             values["unattended"] = None
@@ -129,8 +145,7 @@ def set_(
         kinds = ", ".join(agent.auto_approve) or "none"
         say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")
         say(schedule_line(agent, settings.timezone))
-        most = (f"{number:,} {name.replace('_', '-')}" for name, number in asdict(agent.limits).items())
-        say(f"Limits of a job: {', '.join(most)}.")
+        _print_limits(agent)
         if agent.provider:
             say(f"Provider: {agent.provider}.")
         if harness:
@@ -207,9 +222,38 @@ def _models(old: dict[str, str], given: list[str]) -> dict[str, str]:
 
 
 def _limits(old: Limits, given: list[str]) -> Limits:
+    changed = asdict(old)
     for text in given:
         name, _, number = text.replace(" ", "").lower().replace("-", "_").partition("=")
-        if name not in asdict(old) or not (number.isdecimal() and len(number) <= 9 and int(number) > 0):
-            raise typer.BadParameter("Write a limit like steps=50. There are steps, tokens, seconds and tool-seconds.")
-        old = replace(old, **{name: int(number)})
-    return old
+        if name in changed and name.startswith("user_") and number == "none":
+            changed[name] = None
+        elif name in changed and number.isdecimal() and len(number) <= 9 and int(number) > 0:
+            changed[name] = int(number)
+        else:
+            known = ", ".join(changed).replace("_", "-")
+            raise typer.BadParameter(f"Write a limit like steps=50, or user-jobs=none. There are {known}.")
+    return Limits(**changed)
+
+
+def _pii(old: dict[str, str], given: list[str]) -> dict[str, str]:
+    rules = dict(old)
+    for text in given:
+        kind, _, how = text.replace(" ", "").lower().replace("-", "_").partition("=")
+        if kind not in personal_data.KINDS or how not in (*personal_data.STRATEGIES, "allow"):
+            raise typer.BadParameter(
+                f"Write --pii like email=redact. The kinds are {', '.join(personal_data.KINDS)}. "
+                f"Each takes {', '.join(personal_data.STRATEGIES)} or allow."
+            )
+        rules[kind] = how
+    return {kind: how for kind, how in rules.items() if how != "allow"}
+
+
+def _print_limits(agent: Agent) -> None:
+    limits = {name.replace("_", "-"): most for name, most in asdict(agent.limits).items() if most}
+    of_job = [f"{most:,} {name}" for name, most in limits.items() if not name.startswith("user-")]
+    of_user = [f"{most:,} {name.removeprefix('user-')}" for name, most in limits.items() if name.startswith("user-")]
+    say(f"Limits of a job: {', '.join(of_job)}.")
+    if of_user:
+        say(f"Limits of a user: {', '.join(of_user)}.")
+    if agent.pii:
+        say(f"Personal data: {', '.join(f'{how} {kind}' for kind, how in agent.pii.items())}.")

@@ -1,5 +1,6 @@
-"""`--wait`: print a run's steps as they happen, and then its reply or its question."""
+"""`--wait`: print a run's steps and words as they come, and then its reply or its question."""
 
+import sys
 from contextlib import suppress
 
 import typer
@@ -9,21 +10,53 @@ from memcurator.daemon.cli.job_display import pause_lines, print_job, step_line
 from memcurator.daemon.cli.terminal import note, say
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.base.text import counted
+from memcurator.storage.base.text import counted, visible
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Job
+from memcurator.storage.database.tables import Job, Step
+from memcurator.storage.runs.drafts import Piece
+
+
+class _Commentary:
+    """Prints a run's steps, and the agent's words as they come, on stderr."""
+
+    def __init__(self) -> None:
+        self.said = ""
+        """The last message that came in pieces."""
+        self._is_mid_line = False
+
+    def show(self, news: Step | Piece) -> None:
+        if isinstance(news, Step):
+            self.end_line()
+            note(step_line(news))
+            return
+        if news.replaces:
+            if self._is_mid_line:
+                self.end_line()
+                note("(That text was withdrawn.)", "yellow")
+            self.said = ""
+        if news.text:
+            print(visible(news.text), end="", file=sys.stderr, flush=True)
+            self.said += news.text
+            self._is_mid_line = True
+
+    def end_line(self) -> None:
+        if self._is_mid_line:
+            print(file=sys.stderr)
+        self._is_mid_line = False
 
 
 def wait_for(settings: Settings, db: Database, job: Job, as_json: bool) -> None:
+    commentary = _Commentary()
     try:
         job = following.follow(
             settings,
             db,
             job,
-            on_step=lambda step: note(step_line(step)),
+            on_news=commentary.show,
             on_retry=lambda cause: note(f"{cause} The job will be tried again.", "yellow"),
         )
     except KeyboardInterrupt:
+        commentary.end_line()
         with suppress(CuratorError):
             jobs.cancel(db, job.id)
         note(f"Cancelled job {job.id}. `memcurator jobs retry {job.id}` goes on with it.")
@@ -33,7 +66,9 @@ def wait_for(settings: Settings, db: Database, job: Job, as_json: bool) -> None:
     if as_json:
         print_job(job, steps, as_json)
     elif job.status == "done":
-        say(job.run.reply or "")
+        is_on_screen = commentary.said == job.run.reply and sys.stdout.isatty() and sys.stderr.isatty()
+        if not is_on_screen:
+            say(job.run.reply or "")
         note(f"Job {job.id} is done. To go on, pass --thread {job.run.thread.name}.", "dim")
     else:
         for line in pause_lines(job):

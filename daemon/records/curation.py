@@ -206,6 +206,7 @@ class AgentRecord(BaseModel):
     models: dict[str, str]
     reads_repository: bool | None = Field(description="Whether a chat model may. Null until a person has said.")
     limits: Limits
+    pii: dict[str, str] = Field(description="What happens to each kind of personal data in its jobs.")
     schedule: str | None
     timezone: str | None
     curated_at: datetime | None

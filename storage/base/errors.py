@@ -32,3 +32,7 @@ class TransientError(CuratorError):
 
 class Busy(TransientError):
     """Another process holds the lock."""
+
+
+class TooMany(CuratorError):
+    """The caller has reached a limit, and may ask again later."""

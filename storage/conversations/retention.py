@@ -7,7 +7,15 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.conversations import threads
 from memcurator.storage.database.connection import Database, serialize
-from memcurator.storage.database.tables import CachedAnswer, Job, Lesson, ModelCall, StoredConversation, StoredTurn
+from memcurator.storage.database.tables import (
+    CachedAnswer,
+    CachedResult,
+    Job,
+    Lesson,
+    ModelCall,
+    StoredConversation,
+    StoredTurn,
+)
 from memcurator.storage.inbox import themes
 
 _CURATIONS_KEPT = timedelta(days=30)
@@ -15,10 +23,11 @@ _CALLS_KEPT = timedelta(days=2)
 
 
 def prune(db: Database, at: datetime) -> None:
-    """Delete the old records of curation jobs and model calls."""
+    """Delete the old records of curation jobs and model calls, and the tools' results that have expired."""
     with db.transaction() as session:
         session.execute(delete(Job).where(Job.kind == "curation", Job.ended_at < at - _CURATIONS_KEPT))
         session.execute(delete(ModelCall).where(ModelCall.at < at - _CALLS_KEPT))
+        session.execute(delete(CachedResult).where(CachedResult.expires_at <= at))
 
 
 def erase_text(db: Database, before: datetime) -> int:

@@ -14,6 +14,7 @@ from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import (
     UNFINISHED,
     Agent,
+    CachedResult,
     Checkpoint,
     CheckpointWrite,
     Feedback,
@@ -114,8 +115,8 @@ def supervisors_words(session: Session, thread: StoredConversation) -> list[Stor
 
 
 def erase_runs(session: Session, conversation: StoredConversation) -> None:
-    """Erase a conversation's text from its runs, checkpoints and vectors. The caller erases its turns."""
-    for table in (Checkpoint, CheckpointWrite, Vector):
+    """Erase a conversation's text from its runs, caches and checkpoints. The caller erases its turns."""
+    for table in (CachedResult, Checkpoint, CheckpointWrite, Vector):
         session.execute(delete(table).where(table.conversation_id == conversation.id))
     taught = Feedback.conversation_id == conversation.id
     session.execute(update(Feedback).where(taught).values(comment="", corrected_reply=""))
@@ -131,5 +132,5 @@ def erase_runs(session: Session, conversation: StoredConversation) -> None:
     session.execute(
         update(Run)
         .where(Run.conversation_id == conversation.id)
-        .values(text="", job_metadata={}, reply=None, open_calls=[])
+        .values(text="", job_metadata={}, reply=None, draft=None, open_calls=[])
     )

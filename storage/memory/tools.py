@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
@@ -19,6 +19,7 @@ _SHAPES = {
     "allowedTools": "a list of strings",
     "requireApproval": "a list of strings",
     "allowedUsers": "an object that gives a list of users for each tool",
+    "cacheSeconds": "an object that gives each tool a whole number of seconds, up to a year",
     "env": "an object of strings",
     "headers": "an object of strings",
     "type": "stdio, http or sse",
@@ -44,6 +45,7 @@ class Server(BaseModel):
     allowed_tools: list[str] = Field(default_factory=list)
     require_approval: list[str] = Field(default_factory=list)
     allowed_users: dict[str, list[str]] = Field(default_factory=dict)
+    cache_seconds: dict[str, Annotated[int, Field(ge=0, le=366 * 86_400, strict=True)]] = Field(default_factory=dict)
 
     def allows(self, tool: str, user: str | None) -> bool:
         """Return whether this user may call this tool."""
@@ -55,9 +57,15 @@ class Server(BaseModel):
         """Return whether a call of this tool must wait for a person."""
         return any(fnmatchcase(tool, pattern) for pattern in self.require_approval)
 
+    def cached_for(self, tool: str) -> int:
+        """Return the seconds for which this tool's result may be used again. An approved call is always made."""
+        if self.needs_approval(tool):
+            return 0
+        return min((most for pattern, most in self.cache_seconds.items() if fnmatchcase(tool, pattern)), default=0)
+
     def unmatched(self, tools: list[str]) -> list[str]:
         """Return the tool patterns in this entry that match none of the server's real tools."""
-        patterns = (*self.allowed_tools, *self.require_approval, *self.allowed_users)
+        patterns = (*self.allowed_tools, *self.require_approval, *self.allowed_users, *self.cache_seconds)
         return [pattern for pattern in patterns if not any(fnmatchcase(tool, pattern) for tool in tools)]
 
     def variables(self) -> dict[str, bool]:

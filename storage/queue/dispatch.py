@@ -1,6 +1,5 @@
 """Moves jobs through the queue: offers them to the workers, starts them, and ends them or puts them back."""
 
-from collections import Counter
 from collections.abc import Callable, Collection
 from datetime import timedelta
 from typing import Any
@@ -9,6 +8,7 @@ from sqlalchemy import and_, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from memcurator.storage.database.tables import UNFINISHED, Host, Job, now
+from memcurator.storage.queue import sharing
 from memcurator.storage.queue.jobs import reissue
 
 Ticket = tuple[int, int]
@@ -29,8 +29,8 @@ def is_work_due(session: Session) -> bool:
 def next_in_line(session: Session, workers: int) -> list[Job]:
     """Return the jobs to offer next: those that are due, first in their lanes, and not yet offered.
 
-    The rest of an agent's backlog stays in our table. For fairness, one agent's runs never take every worker, on
-    however many threads they are. `workers` is the number of workers on one host.
+    The rest of an agent's backlog stays in our table. `sharing` chooses among the runs. `workers` is the number of
+    workers on one host.
     """
     other = aliased(Job)
     ahead = exists().where(
@@ -43,22 +43,9 @@ def next_in_line(session: Session, workers: int) -> list[Job]:
     heads = session.scalars(query.order_by(Job.priority, Job.id).with_for_update(skip_locked=True, of=Job)).all()
     if all(job.kind != "run" for job in heads):
         return list(heads)
-    under_way = or_(Job.status == "running", and_(Job.status == "queued", Job.dispatched_at.is_not(None)))
-    runs_by_agent = Counter(session.scalars(select(Job.agent_id).where(Job.kind == "run", under_way)))
     hosts = session.scalar(select(func.count(Host.id))) or 1
-    chosen = []
-    for job in heads:
-        if job.kind == "run":
-            if runs_by_agent[job.agent_id] >= fair_share(workers * hosts):
-                continue
-            runs_by_agent[job.agent_id] += 1
-        chosen.append(job)
-    return chosen
-
-
-def fair_share(workers: int) -> int:
-    """Return how many of these workers one agent's runs may take: all but one."""
-    return max(workers - 1, 1)
+    chosen = [job for job in heads if job.kind != "run"] + sharing.next_runs(session, heads, workers * hosts)
+    return sorted(chosen, key=lambda job: job.priority)
 
 
 def head_of_lane(session: Session, job: Job) -> Job | None:

@@ -1,4 +1,4 @@
-"""Says why a queued job has not started. The rules themselves are in `dispatch`."""
+"""Says why a queued job has not started. The rules themselves are in `dispatch` and `sharing`."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database.tables import Job, now
-from memcurator.storage.queue import dispatch, hosts
+from memcurator.storage.queue import dispatch, hosts, sharing
 
 _AHEAD = {"paused": "waits for an answer", "running": "is running", "queued": "is queued"}
 
@@ -39,6 +39,10 @@ def reason(session: Session, job: Job, workers: int) -> Reason:
     if len(running) >= workers * len(daemons):
         return Reason("Every worker is busy.")
     own = [other for other in running if other.run and other.agent_id == job.agent_id]
-    if job.run and len(own) >= dispatch.fair_share(workers * len(daemons)):
+    if job.run and len(own) >= sharing.fair_share(workers * len(daemons)):
         return Reason("This agent's other jobs take its share of the workers.")
+    if job.run and (most := sharing.most_workers(job)):
+        theirs = [other for other in own if sharing.user_of(other) == sharing.user_of(job)]
+        if len(theirs) >= most:
+            return Reason("This user's other jobs take all the workers that one user may have.")
     return Reason("It is about to start.")

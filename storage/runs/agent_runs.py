@@ -7,15 +7,27 @@ from functools import partial
 from typing import Any
 
 import pydantic_core
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError, TooMany
 from memcurator.storage.base.redaction import redact, without
-from memcurator.storage.base.text import storable
+from memcurator.storage.base.text import counted, storable
 from memcurator.storage.conversations import threads
 from memcurator.storage.database.connection import serialize
-from memcurator.storage.database.tables import ASK, Agent, Decision, Job, OpenCall, Pause, Run, Step, Trigger, now
+from memcurator.storage.database.tables import (
+    ASK,
+    Agent,
+    Decision,
+    Job,
+    OpenCall,
+    Pause,
+    Run,
+    Step,
+    StoredConversation,
+    Trigger,
+    now,
+)
 from memcurator.storage.queue import jobs
 from memcurator.storage.transcripts.turns import Role, tool_call
 
@@ -77,6 +89,8 @@ def check_metadata(metadata: dict[str, Any], secrets: Iterable[str]) -> None:
 def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigger: Trigger = "request") -> Job:
     """Queue a run, and return its job. The caller must have passed the text through `cleaned`."""
     thread = threads.thread(session, agent, asked.thread, asked.user)
+    if trigger != "schedule":
+        _check_backlog(session, agent, asked.user)
     job = Job(agent_id=agent.id, kind="run", lane=f"thread-{thread.id}", trigger=trigger, by=by)
     job.priority = jobs.PRIORITIES[trigger]
     job.run = Run(conversation_id=thread.id, text=asked.text, job_metadata=asked.metadata)
@@ -85,6 +99,20 @@ def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigge
     session.refresh(job)
     session.refresh(job.run)
     return job
+
+
+def _check_backlog(session: Session, agent: Agent, user: str | None) -> None:
+    """Raise TooMany if the user has as many jobs in the queue as the agent allows."""
+    most = agent.limits.user_jobs
+    if user is None or most is None:
+        return
+    theirs = Job.run.has(Run.thread.has(StoredConversation.user == user))
+    unfinished = select(func.count()).where(Job.agent_id == agent.id, Job.status.in_(("queued", "running")), theirs)
+    if session.execute(unfinished).scalar_one() >= most:
+        raise TooMany(
+            f"This user has {counted(most, 'job')} queued or running, which is the limit `user-jobs`. "
+            "Wait for one to end, or cancel one."
+        )
 
 
 def begin(session: Session, job: Job, revision: int) -> None:
@@ -98,6 +126,7 @@ def begin(session: Session, job: Job, revision: int) -> None:
     elif run.revision is None:
         threads.add_words(session, job, run.thread.user, run.text)
     run.revision = revision
+    run.draft = None
     for call in run.open_calls:
         record(session, job, _cut_off(call), run.seconds, ())
     run.open_calls = []
@@ -134,6 +163,7 @@ def record(session: Session, job: Job, step: Step, seconds: float, secrets: Iter
     said = storable(step.text)
     if step.kind == "model":
         run.model_calls += 1
+        run.draft = None
     else:
         run.tool_calls += 1
     if step.input_tokens:

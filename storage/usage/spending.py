@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database.connection import serialize
-from memcurator.storage.database.tables import Agent, ModelCall
+from memcurator.storage.database.tables import Agent, ModelCall, Run, StoredConversation
 
 _MINUTE = timedelta(minutes=1)
 # Built once, since every model call asks them.
@@ -21,7 +21,16 @@ _NTH_LATEST = (
 _SPENT = (
     select(Agent.name, func.sum(ModelCall.tokens)).join(ModelCall).where(ModelCall.at >= _SINCE).group_by(Agent.name)
 )
-_SPENT_BY = _SPENT.where(Agent.id == bindparam("agent"))
+_OF_AGENT = select(func.coalesce(func.sum(ModelCall.tokens), 0)).where(
+    ModelCall.agent_id == bindparam("agent"), ModelCall.at >= _SINCE
+)
+_OF_CURATIONS = _OF_AGENT.where(ModelCall.run_id.is_(None))
+_OF_RUNS = _OF_AGENT.where(ModelCall.run_id.is_not(None))
+_OF_USER = (
+    _OF_AGENT.join(Run, Run.job_id == ModelCall.run_id)
+    .join(StoredConversation, StoredConversation.id == Run.conversation_id)
+    .where(StoredConversation.user == bindparam("user"))
+)
 _SETTLE = update(ModelCall).where(ModelCall.id == bindparam("booking"))
 
 
@@ -35,15 +44,27 @@ def wait_for_turn(session: Session, per_minute: int, at: datetime) -> float:
     return (oldest + _MINUTE - at).total_seconds() if oldest else 0
 
 
-def tokens_today(session: Session, at: datetime, agent: Agent | None = None) -> dict[str, int]:
+def tokens_today(session: Session, at: datetime) -> dict[str, int]:
     """Return the tokens spent on the UTC day of `at`, by agent name."""
-    midnight = at.replace(hour=0, minute=0, second=0, microsecond=0)
-    rows = session.connection().execute(
-        _SPENT_BY if agent else _SPENT, {"since": midnight, "agent": agent and agent.id}
-    )
-    return {name: int(total) for name, total in rows}
+    return {name: int(total) for name, total in session.connection().execute(_SPENT, {"since": _midnight(at)})}
+
+
+def tokens_of_agent(session: Session, at: datetime, agent: Agent, *, in_runs: bool) -> int:
+    """Return the tokens that an agent spent on the UTC day of `at`: in its runs, or else in its curations."""
+    query = _OF_RUNS if in_runs else _OF_CURATIONS
+    return int(session.connection().execute(query, {"since": _midnight(at), "agent": agent.id}).scalar_one())
+
+
+def tokens_of_user(session: Session, at: datetime, agent: Agent, user: str) -> int:
+    """Return the tokens that a user's runs spent on the UTC day of `at`."""
+    given = {"since": _midnight(at), "agent": agent.id, "user": user}
+    return int(session.connection().execute(_OF_USER, given).scalar_one())
 
 
 def settle(session: Session, booking: str, tokens: int) -> None:
     """Replace the estimated tokens of a booked request with what it really spent."""
     session.connection().execute(_SETTLE, {"booking": booking, "tokens": tokens})
+
+
+def _midnight(at: datetime) -> datetime:
+    return at.replace(hour=0, minute=0, second=0, microsecond=0)

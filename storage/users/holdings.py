@@ -69,6 +69,7 @@ HELD = (
     Holding("touches", _by_conversation()),
     Holding("thread_checkpoints", _by_conversation()),
     Holding("thread_writes", _by_conversation()),
+    Holding("tool_results", _by_conversation()),
     Holding("vectors", _by_conversation()),
 )
 

@@ -10,7 +10,7 @@ from memcurator.agents.models.prices import cost
 from memcurator.agents.models.providers import Reply
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
-from support.model import Raw, call, error
+from support.model import Events, Raw, call, error
 from support.project import memcurator
 
 KEY = "key-" + "Zz9" * 8
@@ -49,6 +49,35 @@ def responses(text=None, tool=None, ending=None):
     return Raw(200, {**body, "incomplete_details": ending and {"reason": ending}})
 
 
+def streamed(provider, reply):
+    """A whole reply as the events that its API sends for it, with each text in two pieces."""
+    body = reply.body
+    if provider == "openai":
+        texts = [part["text"] for item in body["output"] for part in item.get("content", ())]
+        deltas = [{"type": "response.output_text.delta", "delta": text} for text in texts]
+        return Events([*deltas, {"type": "response.completed", "response": body}])
+    if provider == "google":
+        (candidate,) = body["candidates"]
+        thought, said = candidate["content"]["parts"]
+        pieces = (
+            [{"text": said["text"][:2]}, {"text": said["text"][2:]}, said | {"text": ""}] if "text" in said else [said]
+        )
+        events = [{"candidates": [{"content": {"role": "model", "parts": [part]}}]} for part in (thought, *pieces)]
+        return Events([*events, body | {"candidates": [{"finishReason": candidate["finishReason"]}]}])
+    events = [{"type": "message_start", "message": body | {"content": [], "stop_reason": None}}, {"type": "ping"}]
+    for index, block in enumerate(body["content"]):
+        texts = {name: block[name] for name in ("thinking", "signature", "text") if name in block}
+        empty = block | dict.fromkeys(texts, "")
+        if "input" in block:
+            empty["input"] = {}
+            texts["partial_json"] = json.dumps(block["input"])
+        events.append({"type": "content_block_start", "index": index, "content_block": empty})
+        deltas = [{name: piece} for name, text in texts.items() for piece in (text[:2], text[2:])]
+        events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
+    ending = {"type": "message_delta", "delta": {"stop_reason": body["stop_reason"]}, "usage": {"output_tokens": 3}}
+    return Events([*events, ending, {"type": "message_stop"}])
+
+
 SPEAKS = {"anthropic": anthropic, "google": google, "openai": responses}
 CUT = {"anthropic": "max_tokens", "google": "MAX_TOKENS", "openai": "max_output_tokens"}
 REFUSED = {"anthropic": "refusal", "google": "SAFETY", "openai": "content_filter"}
@@ -81,6 +110,19 @@ def test_a_job_sends_the_models_thoughts_back_and_shows_none(agent, model, provi
     job = agent.done()
     assert (job["run"]["reply"], job["run"]["usage"]["input_tokens"]) == ("Listed.", 14)
     assert "Secretly" not in json.dumps(job)
+
+
+def test_a_streamed_job_keeps_its_calls_thoughts_counts_and_endings(agent, model, provider):
+    def speak(*text, **more):
+        return streamed(provider, SPEAKS[provider](*text, **more))
+
+    model.script["native"] = lambda asked: speak("Listed.") if SIGNATURE in json.dumps(asked.body) else speak(tool="ls")
+    job = agent.done()
+    assert (job["run"]["reply"], job["run"]["usage"]["input_tokens"]) == ("Listed.", 14)
+    assert job["steps"][1]["given"] == '{"path": "/"}' and "Secretly" not in json.dumps(job)
+    assert all(asked.body.get("stream") or "streamGenerateContent?alt=sse" in asked.path for asked in model.requests)
+    model.script["native"] = speak("Half", ending=CUT[provider])
+    assert "was cut off" in agent.failure()
 
 
 def test_a_schema_and_the_settings_reach_the_provider(project, model, provider, monkeypatch):

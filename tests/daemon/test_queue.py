@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -171,3 +172,12 @@ def test_daily_tokens_stop_one_agent_until_the_next_day(meters):
     assert meters("other", daily_tokens=1000).admit(10)
     spender.sleep(12 * 3600)
     assert spender.admit(10)
+
+
+def test_runs_and_curations_each_have_their_own_tokens_for_the_day(meters):
+    curation = meters("mail", daily_tokens=1000)
+    run = replace(curation, run_id=1)
+    run.admit(1000)
+    with pytest.raises(LimitReached, match="for the jobs"):
+        run.admit(10)
+    assert curation.admit(500, share=0.5)

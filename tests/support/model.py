@@ -20,6 +20,18 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Events:
+    """A streamed reply. A function among the events is called in its turn, and can hold up the rest."""
+
+    events: list
+
+
+def chunk(content=None, finish_reason=None, **delta):
+    """One event of a streamed chat completion."""
+    return {"choices": [{"index": 0, "delta": {"content": content, **delta}, "finish_reason": finish_reason}]}
+
+
 def error(status, message, code=None, **headers):
     return Raw(status, {"error": {"message": message, "code": code}}, headers)
 
@@ -215,6 +227,9 @@ class _Handler(BaseHTTPRequestHandler):
         if answer is DRIP:
             self._drip()
             return
+        if isinstance(answer, Events):
+            self._stream(answer.events)
+            return
         reply = answer if isinstance(answer, Raw) else _completion(asked, answer)
         is_page = isinstance(reply.body, str)
         payload = (reply.body if is_page else json.dumps(reply.body)).encode()
@@ -226,6 +241,17 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # The client was killed, or gave up.
             self.end_headers()
             self.wfile.write(payload)
+
+    def _stream(self, events):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream; charset=utf-8")
+        with suppress(ConnectionError):
+            self.end_headers()
+            for event in events:
+                if callable(event):
+                    event()
+                else:
+                    self.wfile.write(f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
 
     def _drip(self):
         self.send_response(200)

@@ -96,8 +96,13 @@ def get_job(agent: AgentToSubmit, job: int, caller: TheCaller, service: TheServi
 
 
 @router.post("/jobs/{job}/cancel")
-def cancel_job(agent: AgentToReview, job: int, caller: TheCaller, key: TheKey, service: TheService) -> JobRecord:
-    """Cancel a job. A running job commits nothing more, and stops at its next step."""
+def cancel_job(
+    agent: AgentToSubmit, job: int, caller: TheCaller, key: TheKey, service: TheService, user: OfUser = None
+) -> JobRecord:
+    """Cancel a job. It commits nothing more, and stops at its next step. A submit token may cancel its own runs."""
+    found = visible_job(service, agent, job, caller, user)
+    if not found.run or found.by != caller.name:
+        caller.require("review")
     return changed_job(service, caller, jobs.cancel(service.db, job, agent, key=key))
 
 

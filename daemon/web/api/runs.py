@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header
@@ -17,7 +18,7 @@ from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.request_bodies import Body, Label, Text, TheKey
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.database.tables import Decision, Job
-from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs import agent_runs, drafts
 
 router = APIRouter(tags=["jobs"])
 
@@ -83,13 +84,19 @@ async def follow_job(
     service: TheService,
     last_event_id: Annotated[int, Header(ge=0, lt=2**31, description="Go on after this step.")] = 0,
 ) -> AsyncIterator[ServerSentEvent]:
-    """Stream a `step` event for each step, and a `job` event for each status, until the job ends or pauses."""
+    """Stream a `step` event for each step, and a `job` event for each status, until the job ends or pauses.
+
+    While the model writes, `text` events bring its words. Add each `text` to those before, unless it `replaces` them.
+    """
+    follower = drafts.Follower(after=last_event_id)
     last_status = None
     while True:
-        latest, steps = await run_in_threadpool(jobs.with_steps, service.db, job.id, after=last_event_id)
-        for step in steps:
-            last_event_id = step.number
-            yield ServerSentEvent(event="step", id=str(step.number), data=StepRecord.model_validate(step))
+        latest, steps = await run_in_threadpool(jobs.with_steps, service.db, job.id, after=follower.after)
+        for news in follower.news(latest, steps):
+            if isinstance(news, drafts.Piece):
+                yield ServerSentEvent(event="text", data=asdict(news))
+            else:
+                yield ServerSentEvent(event="step", id=str(news.number), data=StepRecord.model_validate(news))
         if latest.status != last_status:
             last_status = latest.status
             yield ServerSentEvent(event="job", data=job_for(caller, latest))

@@ -16,6 +16,7 @@ from memcurator.daemon.web.service import Service, TheService
 from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.tables import Decision, Job
+from memcurator.storage.runs import drafts
 from memcurator.storage.runs.agent_runs import ASKED_AGAIN, PauseAnswer
 from memcurator.storage.runs.feedback import Given
 
@@ -108,6 +109,7 @@ def _job_page(request: Request, service: Service, job: Job, status: int = 200, *
         status,
         job=job,
         steps=steps,
+        draft=drafts.of(job),
         curation=CurationResult.model_validate(job.result) if job.status == "done" and not job.run else None,
         reason=jobs.why_waiting(service.settings, service.db, job) if job.status == "queued" else None,
         fields=arguments.fields,

@@ -39,6 +39,7 @@ from memcurator.storage.database.tables.queue import (
 from memcurator.storage.database.tables.repository import Anchor, EntryCheck, RepositoryPlace
 from memcurator.storage.database.tables.runs import (
     ASK,
+    CachedResult,
     Checkpoint,
     CheckpointWrite,
     Decision,
@@ -75,6 +76,7 @@ __all__ = [
     "Backtest",
     "Base",
     "CachedAnswer",
+    "CachedResult",
     "Call",
     "Checkpoint",
     "CheckpointWrite",

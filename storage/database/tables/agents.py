@@ -15,7 +15,7 @@ PERSON = "@me"
 
 @dataclass(frozen=True)
 class Limits:
-    """The limits of one agent run, its subagents included."""
+    """The limits of one run of an agent, its subagents included, and of each of its users. None is no limit."""
 
     steps: int = 200
     """How many model calls and tool calls it may make, together."""
@@ -23,6 +23,12 @@ class Limits:
     seconds: int = 1800
     """How long it may work, not counting the time that it is paused."""
     tool_seconds: int = 120
+    user_workers: int | None = None
+    """How many of one user's jobs may run at once."""
+    user_jobs: int | None = None
+    """How many of one user's jobs may be queued or running."""
+    user_tokens: int | None = None
+    """What one user's jobs may spend in a UTC day."""
 
 
 class Agent(Base):
@@ -55,6 +61,8 @@ class Agent(Base):
     reads_repository: Mapped[bool | None]
     """Whether a chat model may read its repository. None until the person has been asked."""
     limits: Mapped[Limits] = mapped_column(TypedJson(Limits), default=Limits())
+    pii: Mapped[dict[str, str]] = mapped_column(default=dict, server_default="{}")
+    """For each kind of personal data, what happens to it in the texts and replies of jobs."""
     approved_tools: Mapped[str | None]
     """The digest of the `tools.json` that an admin let it run."""
     schedule: Mapped[str | None] = mapped_column(default=NIGHTLY)

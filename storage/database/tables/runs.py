@@ -1,4 +1,4 @@
-"""Tables for an agent's runs: their steps, pauses and checkpoints, and the vectors for their searches."""
+"""Tables for an agent's runs: their steps, pauses, checkpoints and cached results, and their searches' vectors."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -42,6 +42,8 @@ class Run(Base):
     """The revision of the memory that the run last saw. None until it begins."""
     reply: Mapped[str | None]
     """The last thing that the agent said."""
+    draft: Mapped[str | None]
+    """What can be shown so far of the message that the model is writing."""
     proposals: Mapped[list[str]] = mapped_column(default=list)
     asks_to_remember: Mapped[bool] = mapped_column(default=False)
     model_calls: Mapped[int] = mapped_column(default=0)
@@ -150,6 +152,18 @@ class CheckpointWrite(Base):
     channel: Mapped[str]
     encoding: Mapped[str]
     data: Mapped[bytes]
+
+
+class CachedResult(Base):
+    """A tool's result that the same user's jobs may use again. It is erased with the thread that got it."""
+
+    __tablename__ = "tool_results"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    """Of the agent, the user, the job's metadata, the server, the tool and its arguments."""
+    conversation_id: Mapped[int] = mapped_column(owner("conversations"), index=True)
+    content: Mapped[Any] = mapped_column(JSON, nullable=False)
+    expires_at: Mapped[datetime]
 
 
 class Vector(Base):

@@ -29,3 +29,5 @@ class ModelCall(Base):
     agent_id: Mapped[int] = mapped_column(owner("agents"))
     at: Mapped[datetime] = mapped_column(index=True)
     tokens: Mapped[int] = mapped_column(default=0)
+    run_id: Mapped[int | None]
+    """The job of the run that made it. None for a curation."""

@@ -8,6 +8,7 @@ from memcurator.daemon.settings import Settings
 from memcurator.daemon.web.auth import keys
 from memcurator.storage.access import tokens
 from memcurator.storage.base.errors import CuratorError, TransientError
+from memcurator.storage.runs import agent_runs
 from support.project import ROOT
 
 ROLES = ("submit", "review", "admin")
@@ -42,6 +43,8 @@ def test_without_a_token_only_the_two_probes_answer(api, token):
 
 def test_every_route_refuses_the_roles_below_its_own_and_no_other(api):
     needed = documented_roles()
+    with api.db.transaction() as session:  # Job 1 is the submit token's own, which it may cancel.
+        agent_runs.submit(session, api.agent, agent_runs.RunRequest("Go."), by="submit")
     for method, path in routes(api):
         least = 0 if needed[method, path] == "none" else ROLES.index(needed[method, path])
         for rank, role in enumerate(ROLES):

@@ -1,7 +1,7 @@
 // Keeps the page of a queued or running job current. Without this script, its Refresh link does that.
 // The link is marked `data-live` only on a page that has nothing to type in, so nothing typed is replaced.
+// Its value is the milliseconds between two looks.
 
-const EVERY_MS = 2000;
 const FOCUSABLE = "main :is(a, button, summary)";
 let shown = document.querySelector("main").innerHTML;
 
@@ -26,7 +26,12 @@ async function refresh() {
     shown = fresh.innerHTML;
     replaceContent(fresh);
   }
-  setTimeout(refresh, EVERY_MS);
+  refreshLater();
 }
 
-setTimeout(refresh, EVERY_MS);
+function refreshLater() {
+  const link = document.querySelector("a[data-live]");
+  if (link) setTimeout(refresh, Number(link.dataset.live));
+}
+
+refreshLater();

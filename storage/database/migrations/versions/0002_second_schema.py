@@ -36,8 +36,28 @@ def upgrade() -> None:
     _create_records()
     _add_repository_checks()
     _add_user_memory()
+    _extend_runs()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
     op.execute("UPDATE conversations SET chat_cursor = kept_from WHERE chat_cursor > kept_from")
+
+
+def _extend_runs() -> None:
+    op.add_column("agents", sa.Column("pii", sa.JSON(), nullable=False, server_default="{}"))
+    op.add_column("model_calls", sa.Column("run_id", sa.Integer(), nullable=True))
+    op.add_column("runs", sa.Column("draft", sa.Text(), nullable=True))
+    op.create_table(
+        "tool_results",
+        sa.Column("digest", sa.Text(), primary_key=True),
+        sa.Column(
+            "conversation_id",
+            sa.Integer(),
+            sa.ForeignKey("conversations.id", ondelete="CASCADE"),
+            nullable=False,
+            index=True,
+        ),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+    )
 
 
 def _track_tool_calls() -> None:
