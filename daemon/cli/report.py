@@ -46,7 +46,7 @@ def report(context: typer.Context, agent_name: AgentName = None, as_json: AsJson
 
 
 def _print_jobs(jobs: report_actions.JobReport) -> None:
-    say(plain("Jobs. ", "bold"), "How they went under each revision of the memory, and on each day (UTC).\n")
+    say(plain("Jobs. ", "bold"), "By revision, without those that had a proposal on trial; and all by day (UTC).\n")
     for name, groups in (("revision", jobs.revisions), ("day", jobs.days)):
         print_table((name, *COLUMNS), ((key, *cells(outcomes)) for key, outcomes in groups.items()))
         say()
