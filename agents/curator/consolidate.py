@@ -82,6 +82,7 @@ def next_view(run: Curation, seen: set[Ref], tried: set[int], most: int | None =
         is_whole=len(entries) == len(everything),
         taught_at={wording(p.edits): p.lessons[-1].taught_at for p in decided if p.status == "approved" and p.lessons},
         probes=probes,
+        folder=run.agent.folder,
         setting=setting,
         habits=habits,
     )

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from memcurator.agents.language import words
+from memcurator.agents.repository.lookup import Lookup
+from memcurator.agents.repository.tracked import Repository
 from memcurator.storage.database.tables import Lesson, Proposal
 from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import EditError, named_entries, wording
@@ -46,6 +49,8 @@ class View:
     condenses: bool = False
     probes: list[Probe] = field(default_factory=list)
     """The memory's regression set."""
+    folder: str | None = None
+    """Of a linked agent. A new rule is held against the repository there."""
     setting: Setting = field(default_factory=Setting)
     habits: list[Proposal] = field(default_factory=list)
     """The person's own rules in their other projects, nearest to the lessons first."""
@@ -62,6 +67,10 @@ class View:
         for proposal in self.pending:
             found.setdefault(words.gist(wording(proposal.edits)), []).append(proposal)
         return found
+
+    @cached_property
+    def lookup(self) -> Lookup | None:
+        return Lookup(Repository.around(Path(self.folder))) if self.folder else None
 
     def said(self, lesson: Lesson) -> str:
         """Return the person's words behind a lesson: the whole turns that it quotes, where those are at hand."""

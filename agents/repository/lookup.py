@@ -31,6 +31,7 @@ _LEAST_VERSIONS = {
     "Node": ("package.json", r'"node":\s*"(?:>=|\^)\s*(\d+)[\d.]*"'),
     "Rust": ("Cargo.toml", r'^rust-version\s*=\s*"(\d+\.\d+)'),
 }
+_LINTING = re.compile(r"lint", re.IGNORECASE)
 _MOST_WORDS_TO_REORDER = 4
 
 
@@ -89,6 +90,11 @@ class Lookup:
 
     def has_script(self, runner: str, script: str) -> bool:
         return isinstance(self._script(Name("script", script, 0, runner)), Line)
+
+    def missing_scripts(self, entry: Entry) -> list[Missing]:
+        """Return the scripts that an entry relies on and the repository lacks. This reads only the task files."""
+        found = (self._script(name) for name in names_in(entry) if name.kind == "script" and self.repository.commit)
+        return [one for one in found if isinstance(one, Missing) and one.is_alarm]
 
     def _look_up(self, name: Name, entry: Entry, others: list[Name], lines: dict[str, Line]) -> Line | Missing | None:
         if name.kind in ("path", "link"):
@@ -204,7 +210,8 @@ class Lookup:
             return Missing(name, f"names `{name.text}`, which the code no longer has", True)
         if reordered := self.repository.first_lines(_reorderings(name.text), self.repository.code):
             return Missing(name, f"{message}. The code has `{min(reordered)}`", True)
-        return Missing(name, message, has_company and was_there is None)
+        # The names of lint rules belong to the linter.
+        return Missing(name, message, has_company and was_there is None and not _LINTING.search(entry.text))
 
 
 def describes_project(entry: Entry) -> bool:

@@ -12,8 +12,10 @@ from memcurator.storage.memory.entries import Entry
 Kind = Literal["path", "link", "script", "symbol", "version"]
 
 SPAN = re.compile(r"`([^`\n]+)`")
+# A name with a colon can only be a script, so it needs no `run`.
 SCRIPT = re.compile(
-    r"(?:^|[;&|]\s*|^\$ )(?P<runner>make|just|mise run|(?:npm|pnpm|yarn|bun) run) (?P<name>[A-Za-z][\w:-]*)(?=\s|$)"
+    r"(?:^|[;&|]\s*|^\$ )(?P<runner>make|just|mise run|(?:npm|pnpm|yarn|bun) run|(?:pnpm|yarn|bun)(?= [\w-]+:))"
+    r" (?P<name>[A-Za-z][\w:-]*)(?=\s|$)"
 )
 _FENCE = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*(\w*)[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
 _WEB_LINK = re.compile(r"\[[^\[\]\n]*\]\(https?://[^)\s]*\)")

@@ -267,3 +267,18 @@ def test_a_partial_clone_that_lacks_the_default_branchs_files_is_not_judged(proj
     origin.git("clone", "--filter=blob:none", "--branch", "topic", project.folder.as_uri(), tmp_path / "partial")
     project.folder = tmp_path / "partial"
     assert project.curate()["proposals"] == []
+
+
+@pytest.mark.parametrize(("script", "status"), [("ship:manual", "held"), ("ship:all", "approved")])
+def test_a_new_rule_that_names_a_script_which_is_gone_is_held(project, script, status):
+    commit(project, {"package.json": '{"scripts": {"ship:all": "node ship.js"}}', "AGENTS.md": "- Be brief.\n"})
+    project.talk(f"Always release with `pnpm {script}`.")
+    (proposal,) = project.curate("--yes")["proposals"]
+    assert proposal["status"] == status
+    assert status == "approved" or "which no package.json defines" in json.dumps(proposal)
+
+
+def test_the_name_of_a_lint_rule_is_no_alarm(project):
+    commit(project, {"src/queue.py": "def send_order(): ...\n", "AGENTS.md": "- Be brief.\n"})
+    project.write("- Use `send_order`.\n- Clear the lint findings, above all `noEmptyBlock`.\n")
+    assert memcurator("check").code == 0

@@ -17,6 +17,7 @@ from memcurator.storage.base.redaction import REDACTED, find_secrets
 from memcurator.storage.base.text import is_invisible
 from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.edits import EditError, Worded
+from memcurator.storage.memory.entries import parse
 from memcurator.storage.memory.layout import is_personal
 from memcurator.storage.memory.scopes import leaves_folder
 
@@ -121,13 +122,24 @@ def _impersonal(change: Resolved, view: View) -> Iterator[Fault]:
         yield f"{listed(new)} is one person's account name, which does not belong in a shared file."
 
 
+def _scripts_exist(change: Resolved, view: View) -> Iterator[Fault]:
+    """Find a script or make target that the repository no longer has. An old conversation may well name one."""
+    old = "\n".join(entry.text for entry in change.entries)
+    if "`" not in change.text or not view.lookup:
+        return
+    for entry in parse(change.edits[0].path, change.text).entries:
+        for missing in view.lookup.missing_scripts(entry):
+            if missing.name.text not in old:
+                yield f"It {missing.message}."
+
+
 def _inside(change: Resolved, view: View) -> Iterator[Fault]:
     return leaves_folder(change.edits, view.memory)
 
 
 _BY_KIND: dict[str, tuple[Callable[[Resolved, View], Iterator[Fault]], ...]] = {
-    "add": (lesson_checks.is_new,),
-    "replace": (lesson_checks.is_latest, lesson_checks.replacement_follows_lesson),
+    "add": (lesson_checks.is_new, _scripts_exist),
+    "replace": (lesson_checks.is_latest, lesson_checks.replacement_follows_lesson, _scripts_exist),
     "retire": (lesson_checks.is_latest, lesson_checks.retirement_follows_lesson),
     "merge": (compaction_checks.saves_space_in_place, compaction_checks.merge_keeps_all),
     "condense": (compaction_checks.saves_space_in_place, compaction_checks.condensing_keeps_all),
