@@ -39,6 +39,9 @@ def main():
     if not os.environ.get("MEMCURATOR_MODEL"):
         print("The cost in tokens was not measured: set MEMCURATOR_MODEL.")
         return
+    if not SAMPLES.is_dir():
+        print(f"The cost in tokens was not measured: there is no {SAMPLES}. See docs/benchmarks.md.")
+        return
     os.environ.pop("MEMCURATOR_DATABASE_URL", None)
     raw = sum(path.stat().st_size for folder in CODING for path in folder.rglob("*.jsonl")) / 4
     long = instructions("bloated/G-Research__bobbit/AGENTS.md.txt")

@@ -53,6 +53,9 @@ def run(*arguments):
 def reading(megabytes):
     """Copies of the Claude Code and Codex samples, each under ids of its own."""
     samples = [path for kind in ("claude-code", "codex") for path in (SAMPLES / "transcripts" / kind).glob("*.jsonl")]
+    if not samples:
+        print(f"Reading was not measured: {SAMPLES} has no transcripts. See docs/benchmarks.md.")
+        return
     with scratch() as (root, project):
         size = copy = 0
         while size < megabytes * 10**6:
