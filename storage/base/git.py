@@ -1,4 +1,4 @@
-"""Asks git about a folder, and makes new branches. Without git or a repository, every question gets an empty answer."""
+"""Asks git about a folder. Without git or a repository, every question gets an empty answer."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from memcurator.storage.base.errors import CuratorError
 
-_FILE_MODES = ("100644", "100755")
+_LOG = ("-c", "log.showSignature=false", "log")
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 
 
@@ -90,38 +90,22 @@ def user_name(folder: Path) -> str | None:
 
 def subjects(folder: Path, commits: list[str]) -> dict[str, str]:
     """Return the subject of each of these commits that the repository has, by its full hash. Nothing is fetched."""
-    log = ("-c", "log.showSignature=false", "log", "--no-walk", "--ignore-missing", "--format=%H %s", *commits, "--")
-    try:
-        output = _checked(folder, *log, environment={"GIT_NO_LAZY_FETCH": "1"})
-    except CuratorError:
-        return {}
-    lines = (line.partition(" ") for line in output.decode(errors="replace").splitlines())
+    output = ask(folder, *_LOG, "--no-walk", "--ignore-missing", "--format=%H %s", *commits, "--")
+    lines = (line.partition(" ") for line in output.splitlines())
     return {commit: subject for commit, _, subject in lines}
 
 
 def line_added_at(folder: Path, path: str, line: str, until: datetime) -> datetime | None:
     """Return when this branch got a line that a file had at the time `until`. Nothing is fetched."""
-    log = (
-        "-c",
-        "log.showSignature=false",
-        "log",
-        "-1",
-        "--first-parent",
-        "--no-textconv",
-        "--no-patch",
-        "--format=%ct",
-    )
+    latest = ("-1", "--first-parent", "--no-textconv", "--no-patch", "--format=%ct")
     search = (f"--until={until.isoformat(timespec='seconds')}", "-S", line.replace("\0", ""), "--", f":(literal){path}")
-    try:
-        output = _checked(folder, *log, *search, environment={"GIT_NO_LAZY_FETCH": "1"})
-    except CuratorError:
-        return None
-    return datetime.fromtimestamp(int(output), UTC) if output.strip() else None
+    output = ask(folder, *_LOG, *latest, *search).strip()
+    return datetime.fromtimestamp(int(output), UTC) if output else None
 
 
 def read(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
     """Run a git command that only reads, and return its output. Nothing is fetched. Raise CuratorError if it fails."""
-    return _checked(folder, *arguments, given=given, environment={"GIT_NO_LAZY_FETCH": "1"})
+    return run(folder, *arguments, given=given, environment={"GIT_NO_LAZY_FETCH": "1"})
 
 
 def ask(folder: Path, *arguments: str) -> str:
@@ -131,69 +115,14 @@ def ask(folder: Path, *arguments: str) -> str:
     return ""
 
 
-class Branch:
-    """Builds commits on top of HEAD. It uses an index of its own, so the person's files and index stay as they are."""
-
-    def __init__(self, folder: Path, index: Path) -> None:
-        self._folder = folder
-        self._index = index
-        self._prefix = prefix(folder)
-        self._modes: dict[str, str] = {}
-        self._unconverted: set[str] = set()
-        self.base = self.tip = _git(folder, "rev-parse", "--verify", "--quiet", "HEAD").strip()
-        if not self.base:
-            raise CuratorError(f"{folder} is in no git repository that has a commit. Use --patch instead.")
-        self._run("read-tree", self.base)
-
-    def read(self, paths: Iterable[str]) -> dict[str, str]:
-        """Return the text of each path that HEAD has as a regular file, as a checkout would write it."""
-        found = {}
-        for path in paths:
-            mode, _, blob, *_ = self._run("ls-tree", self.base, "--", path).split() or ["", "", ""]
-            if mode in _FILE_MODES:
-                self._modes[path] = mode
-                found[path] = self._run("cat-file", "--filters", f"{self.base}:./{path}")
-                # Git leaves a file that was committed with CRLF as it is, whatever `autocrlf` says.
-                if self._store(path, found[path]) != blob:
-                    self._unconverted.add(path)
-        return found
-
-    def commit(self, changes: Mapping[str, str | None], message: str) -> None:
-        """Add one commit. `changes` has the new text of each file, or None to delete it."""
-        for path, text in changes.items():
-            mode = "0" if text is None else self._modes.get(path, _FILE_MODES[0])
-            entry = f"{mode} {self._store(path, text or '')}\t{self._prefix}{path}\0"
-            self._run("update-index", "-z", "--index-info", given=entry)
-        self.tip = self._run("commit-tree", self._run("write-tree").strip(), "-p", self.tip, given=message).strip()
-
-    def _store(self, path: str, text: str) -> str:
-        how = "--no-filters" if path in self._unconverted else f"--path={path}"
-        return self._run("hash-object", "-w", "--stdin", how, given=text).strip()
-
-    def _run(self, *arguments: str, given: str = "") -> str:
-        own = {"GIT_INDEX_FILE": str(self._index), "GIT_LITERAL_PATHSPECS": "1"}
-        output = _checked(self._folder, *arguments, given=given.encode(errors="surrogateescape"), environment=own)
-        return output.decode(errors="surrogateescape")
-
-
-@contextmanager
-def new_branch(folder: Path, name: str) -> Iterator[Branch]:
-    """Yield a `Branch` to commit to, and create the git branch `name` at the end if it got a commit."""
-    with tempfile.TemporaryDirectory() as scratch:
-        branch = Branch(folder, Path(scratch, "index"))
-        yield branch
-    if branch.tip != branch.base:
-        _checked(folder, "branch", "--no-track", "--", name, branch.tip)
-
-
 def _git(folder: Path, *arguments: str, given: str = "") -> str:
     """Run git and return its output, or "" if it fails."""
     with suppress(CuratorError):
-        return os.fsdecode(_checked(folder, *arguments, given=os.fsencode(given)))
+        return os.fsdecode(run(folder, *arguments, given=os.fsencode(given)))
     return ""
 
 
-def _checked(folder: Path, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None) -> bytes:
+def run(folder: Path, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None) -> bytes:
     """Run git and return its output. Raise CuratorError if it fails."""
     command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments]
     variables = {**os.environ, **(environment or {})}

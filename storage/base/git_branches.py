@@ -1,10 +1,14 @@
-"""Reads the files of a git branch without checking it out. Nothing is fetched, even in a partial clone."""
+"""Reads and makes git branches without checking them out. Reading fetches nothing, even in a partial clone."""
 
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from memcurator.storage.base import git
+from memcurator.storage.base.errors import CuratorError
 
+_FILE_MODES = ("100644", "100755")
 _NEW_COMMIT = "\x01"
 
 
@@ -59,6 +63,61 @@ def authors(folder: Path, commits: Iterable[str]) -> dict[str, str]:
         name, *paths = commit.split("\0")
         found |= {path.strip(): name for path in paths if path}
     return found
+
+
+class Branch:
+    """Builds commits on top of HEAD. It uses an index of its own, so the person's files and index stay as they are."""
+
+    def __init__(self, folder: Path, index: Path) -> None:
+        self._folder = folder
+        self._index = index
+        self._prefix = git.prefix(folder)
+        self._modes: dict[str, str] = {}
+        self._unconverted: set[str] = set()
+        self.base = self.tip = git.ask(folder, "rev-parse", "--verify", "--quiet", "HEAD").strip()
+        if not self.base:
+            raise CuratorError(f"{folder} is in no git repository that has a commit. Use --patch instead.")
+        self._run("read-tree", self.base)
+
+    def read(self, paths: Iterable[str]) -> dict[str, str]:
+        """Return the text of each path that HEAD has as a regular file, as a checkout would write it."""
+        found = {}
+        for path in paths:
+            mode, _, blob, *_ = self._run("ls-tree", self.base, "--", path).split() or ["", "", ""]
+            if mode in _FILE_MODES:
+                self._modes[path] = mode
+                found[path] = self._run("cat-file", "--filters", f"{self.base}:./{path}")
+                # Git leaves a file that was committed with CRLF as it is, whatever `autocrlf` says.
+                if self._store(path, found[path]) != blob:
+                    self._unconverted.add(path)
+        return found
+
+    def commit(self, changes: Mapping[str, str | None], message: str) -> None:
+        """Add one commit. `changes` has the new text of each file, or None to delete it."""
+        for path, text in changes.items():
+            mode = "0" if text is None else self._modes.get(path, _FILE_MODES[0])
+            entry = f"{mode} {self._store(path, text or '')}\t{self._prefix}{path}\0"
+            self._run("update-index", "-z", "--index-info", given=entry)
+        self.tip = self._run("commit-tree", self._run("write-tree").strip(), "-p", self.tip, given=message).strip()
+
+    def _store(self, path: str, text: str) -> str:
+        how = "--no-filters" if path in self._unconverted else f"--path={path}"
+        return self._run("hash-object", "-w", "--stdin", how, given=text).strip()
+
+    def _run(self, *arguments: str, given: str = "") -> str:
+        own = {"GIT_INDEX_FILE": str(self._index), "GIT_LITERAL_PATHSPECS": "1"}
+        output = git.run(self._folder, *arguments, given=given.encode(errors="surrogateescape"), environment=own)
+        return output.decode(errors="surrogateescape")
+
+
+@contextmanager
+def new_branch(folder: Path, name: str) -> Iterator[Branch]:
+    """Yield a `Branch` to commit to, and create the git branch `name` at the end if it got a commit."""
+    with tempfile.TemporaryDirectory() as scratch:
+        branch = Branch(folder, Path(scratch, "index"))
+        yield branch
+    if branch.tip != branch.base:
+        git.run(folder, "branch", "--no-track", "--", name, branch.tip)
 
 
 def _text(folder: Path, *arguments: str, given: str = "") -> str:

@@ -9,7 +9,7 @@ from io import StringIO
 from pathlib import Path
 from textwrap import fill
 
-from memcurator.storage.base import git
+from memcurator.storage.base import git, git_branches
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.tables import Proposal
 from memcurator.storage.inbox import evidence
@@ -43,7 +43,7 @@ def patch(chosen: Sequence[Proposal], files: Files, folder: Path | None) -> tupl
 
 def branch(chosen: Sequence[Proposal], files: Files, folder: Path, name: str, *, with_quotes: bool) -> Series:
     """Make a branch with a commit for each proposal. It starts at HEAD, so that nothing uncommitted gets in."""
-    with git.new_branch(folder, name) as made:
+    with git_branches.new_branch(folder, name) as made:
         before: Files = made.read({path for proposal in chosen for path in _touched(proposal, files)})
         series = _series(chosen, files, before)
         for proposal, after in series.steps:
