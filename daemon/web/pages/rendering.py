@@ -127,14 +127,18 @@ def _with_code(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
 
 
-def _without_commands(text: str, job_id: int) -> str:
-    """Reword the commands in a job's stored message for which its page has a button."""
-    text = text.replace(as_command(RetryJob(job_id)), "Then retry this job.")
-    return text.replace("Run `memcurator curate` again", "Curate again")
+def _message(text: str, agent: str, job: int | None = None, longest: int | None = None) -> Markup:
+    """Return a stored message as HTML. It was worded for a terminal, so commands that have a page become links.
+
+    Beside its own `job`, those that have a button there become plain words.
+    """
+    if job is not None:
+        text = text.replace(as_command(RetryJob(job)), "Then retry this job.")
+        text = text.replace("Run `memcurator curate` again", "Curate again")
+    return _with_links(shorten(text, longest) if longest else text, agent)
 
 
 def _with_links(message: str, agent: str) -> Markup:
-    """Return a stored message as HTML. It was worded for a terminal, so commands that have a page become links."""
     for pattern, words, address in _COMMANDS_WITH_PAGES:
         if found := re.search(pattern, message, re.IGNORECASE):
             text = words.format(**found.groupdict())
@@ -179,7 +183,7 @@ _TEMPLATES.filters |= {
     "support": evidence.of_proposal,
     "grouped": "{:,}".format,
     "kept_entry": outline.kept_entry,
-    "message": _with_links,
+    "message": _message,
     "move_outline": outline.of_move,
     "outcome": outcome,
     "question": agent_runs.question,
@@ -189,6 +193,5 @@ _TEMPLATES.filters |= {
     "shorten": shorten,
     "signed": lambda number: f"{number:+,}".replace("-", "−"),
     "when": _when,
-    "without_commands": _without_commands,
     "wording": wording,
 }
