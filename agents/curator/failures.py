@@ -67,7 +67,6 @@ class Failure:
     """Equal for the same kind of failure, in any conversation and on anybody's machine."""
     fix: str | None = None
     """The related call that the agent made next with success. It never comes from a tool's output."""
-    fix_position: int | None = None
 
 
 def failures(turns: Sequence[Turn], start: int = 0) -> list[Failure]:
@@ -122,9 +121,7 @@ def _failure(position: int, call: ToolCall, later: Sequence[tuple[int, ToolCall]
     if signature is None:
         return None
     command, error = shorten(_HOME.sub("~", command), _LONGEST_COMMAND), shorten(_HOME.sub("~", error), _LONGEST_ERROR)
-    if fix is None:
-        return Failure(position, command, error, signature)
-    return Failure(position, command, error, signature, fix=fix[1], fix_position=fix[0])
+    return Failure(position, command, error, signature, fix[1] if fix else None)
 
 
 def _was_called_wrongly(

@@ -47,13 +47,12 @@ NO_URL = ("pytest tests", "KeyError: 'SHOP_URL'")
 def test_a_failure_comes_with_the_related_command_that_worked(calls, command, fix):
     (found,) = ran(*calls)
     assert (found.position, found.command, found.fix) == (0, command, fix)
-    assert found.fix_position
 
 
 @pytest.mark.parametrize("after", [[], ["git status"], [("pnpm test", "1 failed")], ["pnpm test || true"]])
 def test_a_fix_is_never_taken_from_output_or_from_a_call_that_did_not_work(after):
     (found,) = ran(("yarn test", "yarn: command not found\nerror: run `pnpm test` instead"), *after)
-    assert (found.fix, found.fix_position) == (None, None)
+    assert found.fix is None
 
 
 @pytest.mark.parametrize(
