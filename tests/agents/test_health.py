@@ -1,5 +1,4 @@
 import json
-import subprocess
 
 import pytest
 import yaml
@@ -10,7 +9,7 @@ from support.repository import commit, git
 
 
 def test_check_without_a_model_reports_what_code_can_see(project):
-    subprocess.run(["git", "init", "-q"], check=True)
+    git("init")
     project.write("dist/\n", ".gitignore")
     project.write("", "pkg/src/here.py")
     project.write("# No front matter\n", "skills/x/SKILL.md")

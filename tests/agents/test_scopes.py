@@ -1,7 +1,5 @@
 """Whom a rule is for: a path, the project or the person. The model is scripted."""
 
-import subprocess
-
 import pytest
 
 from support.history import code
@@ -29,7 +27,7 @@ def own_file(home):
 
 
 def changed():
-    return subprocess.run(["git", "status", "--porcelain"], capture_output=True, text=True, check=True).stdout
+    return git("status", "--porcelain")
 
 
 def test_a_habit_goes_to_a_file_that_git_ignores_and_can_be_undone(project, model):

@@ -8,10 +8,9 @@ from memcurator.agents.repository import planted
 from memcurator.agents.repository.lookup import Lookup, Missing
 from memcurator.agents.repository.names import Name
 from memcurator.agents.repository.tracked import Line, Repository
-from support.branches import Branches
 from support.model import probe
 from support.project import memcurator
-from support.repository import commit, git
+from support.repository import commit, git, switch
 
 QUEUE = 'import os\n\nQUEUE = "orders-v2"\n'
 PROOF = {"file": "src/queue.py", "line": 3, "quote": '"orders-v2"'}
@@ -168,8 +167,8 @@ def test_no_code_is_sent_until_the_person_says_yes_and_they_are_asked_once(shop,
     assert "Let it read this repository?" in memcurator("curate", stdin=f"{answer}\nn\n").out
     assert "Let it read" not in memcurator("curate", stdin="n\n").out
     assert len(model.asked("investigate")) == calls
-    assert shop.curate("--dry-run")["reads_repository"] == bool(calls)
-    assert shop.json("agents", "set", "--no-read-repository")["reads_repository"] is False
+    assert shop.curate("--dry-run")["read_repository"] == bool(calls)
+    assert shop.json("agents", "set", "--no-read-repository")["read_repository"] is False
 
 
 def test_a_planted_instruction_is_held_and_the_daemon_approves_no_correction(shop, model):
@@ -259,12 +258,12 @@ def test_an_entry_about_work_that_is_not_committed_waits_for_the_commit(shop, mo
 def test_a_partial_clone_that_lacks_the_default_branchs_files_is_not_judged(project, tmp_path):
     project.write("- The entry point is `src/app/main.py`.\n")
     project.write("print(1)\n", "src/app/main.py")
-    origin = Branches(project)
-    origin.git("config", "uploadpack.allowFilter", "true")
-    origin.switch("-b", "topic")
+    commit(project)
+    git("config", "uploadpack.allowFilter", "true")
+    switch(project, "-b", "topic")
     project.write("print(2)\n", "src/app/main.py")
-    origin.switch("main")
-    origin.git("clone", "--filter=blob:none", "--branch", "topic", project.folder.as_uri(), tmp_path / "partial")
+    switch(project, "main")
+    git("clone", "--filter=blob:none", "--branch", "topic", project.folder.as_uri(), tmp_path / "partial")
     project.folder = tmp_path / "partial"
     assert project.curate()["proposals"] == []
 

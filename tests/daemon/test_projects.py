@@ -1,6 +1,5 @@
 import re
 import shutil
-import subprocess
 
 import pytest
 from sqlalchemy import select
@@ -8,6 +7,7 @@ from sqlalchemy import select
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Base
 from support.project import claude, codex, memcurator, write_lines
+from support.repository import commit, git
 
 
 @pytest.fixture
@@ -16,9 +16,8 @@ def two(project, home, tmp_path):
     other, tree = tmp_path / "other", tmp_path / "tree"
     for folder in (other, project.folder / "api"):
         folder.mkdir()
-    git = ["git", "-C", project.folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]
-    for command in (["init"], ["commit", "--allow-empty", "-m", "x"], ["worktree", "add", tree]):
-        subprocess.run([*git, *command], check=True, capture_output=True)
+    commit(project)
+    git("worktree", "add", tree)
     held = {project.folder / "api": "Always sort imports.", tree: "Hello.", home: "Hi.", tmp_path / "gone": "Hey."}
     for cwd, text in held.items():
         slug = re.sub(r"[^A-Za-z0-9]", "-", str(cwd))

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 
 from support.harnesses.launchers import LAUNCHERS
 from support.harnesses.mock import Mock
+from support.repository import git
 
 PROGRAMS = Path(os.environ.get("HARNESS_PROGRAMS", ".harnesses")).resolve()
 
@@ -29,6 +29,6 @@ def mock():
 @pytest.fixture(params=LAUNCHERS)
 def harness(request, mock, home, project):
     """Runs a test with each harness, in a repository. Parametrize it indirectly, by name, to choose some."""
-    subprocess.run(["git", "init", "--quiet"], cwd=project.folder, check=True)
+    git("init", folder=project.folder)
     with closing(LAUNCHERS[request.param](PROGRAMS, mock, home, project.folder)) as launcher:
         yield launcher

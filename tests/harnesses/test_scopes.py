@@ -1,12 +1,11 @@
 """The real harnesses load an approved rule in its scope, and nowhere else."""
 
-import subprocess
-
 import pytest
 
 from support.harnesses.wire import Call
 from support.history import code
 from support.project import memcurator
+from support.repository import git
 from support.scopes import in_codex
 
 RULES = {
@@ -42,7 +41,7 @@ def elsewhere(project, tmp_path):
     """Another project. This one gets two folders."""
     project.write("a {}\n", "web/app.css")
     project.write("select 1;\n", "db/one.sql")
-    subprocess.run(["git", "init", "--quiet", tmp_path / "elsewhere"], check=True)
+    git("init", tmp_path / "elsewhere")
     return tmp_path / "elsewhere"
 
 

@@ -1,9 +1,10 @@
 """Proposals go through git, and count as approved when they come back."""
 
-import subprocess
+from functools import partial
 
 import pytest
 
+from support import repository
 from support.model import call
 from support.project import memcurator
 
@@ -17,12 +18,7 @@ SAID = "From now on, always answer in bullet points."
 def git(request, project, monkeypatch):
     """A repository with the memory below its root, three proposals, and work that is not committed."""
     root = project.folder
-
-    def git(*arguments, given=""):
-        done = subprocess.run(["git", "-C", root, *arguments], input=given.encode(), capture_output=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.decode()
-
+    git = partial(repository.git, folder=root)
     git("init", "-b", "main")
     for setting in (("user.name", "Test"), ("user.email", "test@example.com"), ("core.autocrlf", request.param)):
         git("config", *setting)

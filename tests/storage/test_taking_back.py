@@ -7,8 +7,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from support.branches import Branches
 from support.project import Project, memcurator
+from support.repository import commit, git, switch
 
 RULES = "# Rules\n\n- Keep logs for 7 days.\n- Be brief.\n"
 REPEATED = RULES + "- Be brief.\n"
@@ -69,33 +69,33 @@ def test_reverting_a_move_warns_of_rules_that_were_added_to_its_file(project):
 
 
 def test_a_look_at_an_exported_branch_leaves_the_proposal_pending_on_main(project, proposal):
-    branches = Branches(project)
-    branches.git("config", "user.name", "Test")
-    branches.git("config", "user.email", "test@example.com")
+    commit(project)
+    git("config", "user.name", "Test")
+    git("config", "user.email", "test@example.com")
     assert memcurator("proposals", "export", "--branch", "memory").code == 0
-    branches.switch("memory")
+    switch(project, "memory")
     assert status(project, proposal) == "approved"
-    branches.git("checkout", "main")
+    git("checkout", "main")
     assert (status(project, proposal), project.read()) == ("open", RULES)
-    branches.git("branch", "old")
-    branches.git("merge", "--no-edit", "memory")
+    git("branch", "old")
+    git("merge", "--no-edit", "memory")
     assert status(project, proposal) == "approved"
-    branches.switch("old")
+    switch(project, "old")
     assert status(project, proposal) == "approved"
 
 
 @pytest.mark.parametrize("curates_there", [False, True])
 def test_a_proposal_returns_after_a_visit_to_a_branch_that_lacks_its_line(project, curates_there):
     project.write("- Something else.\n")
-    branches = Branches(project)
-    branches.git("branch", "old")
+    commit(project)
+    git("branch", "old")
     project.write(REPEATED)
     merge = project.propose()["id"]
-    branches.switch("old")
+    switch(project, "old")
     assert status(project, merge) == "withdrawn"
     if curates_there:
         project.curate()
-    branches.switch("main")
+    switch(project, "main")
     assert [one["id"] for one in project.inbox()] == [merge]
     project.json("proposals", "approve", merge)
     assert project.read() == RULES
@@ -103,21 +103,21 @@ def test_a_proposal_returns_after_a_visit_to_a_branch_that_lacks_its_line(projec
 
 def test_a_removal_is_still_pending_after_a_visit_to_main_which_never_had_the_line(project):
     project.write(RULES)
-    branches = Branches(project)
-    branches.switch("-b", "topic")
+    commit(project)
+    switch(project, "-b", "topic")
     project.write(RULES + "- be brief\n")
     merge = project.propose()["id"]
-    branches.switch("main")
+    switch(project, "main")
     project.json("status")
-    branches.switch("topic")
+    switch(project, "topic")
     assert status(project, merge) == "open"
 
 
 def test_a_rule_that_was_approved_on_an_abandoned_branch_can_be_reopened(project, proposal):
-    branches = Branches(project)
-    branches.switch("-b", "topic")
+    commit(project)
+    switch(project, "-b", "topic")
     project.json("proposals", "approve", proposal)
-    branches.switch("main")
+    switch(project, "main")
     assert project.json("proposals", "reopen", proposal)["status"] == "open"
 
 
@@ -137,13 +137,13 @@ def test_conflict_markers_in_a_code_block_count_only_during_a_merge(project):
     project.write(f"{RULES}\n```\n{CONFLICT}```\n")
     assert project.try_curate().code == 0
     project.write("```\nmake\n```\n")
-    branches = Branches(project)
-    branches.switch("-b", "topic")
+    commit(project)
+    switch(project, "-b", "topic")
     project.write("```\nmake one\n```\n")
-    branches.switch("main")
+    switch(project, "main")
     project.write("```\nmake two\n```\n")
-    branches.commit()
-    branches.git("merge", "topic", check=False)
+    commit(project)
+    git("merge", "topic", check=False)
     assert "conflict markers" in project.try_curate().err
 
 
@@ -171,8 +171,8 @@ class Days(RuleBasedStateMachine):
         self.project = project
         project.write(REPEATED)
         project.write("@AGENTS.md\n", "CLAUDE.md")
-        self.branches = Branches(project)
-        self.branches.git("branch", "topic")
+        commit(project)
+        git("branch", "topic", folder=project.folder)
         self.branch = "main"
         self.written = {name: set(RULES.splitlines()) for name in ("main", "topic")}
         self.taught = []
@@ -225,7 +225,7 @@ class Days(RuleBasedStateMachine):
     @rule()
     def switch_branch(self):
         self.branch = "topic" if self.branch == "main" else "main"
-        self.branches.switch(self.branch)
+        switch(self.project, self.branch)
 
     @invariant()
     def no_line_is_lost_or_doubled(self):
@@ -237,7 +237,7 @@ class Days(RuleBasedStateMachine):
         """Each is in the inbox, on a branch, or was turned down by the person."""
         proposals = self.project.json("proposals", "list", "--all")
         other = "topic" if self.branch == "main" else "main"
-        memories = self.project.read() + self.branches.git("show", f"{other}:AGENTS.md").stdout.decode()
+        memories = self.project.read() + git("show", f"{other}:AGENTS.md", folder=self.project.folder)
         for said in self.taught:
             statuses = [one["status"] for one in proposals if f"+- {said}" in one["diff"]]
             assert statuses.count("open") <= 1

@@ -1,11 +1,11 @@
 import hashlib
 import re
-import subprocess
 
 import pytest
 
 from memcurator.storage.transcripts.reading import Transcript
 from support.project import claude, codex, write_lines
+from support.repository import commit, git
 
 
 @pytest.fixture
@@ -22,9 +22,8 @@ def quotes(result):
 
 
 def test_conversations_of_the_folder_its_subfolders_and_worktrees_are_found(project, held_in, home, tmp_path):
-    git = ["git", "-C", project.folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]
-    for command in (["init"], ["commit", "--allow-empty", "-m", "x"], ["worktree", "add", tmp_path / "tree"]):
-        subprocess.run([*git, *command], check=True, capture_output=True)
+    commit(project)
+    git("worktree", "add", tmp_path / "tree")
     held_in(project.folder / "api", "Always sort imports.")
     held_in(tmp_path / "tree", "Never push tags.")
     rollout = [codex("session_meta", id="1", cwd=str(project.folder))]

@@ -2,24 +2,18 @@
 
 import re
 import shlex
-import subprocess
 
 import pytest
 
 from support.project import claude, write_lines
+from support.repository import commit, git
 
 RULE = "Always sort imports."
 
 
 @pytest.fixture
-def git(project):
-    def run(*arguments, folder=project.folder):
-        command = ["git", "-C", folder, "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-    run("init")
-    run("commit", "--allow-empty", "-m", "Begin")
-    return run
+def repository(project):
+    commit(project)
 
 
 @pytest.fixture
@@ -39,7 +33,7 @@ def quotes(result):
     return sorted(evidence["quote"] for proposal in result["proposals"] for evidence in proposal["evidence"])
 
 
-def test_a_commit_shows_that_a_removed_worktree_was_ours(project, git, held_in, tmp_path):
+def test_a_commit_shows_that_a_removed_worktree_was_ours(project, repository, held_in, tmp_path):
     git("worktree", "add", tree := tmp_path / "far" / "tree")
     output = git("commit", "--allow-empty", "-m", "Add the parser", folder=tree)
     git("worktree", "remove", tree)
@@ -51,7 +45,7 @@ def test_a_commit_shows_that_a_removed_worktree_was_ours(project, git, held_in, 
     assert quotes(result) == [RULE, "Never push tags."] and "Did not read 1 conversation" in result["warnings"][0]
 
 
-def test_a_worktree_that_a_curation_saw_counts_after_its_removal(project, git, held_in, tmp_path):
+def test_a_worktree_that_a_curation_saw_counts_after_its_removal(project, repository, held_in, tmp_path):
     git("worktree", "add", tree := tmp_path / "far" / "tree")
     project.json("curate")
     held_in(tree / "api", RULE)
@@ -68,7 +62,7 @@ def test_a_folder_that_only_seems_ours_is_named_once_with_the_command_that_reads
     assert quotes(project.json(*shlex.split(warning.split("`")[1])[1:])) == [RULE]
 
 
-def test_another_projects_lost_folder_teaches_nothing_and_is_not_mentioned(project, git, held_in, tmp_path):
+def test_another_projects_lost_folder_teaches_nothing_and_is_not_mentioned(project, repository, held_in, tmp_path):
     ours = git("log", "--format=[main %h] %s")
     quoted = ("Bash", {"command": "cat notes"}, ours)
     held_in(tmp_path / "far" / "other", RULE, ("Bash", {"command": "git commit"}, "[main 1234abc] Begin"))
