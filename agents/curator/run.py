@@ -55,7 +55,7 @@ class Request:
 
     def may_read_repository(self, agent: Agent) -> bool:
         """Say whether the person lets a chat model read this agent's repository."""
-        return bool(agent.reads_repository if self.read_repository is None else self.read_repository)
+        return bool(agent.read_repository if self.read_repository is None else self.read_repository)
 
 
 @dataclass(frozen=True)

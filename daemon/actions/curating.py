@@ -85,7 +85,7 @@ def has_repository(agent: Agent) -> bool:
 
 def needs_consent(settings: Settings, agent: Agent) -> bool:
     """Say whether a chat model could read the agent's repository, and nobody has said yet whether it may."""
-    is_open = settings.read_repository is None and agent.reads_repository is None
+    is_open = settings.read_repository is None and agent.read_repository is None
     return is_open and bool(settings.endpoint(agent)) and has_repository(agent)
 
 

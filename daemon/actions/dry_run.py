@@ -31,7 +31,7 @@ class DryRun:
     memory: dict[str, int]
     """The tokens of each memory file."""
     warnings: list[str]
-    reads_repository: bool | None
+    read_repository: bool | None
     """Whether a chat model would be sent parts of tracked files. None where there is no repository."""
 
 

@@ -98,7 +98,7 @@ def set_(
     """Change an agent's settings, and show them."""
     values: dict[str, object] = {"inbox_limit": inbox} if inbox else {}
     if read_repository is not None:
-        values["reads_repository"] = read_repository
+        values["read_repository"] = read_repository
     if budget is not None:
         values["budget"] = budget or None
     if auto_approve is not None:
@@ -152,8 +152,8 @@ def set_(
             say(unattended_line(agent, harness))
         if agent.models:
             say(f"Models: {', '.join(f'{role}={name}' for role, name in agent.models.items())}.")
-        if agent.reads_repository is not None:
-            say(f"A chat model may {'' if agent.reads_repository else 'not '}read its repository.")
+        if agent.read_repository is not None:
+            say(f"A chat model may {'' if agent.read_repository else 'not '}read its repository.")
         if agent.sources:
             say(f"Sources: {', '.join(agent.sources)}.")
         if user_memory or agent.user_memory != "review":

@@ -23,11 +23,11 @@ from memcurator.daemon.cli.context import (
     settings_of,
 )
 from memcurator.daemon.cli.dry_run import print_dry_run
+from memcurator.daemon.cli.preferences import say_pending
 from memcurator.daemon.cli.proposals import print_proposal
 from memcurator.daemon.cli.review import walk
 from memcurator.daemon.cli.status import print_offers
 from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say, warn
-from memcurator.daemon.cli.users import say_pending
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.text import counted
@@ -93,7 +93,7 @@ def curate(
 def _ask_for_consent(db: Database, agent: Agent) -> None:
     say("The chat model can check the memory against your code. It is then sent parts of tracked files, redacted.")
     answer = typer.confirm("Let it read this repository?", default=False)
-    agents.change(db, agent, {"reads_repository": answer})
+    agents.change(db, agent, {"read_repository": answer})
     say(f"To change that later: `memcurator agents set --{'no-' if answer else ''}read-repository`.")
 
 

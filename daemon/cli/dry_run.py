@@ -10,7 +10,7 @@ def print_dry_run(found: DryRun, as_json: bool) -> None:
         warn(warning)
     if as_json:
         about = {"endpoint": found.address, "tokens": found.tokens, "memory": found.memory}
-        about["reads_repository"] = bool(found.reads_repository)
+        about["read_repository"] = bool(found.read_repository)
         print_json({**about, "conversations": [{"id": name, "requests": texts} for name, texts in found.conversations]})
         return
     for name, texts in found.conversations:
@@ -24,8 +24,8 @@ def print_dry_run(found: DryRun, as_json: bool) -> None:
         "follow, redacted, once for each stage"
         f": {files or 'it has no file yet'}."
     )
-    if found.reads_repository:
+    if found.read_repository:
         say("So would the parts of tracked files that the model asks for, redacted, to check the memory against them.")
-    elif found.reads_repository is not None:
+    elif found.read_repository is not None:
         say("The model would not read the repository. MEMCURATOR_READ_REPOSITORY=true lets it, which sends code.")
     say("Nothing was sent or stored.")

@@ -11,8 +11,8 @@ from memcurator.daemon.actions.private_files import Beside
 from memcurator.daemon.actions.status import AgentStatus, AgentSummary, daemons, of_agent, of_all
 from memcurator.daemon.cli.agent_settings import schedule_line, unattended_line
 from memcurator.daemon.cli.context import AgentName, AsJson, find_agent, settings_of
+from memcurator.daemon.cli.preferences import say_pending
 from memcurator.daemon.cli.terminal import print_json, print_table, say, warn, when
-from memcurator.daemon.cli.users import say_pending
 from memcurator.daemon.records.jobs import JobRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.text import counted, shorten, tokens

@@ -1,49 +1,19 @@
-"""`users`: review end users' preferences, and export and erase a user."""
+"""`users`: export and erase an end user."""
 
-from typing import Annotated, get_args
+from typing import Annotated
 
 import typer
 
 from memcurator.daemon.actions import users
-from memcurator.daemon.cli.context import AgentName, AsJson, OnlyUser, Yes, opened, person
-from memcurator.daemon.cli.terminal import confirm, note, print_json, print_table, say
-from memcurator.daemon.records.users import ErasureRecord, PreferenceRecord, UserExport
+from memcurator.daemon.cli.context import AgentName, AsJson, Yes, opened
+from memcurator.daemon.cli.terminal import confirm, note, print_json, say
+from memcurator.daemon.records.users import ErasureRecord, UserExport
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, storable
-from memcurator.storage.database.tables import Preference, PreferenceStatus
 
-app = typer.Typer(name="users", help="Review what end users taught about themselves, and export or erase a user.")
+app = typer.Typer(name="users", help="Export or erase all that an agent keeps of an end user.")
 
-Ids = Annotated[list[int], typer.Argument(metavar="ID...", help="The preferences.")]
 TheUser = Annotated[str, typer.Argument(metavar="USER", callback=storable, help="The user, as their jobs name them.")]
-
-
-@app.command()
-def preferences(
-    context: typer.Context,
-    user: OnlyUser = None,
-    every: Annotated[bool, typer.Option("--all", help="Also those that were rejected or have ended.")] = False,
-    agent_name: AgentName = None,
-    as_json: AsJson = False,
-) -> None:
-    """List what end users taught about themselves, newest first."""
-    with opened(context, agent_name) as (db, agent):
-        found = users.listed(db, agent, get_args(PreferenceStatus) if every else ["pending", "approved"], user=user)
-    _print(found, as_json)
-
-
-@app.command()
-def approve(context: typer.Context, ids: Ids, agent_name: AgentName = None, as_json: AsJson = False) -> None:
-    """Let their users' jobs load these preferences."""
-    with opened(context, agent_name) as (db, agent):
-        _print(users.decide(db, agent, ids, "approved", by=person()), as_json)
-
-
-@app.command()
-def reject(context: typer.Context, ids: Ids, agent_name: AgentName = None, as_json: AsJson = False) -> None:
-    """Keep these preferences out of their users' jobs, even if they were approved."""
-    with opened(context, agent_name) as (db, agent):
-        _print(users.decide(db, agent, ids, "rejected", by=person()), as_json)
 
 
 @app.command()
@@ -76,18 +46,3 @@ def erase(
         )
     if erased.proposals:
         say("What rested on them alone is proposed for removal. Next: `memcurator review`.")
-
-
-def say_pending(count: int) -> None:
-    if count:
-        say(f"Users' preferences: {count:,} pending. Next: `memcurator users preferences`.")
-
-
-def _print(found: list[Preference], as_json: bool) -> None:
-    if as_json:
-        print_json([PreferenceRecord.of(one) for one in found])
-    elif found:
-        rows = ((one.id, one.user, one.status, one.text, one.quote) for one in found)
-        print_table(("id", "user", "status", "preference", "they said"), rows)
-    else:
-        say("There are no preferences.")

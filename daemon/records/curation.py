@@ -204,7 +204,7 @@ class AgentRecord(BaseModel):
     provider: str | None = Field(description="Null where the settings choose it.")
     unattended: str | None = Field(description="The harness that the daemon may use as its model.")
     models: dict[str, str]
-    reads_repository: bool | None = Field(description="Whether a chat model may. Null until a person has said.")
+    read_repository: bool | None = Field(description="Whether a chat model may. Null until a person has said.")
     limits: Limits
     pii: dict[str, str] = Field(description="What happens to each kind of personal data in its jobs.")
     schedule: str | None

@@ -62,7 +62,7 @@ Hint = SeeList | SeeProposal | RevertFirst | RetryJob | ApproveTools | RelinkFol
 _LIST_COMMANDS: dict[Listing, str] = {
     "all proposals": "proposals list --all",
     "schedules": "jobs schedules",
-    "preferences": "users preferences --all",
+    "preferences": "preferences list --all",
 }
 
 

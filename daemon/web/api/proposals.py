@@ -32,7 +32,7 @@ class Rejection(Body):
     reason: Text = Field("", description="Why. It guides later proposals.")
 
 
-class Share(Body):
+class NewTrial(Body):
     share: int = Field(5, ge=0, le=99, description="The percentage of threads. 0 stops the trial.")
 
 
@@ -122,9 +122,14 @@ def reopen_proposal(
 
 @router.post("/proposals/{proposal}/try")
 def try_proposal(
-    agent: AgentToReview, proposal: int, caller: TheCaller, key: TheKey, service: TheService, body: Share | None = None
+    agent: AgentToReview,
+    proposal: int,
+    caller: TheCaller,
+    key: TheKey,
+    service: TheService,
+    body: NewTrial | None = None,
 ) -> ProposalRecord:
     """Make a proposal live for a share of the agent's threads."""
     caller.require_for(proposals.get(service.db, agent, proposal))
-    share = (body or Share()).share
+    share = (body or NewTrial()).share
     return ProposalRecord.of(trials.set_share(service.db, agent, proposal, share, by=caller.name, key=key))

@@ -58,7 +58,7 @@ class Agent(Base):
     """The harness that may be its model while nobody is there."""
     models: Mapped[dict[str, str]] = mapped_column(default=dict)
     """Model names by role, in place of those in the settings."""
-    reads_repository: Mapped[bool | None]
+    read_repository: Mapped[bool | None]
     """Whether a chat model may read its repository. None until the person has been asked."""
     limits: Mapped[Limits] = mapped_column(TypedJson(Limits), default=Limits())
     pii: Mapped[dict[str, str]] = mapped_column(default=dict, server_default="{}")

@@ -212,7 +212,7 @@ def _create_records() -> None:
 
 
 def _add_repository_checks() -> None:
-    op.add_column("agents", sa.Column("reads_repository", sa.Boolean(), nullable=True))
+    op.add_column("agents", sa.Column("read_repository", sa.Boolean(), nullable=True))
     op.add_column("proposals", sa.Column("places", sa.JSON(), nullable=False, server_default="[]"))
     op.create_table(
         "entry_checks",
