@@ -54,6 +54,9 @@ def _erase(session: Session, agent: Agent, conversation: StoredConversation, mem
     conversation.author = None
     threads.erase_runs(session, conversation)
     touched = resting_on(session, conversation)
+    for proposal in touched:
+        if _writes_view_from(proposal, conversation):
+            proposal.sightings = []  # What the other person said does not support it.
     # A lesson that other conversations support moves to one of those, and so stays.
     themes.remove_sightings(session, themes.in_conversation(session, conversation))
     session.execute(delete(Lesson).where(Lesson.conversation_id == conversation.id))
@@ -96,6 +99,14 @@ def resting_on(session: Session, conversation: StoredConversation) -> list[Propo
     may_quote_it = is_withdrawn & ~Proposal.lessons.any() & taught.correlate(None).exists()
     query = select(Proposal).where(rests_on_it | (may_quote_it & (Proposal.agent_id == conversation.agent_id)))
     return [one for one in session.scalars(query.order_by(Proposal.id)) if one.lessons or not one.places]
+
+
+def _writes_view_from(proposal: Proposal, conversation: StoredConversation) -> bool:
+    """Say whether a proposal is a question between two people, whose later view comes from this conversation alone."""
+    if proposal.kind == "guard" or proposal.lessons or not proposal.sightings:
+        return False
+    later = proposal.sightings[-1].theme_id
+    return {one.conversation_id for one in proposal.sightings if one.theme_id == later} == {conversation.id}
 
 
 def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.Draft | None:

@@ -55,6 +55,7 @@ def _empty_proposals(session: Session, agent: Agent, user: str, conversations: l
     touched = {proposal for one in conversations + quoting for proposal in forgetting.resting_on(session, one)}
     for written in session.scalars(select(Proposal).filter_by(agent_id=agent.id, written_for=user)):
         written.written_for = None
+        written.first_wording = None
         touched.add(written)
     applied = {proposal for proposal in touched if proposal.state in ("approved", "reverted")}
     for proposal in touched - applied:

@@ -60,7 +60,7 @@ def test_a_users_wish_waits_for_approval_and_then_reaches_only_their_jobs(prompt
     assert "Answer in French." in prompt_of("ann")
     assert "French" not in prompt_of("bob") + prompt_of(None) + api.project.read()
 
-    api.project.json("users", "reject", pending["id"])
+    api.project.json("preferences", "reject", pending["id"])
     assert "French" not in prompt_of("ann", FRENCH)
     assert api.curate()["preferences"] == 0
 
@@ -231,6 +231,16 @@ def test_one_agent_of_the_python_api_gives_each_user_their_own(api, model):
             agent.invoke({"messages": "Hi."}, {"configurable": {"user_id": name}})
             prompt = model.asked("run")[-1].system
             assert (own in prompt, other in prompt, "gold" in prompt) == (True, False, True)
+    assert "plums" in api.stored_text()
+    api.project.json("users", "erase", "ann", "--yes")
+    assert "plums" not in api.stored_text()
+
+
+def test_erasure_takes_the_words_that_a_reviewer_cut_from_a_write(api):
+    with AgentMemory("mail") as memory:
+        memory.backend(user="ann").write("/memory/knowledge/a.md", "Ann likes plums, so stock fruit.")
+    (write,) = api.items("proposals")
+    assert api.review.post(f"proposals/{write['id']}/approve", json={"text": "Stock fruit."}).status_code == 200
     assert "plums" in api.stored_text()
     api.project.json("users", "erase", "ann", "--yes")
     assert "plums" not in api.stored_text()

@@ -13,11 +13,7 @@ from memcurator.storage.transcripts.entire import BRANCH
 from memcurator.storage.transcripts.reading import Transcript
 from support.model import operation
 from support.project import ROOT, claude, memcurator, write_lines
-
-
-def git(folder, *arguments, by="tester"):
-    command = ["git", "-C", folder, "-c", f"user.name={by}", "-c", "user.email=t@example.com", *arguments]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+from support.repository import git
 
 
 def records(session, *texts, cwd="/elsewhere"):
@@ -34,12 +30,12 @@ class Team:
         self.folder = folder
         self.count = 0
         folder.mkdir()
-        git(folder, "init", "-b", "main")
+        git("init", "-b", "main", folder=folder)
         (folder / "AGENTS.md").write_text("# Rules\n\n- Be brief.\n")
-        git(folder, "add", ".")
-        git(folder, "commit", "-m", "Start")
-        git(folder, "switch", "--orphan", BRANCH)
-        git(folder, "commit", "--allow-empty", "-m", "Initialize metadata branch")
+        git("add", ".", folder=folder)
+        git("commit", "-m", "Start", folder=folder)
+        git("switch", "--orphan", BRANCH, folder=folder)
+        git("commit", "--allow-empty", "-m", "Initialize metadata branch", folder=folder)
 
     def checkpoint(self, session, *texts, by="first", touched=(), files=None):
         self.count += 1
@@ -48,12 +44,12 @@ class Team:
         write_lines(place / "full.jsonl", records(session, *texts))
         for name, text in (files or {}).items():
             (place / name).write_text(text)
-        git(self.folder, "add", ".")
-        git(self.folder, "commit", "-m", "Checkpoint", by=by)
+        git("add", ".", folder=self.folder)
+        git("commit", "-m", "Checkpoint", folder=self.folder, by=by)
 
     def clone(self, folder, *options):
-        git(self.folder, "clone", "-b", "main", *options, self.folder.as_uri(), folder)
-        git(folder, "remote", "set-head", "origin", "main")
+        git("clone", "-b", "main", *options, self.folder.as_uri(), folder, folder=self.folder)
+        git("remote", "set-head", "origin", "main", folder=folder)
 
 
 @pytest.fixture
@@ -67,7 +63,7 @@ def curate(project, team):
     team.clone(project.folder)
 
     def run(*flags):
-        git(project.folder, "fetch")
+        git("fetch", folder=project.folder)
         return project.json("curate", "--from", BRANCH, *flags)
 
     return run
@@ -183,10 +179,10 @@ def test_a_shallow_fetch_names_nobody_rather_than_the_wrong_person(project, team
 
 def test_a_partial_clone_is_told_what_it_lacks_and_is_read_once_it_has_it(project, team):
     team.checkpoint("a", "Always sort imports.")
-    git(team.folder, "config", "uploadpack.allowFilter", "true")
+    git("config", "uploadpack.allowFilter", "true", folder=team.folder)
     team.clone(project.folder, "--filter=blob:none")
     assert "lacks the transcripts of 1 checkpoint" in project.json("curate", "--from", BRANCH)["warnings"][0]
-    git(project.folder, "fetch", "--refetch", "--no-filter", "origin")
+    git("fetch", "--refetch", "--no-filter", "origin", folder=project.folder)
     assert quotes(project.json("curate", "--from", BRANCH)) == ["Always sort imports."]
 
 
@@ -218,14 +214,14 @@ def test_the_ci_recipe_pushes_a_branch_and_remembers_what_was_decided(team, tmp_
         variables = os.environ | {"PATH": path, "REJECT": reject, "MEMCURATOR_MODEL": ""}
         done = subprocess.run(["bash", "-ec", script], cwd=checkout, env=variables, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        return git(team.folder, "log", "--format=%s", "--branches=memory-revie[w]", "^main").splitlines()
+        return git("log", "--format=%s", "--branches=memory-revie[w]", "^main", folder=team.folder).splitlines()
 
     team.checkpoint("a", "Always sort imports.")
     team.checkpoint("b", "Never push tags.")
     second, _ = night()
-    git(team.folder, "branch", "-f", "main", "memory-review~")
+    git("branch", "-f", "main", "memory-review~", folder=team.folder)
     assert night() == [second]
-    git(team.folder, "branch", "-D", "memory-review")
+    git("branch", "-D", "memory-review", folder=team.folder)
     assert night(reject=second.split()[-1].rstrip(")")) == []
 
 
@@ -275,6 +271,16 @@ def test_two_people_who_disagree_make_a_question_and_no_rule(project, team, cura
     assert curate()["proposals"] == []
 
 
+@pytest.mark.parametrize(("forgotten", "stays"), [("one", True), ("two", False)])
+def test_a_question_is_erased_with_the_view_that_it_would_write(project, team, curate, indenting, forgotten, stays):
+    team.checkpoint("one", TABS, by="first")
+    team.checkpoint("two", "Look around.", SPACES, by="second")
+    curate()
+    project.json("conversations", "forget", forgotten)
+    assert len(project.inbox()) == stays
+    assert (SPACES in str(project.json("proposals", "list", "--all"))) == stays
+
+
 def test_one_person_may_change_their_mind(project, team, curate, indenting):
     team.checkpoint("one", TABS)
     team.checkpoint("two", "Look around.", SPACES)
@@ -284,7 +290,7 @@ def test_one_person_may_change_their_mind(project, team, curate, indenting):
 
 @pytest.mark.parametrize(("name", "scopes"), [("first", ["person"]), ("second", [])])
 def test_a_habit_is_offered_only_to_the_person_who_has_it(project, team, curate, model, no_replay, name, scopes):
-    git(project.folder, "config", "user.name", name)
+    git("config", "user.name", name, folder=project.folder)
     model.teaches("Keep replies short.")
     model.plans(lambda asked: [operation("add", "Keep replies short.", lessons=[1], scope="person")])
     team.checkpoint("one", "Keep replies short.", by="first")
