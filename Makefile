@@ -6,7 +6,7 @@ INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip instal
 HARNESS_PROGRAMS ?= .harnesses
 unexport HARNESS_PROGRAMS
 
-.PHONY: demo install test test-slow test-harnesses lint bench
+.PHONY: demo install test test-slow test-harnesses lint bench pins
 
 demo: $(BIN)/memcurator
 	@rm -rf .demo && mkdir .demo && cp -R examples/email-assistant/memory .demo/email-assistant
@@ -34,6 +34,11 @@ lint: $(BIN)/pytest
 
 bench: $(BIN)/pytest
 	status=0; for one in speed growth cost; do PYTHONPATH=tests $(BIN)/python -m benchmarks.$$one || status=1; done; exit $$status
+
+# What the image installs. `make pins PINS=--upgrade` takes the newest versions. It needs uv.
+pins:
+	printf 'setuptools\nuv\n' | uv pip compile pyproject.toml - --extra otel --python-version 3.11 --python-platform linux \
+		--generate-hashes --no-header --no-annotate --quiet $(PINS) --output-file deploy/requirements.txt
 
 $(BIN)/memcurator: pyproject.toml
 	$(PYTHON) -m venv .venv

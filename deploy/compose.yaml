@@ -19,6 +19,8 @@ services:
       - 127.0.0.1:8642:8642
     volumes:
       - state:/var/lib/memcurator
+      # npx and uvx keep the servers that they fetch in the home folder.
+      - home:/home/memcurator
       - ${MEMCURATOR_FOLDERS:-folders}:/srv/memcurator
     depends_on:
       postgres:
@@ -37,10 +39,11 @@ services:
   postgres:
     image: postgres:17
     environment:
-      POSTGRES_USER: memcurator
+      # postgres-init.sql gives this to the daemon's role, and takes it from the superuser.
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in deploy/.env}
     volumes:
       - postgres:/var/lib/postgresql/data
+      - ./postgres-init.sql:/docker-entrypoint-initdb.d/memcurator.sql:ro
     healthcheck:
       # Over TCP, since the server that first fills the volume listens on its socket alone.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=memcurator]
@@ -50,5 +53,6 @@ services:
 
 volumes:
   state:
+  home:
   folders:
   postgres:
