@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from memcurator.agents.models.endpoint import Endpoint
 from memcurator.agents.models.errors import LimitReached
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent, ModelCall, now
+from memcurator.storage.database.tables import Agent, now
 from memcurator.storage.usage import spending
 
 _LONGEST_SLEEP_S = 5
@@ -42,9 +42,7 @@ class Meter:
                 self._check_agent(session, size, share)
                 self._check_user(session, size)
                 if wait <= 0:
-                    session.add(
-                        ModelCall(id=booking, agent_id=self.agent.id, at=self.clock(), tokens=size, run_id=self.run_id)
-                    )
+                    spending.book(session, booking, self.agent, self.clock(), size, run_id=self.run_id)
                     return booking
             self.sleep(min(wait, _LONGEST_SLEEP_S))
 

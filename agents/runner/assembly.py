@@ -1,17 +1,21 @@
 """Builds a Deep Agent from an agent's memory files, tools and models."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, cast
 
 from deepagents import SubAgent, create_deep_agent
 from deepagents.backends.protocol import BackendProtocol
+from deepagents.middleware.patch_tool_calls import PatchToolCallsMiddleware
 from langchain.agents.middleware import (
     AgentMiddleware,
     HumanInTheLoopMiddleware,
     InterruptOnConfig,
     TodoListMiddleware,
+    ToolCallRequest,
 )
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 
 from memcurator.agents.models.calls import Caller
@@ -20,7 +24,7 @@ from memcurator.agents.runner.checkpoints import Checkpoints
 from memcurator.agents.runner.ledger import Ledger
 from memcurator.agents.runner.model import RunModel
 from memcurator.agents.runner.prompt import Audience, MemoryPrompt
-from memcurator.agents.runner.tool_calls import ToolCalls
+from memcurator.agents.runner.tool_calls import Result, ToolCalls
 from memcurator.skills import instructions
 from memcurator.storage.database.tables import ASK
 from memcurator.storage.memory import catalog
@@ -51,11 +55,14 @@ class Assembly:
         subagents = list(declared.values())
         if _GENERAL not in declared:
             subagents.insert(0, self._general())
+        middleware = [_Todos(), *self._middleware(None, with_instructions=True)]
+        if self.ledger.run.thread.length == 0:
+            middleware.append(_NothingToPatch())
         return create_deep_agent(
             self._model(self.endpoint, None),
             self.tools,
             system_prompt=instructions("job", "runner"),
-            middleware=[TodoListMiddleware(), *self._middleware(None, with_instructions=True)],
+            middleware=middleware,
             subagents=subagents,
             backend=self.backend,
             checkpointer=Checkpoints(self.ledger.db),
@@ -116,3 +123,27 @@ class _PerCall(HumanInTheLoopMiddleware[Any, Any]):
 
     after_model = AgentMiddleware.after_model
     aafter_model = AgentMiddleware.aafter_model
+
+
+class _Todos(TodoListMiddleware[Any, Any]):
+    """The middleware for the to-do list. It refuses two writes in one turn when they are made, which saves a node."""
+
+    after_model = AgentMiddleware.after_model
+    aafter_model = AgentMiddleware.aafter_model
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
+    ) -> Result:
+        refused = TodoListMiddleware.after_model(self, request.state, request.runtime)  # type: ignore[arg-type]
+        for refusal in refused["messages"] if refused else ():
+            if refusal.tool_call_id == request.tool_call["id"]:
+                return cast(ToolMessage, refusal)
+        return await handler(request)
+
+
+class _NothingToPatch(AgentMiddleware[Any, Any]):
+    """Replaces the node that answers a thread's unanswered tool calls, since a new thread has none."""
+
+    @property
+    def name(self) -> str:
+        return PatchToolCallsMiddleware.__name__

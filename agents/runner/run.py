@@ -31,7 +31,7 @@ from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Job, Pause, Run
 from memcurator.storage.inbox import writes
-from memcurator.storage.inbox.sync import sync_memory
+from memcurator.storage.inbox.sync import current_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.tools import Server
 from memcurator.storage.runs import agent_runs, trials
@@ -62,7 +62,7 @@ def run(db: Database, job: Job, dependencies: Dependencies) -> list[Pause]:
     `db` must be guarded by the job's ticket.
     """
     assert job.run
-    synced = sync_memory(db, job.agent)
+    synced = current_memory(db, job.agent)
     with db.transaction() as session:
         memory = trials.memory_for(session, job, synced).core()
         servers = tool_approval.approved_servers(session, job.agent, memory)
@@ -199,7 +199,7 @@ def _propose(ledger: Ledger, seen: Memory, changes: Mapping[str, str | None]) ->
             secrets=ledger.secrets,
         )
     with db.transaction() as session:
-        stored = session.get_one(Run, job.id, with_for_update=True)
+        stored = session.get_one(Run, job.id, with_for_update={"of": Run})
         stored.proposals = list(dict.fromkeys([*stored.proposals, str(number)]))
     return number
 

@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Iterable
 
-from sqlalchemy import delete, exists, select, update
+from sqlalchemy import bindparam, delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError
@@ -31,6 +31,13 @@ from memcurator.storage.transcripts.turns import Conversation, Role
 
 FORMAT = "thread"
 _NAME = re.compile(r"\w[\w.:@-]{0,127}")
+# Built once, since every step of a run asks it.
+_LENGTHEN = (
+    update(StoredConversation)
+    .where(StoredConversation.id == bindparam("thread"))
+    .values(length=StoredConversation.length + bindparam("added"))
+    .returning(StoredConversation.length)
+)
 
 
 def thread(session: Session, agent: Agent, name: str | None, user: str | None) -> StoredConversation:
@@ -93,11 +100,10 @@ def _append(session: Session, job: Job, new: Conversation, known: Iterable[str])
     assert job.run
     new.redact(set(known))
     serialize(session, f"conversations-{job.agent_id}")
-    stored = session.get_one(StoredConversation, job.run.conversation_id, populate_existing=True)
     if new.turns:
-        store.insert_turns(session, stored, new.turns, stored.length)
-        stored.length += len(new.turns)
-        stored.ended_at = now()
+        given = {"thread": job.run.conversation_id, "added": len(new.turns), "ended_at": now()}
+        length = session.connection().execute(_LENGTHEN, given).scalar_one()
+        store.insert_turns(session, job.run.thread, new.turns, length - len(new.turns))
 
 
 def is_in_use(session: Session, conversation: StoredConversation) -> bool:

@@ -24,9 +24,11 @@ SCHEMA = "0002"
 _PATIENCE_S = 60
 _BUSY = "Another memcurator process is working on this agent. Try again when it has finished."
 _NO_TIMEOUTS = """
-SELECT set_config(name, '0', true) FROM pg_settings
-WHERE name IN ('idle_in_transaction_session_timeout', 'transaction_timeout')
+SELECT set_config(name, '0', true)
+FROM unnest(ARRAY['idle_in_transaction_session_timeout', 'transaction_timeout']) AS name
+WHERE current_setting(name, true) IS NOT NULL
 """
+_SERIALIZE = text("SELECT pg_advisory_xact_lock(:key)")
 _LOCK_SESSIONS: ContextVar[tuple[Any, ...]] = ContextVar("lock_sessions", default=())
 
 
@@ -176,8 +178,10 @@ class Database:
 
 def serialize(session: Session, name: str) -> None:
     """Make transactions that give the same name run one after another. On SQLite all of them do."""
-    if session.get_bind().dialect.name == "postgresql":
-        session.execute(select(func.pg_advisory_xact_lock(_lock_key(name))))
+    held = session.info.setdefault("serialized", set())  # A session lasts for one transaction.
+    if name not in held and session.get_bind().dialect.name == "postgresql":
+        session.connection().execute(_SERIALIZE, {"key": _lock_key(name)})
+        held.add(name)
 
 
 def insert_missing(session: Session, table: type[Base], rows: Sequence[Mapping[str, object]]) -> None:

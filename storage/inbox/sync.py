@@ -11,7 +11,7 @@ from memcurator.storage.access import tool_approval
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent, Revision
+from memcurator.storage.database.tables import Agent, Intent, Revision
 from memcurator.storage.history import revisions
 from memcurator.storage.history.snapshot import snapshot
 from memcurator.storage.inbox import arrivals, commit, person, proposals, reopening
@@ -37,6 +37,19 @@ def sync_memory(db: Database, agent: Agent) -> Memory:
     """
     with locked_memory(db, agent) as memory:
         return memory
+
+
+def current_memory(db: Database, agent: Agent) -> Memory:
+    """Return what `sync_memory` would, but take no lock while the files are those of the latest revision."""
+    with span("memory.read"):
+        memory = snapshot(db, agent)
+    if not agent.folder:
+        return memory
+    with db.transaction() as session:
+        latest = revisions.latest(session, agent)
+        if latest and latest.digests == revisions.digests_of(memory.files) and not session.get(Intent, agent.id):
+            return replace(memory, revision=latest.number)
+    return sync_memory(db, agent)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import and_, exists, func, or_, select
+from sqlalchemy import and_, bindparam, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from memcurator.storage.database.tables import UNFINISHED, Host, Job, now
@@ -15,6 +15,21 @@ Ticket = tuple[int, int]
 """A job's id and its ticket."""
 
 MOST_CRASHES = 5
+
+# Built once, since every job asks them.
+_OTHER = aliased(Job)
+_AHEAD = exists().where(
+    _OTHER.agent_id == Job.agent_id,
+    _OTHER.lane == Job.lane,
+    _OTHER.status.in_(UNFINISHED),
+    or_(_OTHER.status != "queued", _OTHER.id < Job.id),
+)
+_HEADS = (
+    select(Job)
+    .where(Job.status == "queued", Job.dispatched_at.is_(None), Job.due_at <= bindparam("now"), ~_AHEAD)
+    .order_by(Job.priority, Job.id)
+    .with_for_update(skip_locked=True, of=Job)
+)
 
 
 class Superseded(Exception):
@@ -32,15 +47,7 @@ def next_in_line(session: Session, workers: int) -> list[Job]:
     The rest of an agent's backlog stays in our table. `sharing` chooses among the runs. `workers` is the number of
     workers on one host.
     """
-    other = aliased(Job)
-    ahead = exists().where(
-        other.agent_id == Job.agent_id,
-        other.lane == Job.lane,
-        other.status.in_(UNFINISHED),
-        or_(other.status != "queued", other.id < Job.id),
-    )
-    query = select(Job).where(Job.status == "queued", Job.dispatched_at.is_(None), Job.due_at <= now(), ~ahead)
-    heads = session.scalars(query.order_by(Job.priority, Job.id).with_for_update(skip_locked=True, of=Job)).all()
+    heads = session.scalars(_HEADS, {"now": now()}).all()
     if all(job.kind != "run" for job in heads):
         return list(heads)
     hosts = session.scalar(select(func.count(Host.id))) or 1
@@ -76,7 +83,7 @@ def decline(session: Session, job: Job, host: str, why: str) -> None:
 
 def ticketed(session: Session, ticket: Ticket, status: str) -> Job | None:
     """Lock and return the ticket's job. Return None if the ticket is out of date or the job has another status."""
-    return session.scalar(select(Job).where(_matches(ticket, status)).with_for_update())
+    return session.scalar(select(Job).where(_matches(ticket, status)).with_for_update(of=Job))
 
 
 def start(session: Session, job: Job, host: str) -> bool:
@@ -131,7 +138,9 @@ def take_over(session: Session, host: str, active: Callable[[], Collection[Ticke
     These are the jobs of dead hosts, and this host's jobs that are not `active`.
     """
     orphaned = or_(Job.host == host, Job.host.not_in(select(Host.id)))
-    found = session.scalars(select(Job).where(Job.status == "running", orphaned).with_for_update(skip_locked=True))
+    found = session.scalars(
+        select(Job).where(Job.status == "running", orphaned).with_for_update(skip_locked=True, of=Job)
+    )
     orphans = [job for job in found.all() if (job.id, job.ticket) not in active()]
     for job in orphans:
         job.crashes += 1
@@ -144,7 +153,7 @@ def take_over(session: Session, host: str, active: Callable[[], Collection[Ticke
 
 def release(session: Session, host: str) -> None:
     """Put a host's running jobs back in the queue when it shuts down. This does not count as a crash."""
-    for job in session.scalars(select(Job).where(Job.status == "running", Job.host == host).with_for_update()):
+    for job in session.scalars(select(Job).where(Job.status == "running", Job.host == host).with_for_update(of=Job)):
         reissue(job)
 
 

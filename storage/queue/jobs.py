@@ -22,7 +22,7 @@ def request_curation(session: Session, agent: Agent, trigger: Trigger, by: str |
     """
     serialize(session, f"jobs-{agent.id}")
     waiting = select(Job).where(Job.agent_id == agent.id, Job.lane == CURATING, Job.status == "queued")
-    queued = list(session.scalars(waiting.order_by(Job.id).with_for_update()))
+    queued = list(session.scalars(waiting.order_by(Job.id).with_for_update(of=Job)))
     priority = PRIORITIES[trigger]
     for job in queued:
         if priority < job.priority:
@@ -51,7 +51,8 @@ def reissue(job: Job) -> None:
 
 def find(session: Session, job_id: int, agent: Agent | None = None, *, to_change: bool = False) -> Job:
     """Return a job, or raise NotFound. With `agent` it must be that agent's; `to_change` locks its row."""
-    job = session.get(Job, job_id, with_for_update=to_change or None) if 0 < job_id < 2**31 else None
+    lock = {"of": Job} if to_change else None
+    job = session.get(Job, job_id, with_for_update=lock) if 0 < job_id < 2**31 else None
     if job is None or (agent and job.agent_id != agent.id):
         raise NotFound(f"There is no job {job_id}.", SeeList("jobs"))
     return job

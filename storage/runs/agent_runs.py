@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 import pydantic_core
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, func, select, update
+from sqlalchemy.orm import Session, lazyload
 
 from memcurator.storage.base.errors import CuratorError, TooMany
 from memcurator.storage.base.redaction import redact, without
@@ -37,6 +37,9 @@ CUT_SHORT = " […]"
 _SHOWN = 2000
 # A secret that straddles the cut is still seen whole.
 _MARGIN = 300
+# Built once, since every tool call asks them.
+_OPEN_CALLS = select(Run.open_calls).where(Run.job_id == bindparam("job"))
+_CHANGE_RUN = update(Run).where(Run.job_id == bindparam("job"))
 _CUT_OFF = "The job stopped before this call gave a result. It may have taken effect."
 ASKED_AGAIN = (
     "This call was approved once and gave no result. It may have taken effect: check before you approve it again."
@@ -93,11 +96,10 @@ def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigge
         _check_backlog(session, agent, asked.user)
     job = Job(agent_id=agent.id, kind="run", lane=f"thread-{thread.id}", trigger=trigger, by=by)
     job.priority = jobs.PRIORITIES[trigger]
-    job.run = Run(conversation_id=thread.id, text=asked.text, job_metadata=asked.metadata)
+    job.run = Run(thread=thread, pauses=[], text=asked.text, job_metadata=asked.metadata)
+    job.agent = session.get_one(Agent, agent.id)
     session.add(job)
     session.flush()
-    session.refresh(job)
-    session.refresh(job.run)
     return job
 
 
@@ -120,11 +122,12 @@ def begin(session: Session, job: Job, revision: int) -> None:
 
     The calls that the last try left open become steps.
     """
-    run = session.get_one(Run, job.id)
+    assert job.run
+    run = _stored_run(session, job)
     if run.revision is None and job.trigger == "schedule":
         threads.add_turns(session, job, [("injected", run.text)])
     elif run.revision is None:
-        threads.add_words(session, job, run.thread.user, run.text)
+        threads.add_words(session, job, job.run.thread.user, run.text)
     run.revision = revision
     run.draft = None
     for call in run.open_calls:
@@ -135,14 +138,14 @@ def begin(session: Session, job: Job, revision: int) -> None:
 def open_call(session: Session, job: Job, call: OpenCall, secrets: Iterable[str]) -> None:
     """Store that a tool call begins."""
     serialize(session, f"conversations-{job.agent_id}")
-    run = session.get_one(Run, job.id)
+    earlier = session.connection().execute(_OPEN_CALLS, {"job": job.id}).scalar_one()
     stored = replace(call, name=storable(call.name)[:200], given=_excerpt(storable(call.given), secrets))
-    run.open_calls = [*run.open_calls, stored]
+    session.connection().execute(_CHANGE_RUN, {"job": job.id, "open_calls": [*earlier, stored]})
 
 
 def close_call(session: Session, job: Job, call: OpenCall) -> None:
     """Store that a tool call has ended. Do this in the transaction that records its step."""
-    run = session.get_one(Run, job.id)
+    run = _stored_run(session, job)
     run.open_calls = [other for other in run.open_calls if other.id != call.id]
 
 
@@ -159,7 +162,7 @@ def record(session: Session, job: Job, step: Step, seconds: float, secrets: Iter
     A subagent's steps are not added to the thread. `seconds` is how long the run has worked in all.
     """
     serialize(session, f"conversations-{job.agent_id}")
-    run = session.get_one(Run, job.id)
+    run = _stored_run(session, job)
     said = storable(step.text)
     if step.kind == "model":
         run.model_calls += 1
@@ -244,6 +247,11 @@ def answer(session: Session, job_id: int, given: PauseAnswer, *, by: str, speake
 def question(pause: Pause) -> str | None:
     """Return the question that the agent asked, or None if the pause waits for approval of a tool call."""
     return str(pause.arguments.get("question") or "(no question)") if pause.tool == ASK else None
+
+
+def _stored_run(session: Session, job: Job) -> Run:
+    """Return a job's run to change it, without loading its thread and its pauses."""
+    return session.get_one(Run, job.id, options=[lazyload("*")])
 
 
 def _cut_off(call: OpenCall, number: int | None = None) -> Step:

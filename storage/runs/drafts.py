@@ -46,12 +46,17 @@ class Follower:
             steps = [step for step in steps if step.number <= run.model_calls + run.tool_calls]
         for step in steps:
             if self._shown:
-                is_said = step.kind == "model" and not step.failed and bool(step.text.strip())
-                yield from self._move_to(run.reply or "" if is_said else "")
+                yield from self._move_to(self._whole_message(run, step))
                 self._shown = ""
             self.after = step.number
             yield step
         yield from self._move_to(of(job))
+
+    def _whole_message(self, run: Run, step: Step) -> str:
+        """Return the message that a step ended. A step's text is cut short, but the reply may be a later message."""
+        if step.failed or not step.text.strip():
+            return ""
+        return run.reply if run.reply and run.reply.startswith(self._shown) else step.text.strip()
 
     def _move_to(self, text: str) -> Iterator[Piece]:
         if text == self._shown:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import bindparam, func, select, update
+from sqlalchemy import bindparam, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from memcurator.storage.database.connection import serialize
@@ -59,6 +59,12 @@ def tokens_of_user(session: Session, at: datetime, agent: Agent, user: str) -> i
     """Return the tokens that a user's runs spent on the UTC day of `at`."""
     given = {"since": _midnight(at), "agent": agent.id, "user": user}
     return int(session.connection().execute(_OF_USER, given).scalar_one())
+
+
+def book(session: Session, booking: str, agent: Agent, at: datetime, tokens: int, *, run_id: int | None) -> None:
+    """Store a request that is about to be sent, with an estimate of its tokens."""
+    row = {"id": booking, "agent_id": agent.id, "at": at, "tokens": tokens, "run_id": run_id}
+    session.connection().execute(insert(ModelCall), row)
 
 
 def settle(session: Session, booking: str, tokens: int) -> None:

@@ -59,7 +59,8 @@ class Job(Base):
     started_at: Mapped[datetime | None]
     ended_at: Mapped[datetime | None]
 
-    agent: Mapped[Agent] = relationship(lazy="selectin")
+    agent: Mapped[Agent] = relationship(lazy="joined", innerjoin=True)
+    """It is joined, so a query that locks jobs must say `of=Job`."""
     run: Mapped[Run | None] = relationship(lazy="selectin")
 
 

@@ -60,7 +60,7 @@ class Run(Base):
     open_calls: Mapped[list[OpenCall]] = mapped_column(TypedJson(list[OpenCall]), default=list)
     """Stored before each call, because a worker that is cancelled or killed can store nothing after it."""
 
-    thread: Mapped[StoredConversation] = relationship(lazy="selectin")
+    thread: Mapped[StoredConversation] = relationship(lazy="joined", innerjoin=True)
     pauses: Mapped[list["Pause"]] = relationship(lazy="selectin", order_by="Pause.id")
 
     @property

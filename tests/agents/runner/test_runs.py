@@ -104,3 +104,10 @@ def test_a_refused_key_fails_the_job_and_a_retry_goes_on_with_it(agent, model):
     model.before = lambda asked: None
     assert agent.retry(job)["run"]["reply"] == "Done."
     assert model.asked("run")[-1].said("user") == ["Go."]
+
+
+def test_two_writes_of_the_todo_list_in_one_turn_are_refused_and_one_is_made(agent, model):
+    write = call("write_todos", todos=[{"content": "Plan.", "status": "pending"}])
+    model.acts(write + write, write, "Done.")
+    agent.done()
+    assert ["multiple times" in result for result in model.results] == [True, True, False]
