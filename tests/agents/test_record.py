@@ -207,7 +207,7 @@ def test_a_record_follows_an_entry_through_an_approved_rename_merge_and_move(pro
 
 def test_an_empty_memory_has_an_empty_report(project):
     project.curate()
-    assert project.json("report") == {"rules": [], "sections": []}
+    assert project.json("report") == {"rules": [], "sections": [], "days": [], "revisions": []}
     assert "No rule has a record yet" in memcurator("report").out
 
 
