@@ -12,6 +12,7 @@ from sqlalchemy import MetaData
 
 from memcurator.storage.database.tables import Base
 from memcurator.storage.users.holdings import HELD, NOT_HELD
+from support.agent import tools_json
 from support.hand import Hand
 from support.model import Raw, call, operation
 from support.project import memcurator
@@ -49,6 +50,7 @@ class Service:
         model.acts(echo)
         model.acts(call("search_memory", query="my parcel"), echo, on="Search")
         model.acts(call("ask_user", question="Which parcel?"), echo, on="Ask")
+        model.acts(lambda asked: call("send", to=echo(asked)), echo, on="Track")
         model.acts(self._write, echo, on="Write")
         model.script["user"] = self._notice
         model.script["embed"] = self._embed
@@ -155,7 +157,9 @@ def test_an_export_has_every_table_and_erasure_leaves_no_word(service):
     shared = api.items("proposals")[0]
     assert marks(shared["diff"]) == set(USERS)
     api.project.json("proposals", "try", shared["id"], "--share", "50")
-    service.act(ann, "Thank")
+    api.project.write(tools_json(cacheSeconds={"send": 600}), "tools.json")
+    assert memcurator("agents", "approve-tools", "--yes").code == 0
+    service.act(ann, "Track")
     api.project.json("scenarios", "add", 1, "--says", f"Dear {ann}")
     queued = api.submit.post("jobs", json={"text": f"Later {ann}.", "user": ann}).json()
     assert [api.review.request(method, f"users/{ann}").status_code for method in ("GET", "DELETE")] == [403, 403]
