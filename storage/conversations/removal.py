@@ -9,6 +9,7 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.connection import Database, serialize
 from memcurator.storage.database.tables import Agent, Content, Intent, Job, Lesson, Notice, Proposal, Revision, Token
+from memcurator.storage.inbox import lessons
 
 
 def remove_agent(db: Database, agent: Agent) -> list[str]:
@@ -23,6 +24,7 @@ def remove_agent(db: Database, agent: Agent) -> list[str]:
             _refuse_if_running(session, agent)
             revoked = _narrow_tokens(session, agent)
             _hand_over_proposals(session, agent)
+            _release_others_lessons(session, agent)
             _delete_notices(session, agent)
             _delete_history(session, agent)
             session.execute(delete(Lesson).where(Lesson.agent_id == agent.id))
@@ -61,6 +63,14 @@ def _hand_over_proposals(session: Session, agent: Agent) -> None:
         proposal.reason = "Its project was removed, with its evidence."
         proposal.notes = []
         proposal.replay = []
+    session.flush()
+
+
+def _release_others_lessons(session: Session, agent: Agent) -> None:
+    """Give other projects back the lessons that this one's offer for all projects took over."""
+    ours = select(Proposal.id).where(Proposal.agent_id == agent.id)
+    for lesson in session.scalars(select(Lesson).where(Lesson.agent_id != agent.id, Lesson.proposal_id.in_(ours))).all():
+        lessons.detach(lesson)
     session.flush()
 
 

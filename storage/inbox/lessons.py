@@ -67,6 +67,13 @@ def mark_proposed(lesson: Lesson, proposal: Proposal) -> None:
     lesson.state, lesson.why, lesson.considered, lesson.proposal_id = "proposed", "", True, proposal.id
 
 
+def detach(lesson: Lesson) -> None:
+    """Take a lesson from a proposal that is about to be deleted. If that was undecided, the lesson waits again."""
+    if lesson.state == "proposed":
+        reconsider(lesson)
+    lesson.proposal_id = None
+
+
 def mark_learned(lesson: Lesson) -> None:
     lesson.state, lesson.why = "learned", ""
 

@@ -134,6 +134,16 @@ def test_a_habit_of_two_projects_is_offered_once_and_no_convention_crosses_over(
     assert other.read("CLAUDE.md") == f"{MAIN}- Indent with spaces.\n"
 
 
+@pytest.mark.parametrize("is_rejected", [False, True])
+def test_a_project_can_be_removed_while_its_offer_holds_anothers_lesson(project, model, tmp_path, is_rejected):
+    teach(project, model, HABIT, "person")
+    (offer,) = teach(other_project(tmp_path), model, HABIT, "person")
+    if is_rejected:
+        project.json("proposals", "reject", offer["id"], "--agent", "@me")
+    project.json("agents", "remove", "project-2", "--yes")
+    assert [one["scope"] for one in project.curate()["proposals"]] == ([] if is_rejected else ["person"])
+
+
 def test_opposite_habits_stay_in_their_projects(project, model, tmp_path):
     teach(project, model, "Always commit without asking me.", "person")
     (proposal,) = teach(other_project(tmp_path), model, "Never commit without asking me.", "person")
