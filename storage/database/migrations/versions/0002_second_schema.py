@@ -1,4 +1,4 @@
-"""Sightings and themes, tool calls as data, and a derived status for pending proposals."""
+"""What 0.2.0 adds to the schema, with a function for each feature."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,19 +11,8 @@ def upgrade() -> None:
     # Whether a pending proposal is open, held or deferred is worked out when it is read.
     op.execute("UPDATE proposals SET status = 'pending' WHERE status IN ('open', 'held', 'deferred')")
     op.execute("UPDATE lessons SET status = 'proposed', why = '' WHERE status = 'deferred'")
-    op.add_column("turns", sa.Column("call", sa.JSON(), nullable=True))
-    op.add_column("conversations", sa.Column("reader", sa.Text(), nullable=True))
-    op.add_column("conversations", sa.Column("author", sa.Text(), nullable=True))
-    op.add_column("agents", sa.Column("provider", sa.Text(), nullable=True))
-    op.add_column("runs", sa.Column("cost", sa.Double(), nullable=True))
-    op.add_column("steps", sa.Column("cost", sa.Double(), nullable=True))
-    op.add_column("conversations", sa.Column("started_at", sa.DateTime(), nullable=True))
-    op.add_column("conversations", sa.Column("opens_plainly", sa.Boolean(), nullable=True))
-    op.add_column("conversations", sa.Column("bookmark", sa.JSON(), nullable=True))
-    op.create_index(op.f("ix_conversations_started_at"), "conversations", ["started_at"])
-    op.add_column("agents", sa.Column("provider_from", sa.Text(), nullable=True))
-    op.add_column("agents", sa.Column("unattended", sa.Text(), nullable=True))
-    op.add_column("hosts", sa.Column("harness", sa.Text(), nullable=True))
+    _extend_conversations()
+    _add_providers()
     _allow_reopening()
     _track_tool_calls()
     op.add_column("proposals", sa.Column("scope", sa.Text(), nullable=False, server_default="project"))
@@ -39,6 +28,25 @@ def upgrade() -> None:
     _extend_runs()
     # A chat model reads the stored conversations once more, since the first reading kept no sightings.
     op.execute("UPDATE conversations SET chat_cursor = kept_from WHERE chat_cursor > kept_from")
+
+
+def _extend_conversations() -> None:
+    op.add_column("turns", sa.Column("call", sa.JSON(), nullable=True))
+    op.add_column("conversations", sa.Column("reader", sa.Text(), nullable=True))
+    op.add_column("conversations", sa.Column("author", sa.Text(), nullable=True))
+    op.add_column("conversations", sa.Column("started_at", sa.DateTime(), nullable=True))
+    op.add_column("conversations", sa.Column("opens_plainly", sa.Boolean(), nullable=True))
+    op.add_column("conversations", sa.Column("bookmark", sa.JSON(), nullable=True))
+    op.create_index(op.f("ix_conversations_started_at"), "conversations", ["started_at"])
+
+
+def _add_providers() -> None:
+    op.add_column("agents", sa.Column("provider", sa.Text(), nullable=True))
+    op.add_column("runs", sa.Column("cost", sa.Double(), nullable=True))
+    op.add_column("steps", sa.Column("cost", sa.Double(), nullable=True))
+    op.add_column("agents", sa.Column("provider_from", sa.Text(), nullable=True))
+    op.add_column("agents", sa.Column("unattended", sa.Text(), nullable=True))
+    op.add_column("hosts", sa.Column("harness", sa.Text(), nullable=True))
 
 
 def _extend_runs() -> None:
