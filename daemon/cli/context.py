@@ -38,6 +38,7 @@ OnlyUser = Annotated[
     typer.Option("--user", metavar="U", callback=lambda name: name and storable(name), help="Only this user's."),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Make the change without asking.")]
+JobId = Annotated[int, typer.Argument(metavar="ID", help="The job.")]
 ProposalId = Annotated[int, typer.Argument(metavar="ID", help="The proposal.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon.actions import feedback as feedback_actions
-from memcurator.daemon.cli.context import AsJson, person, settings_of
+from memcurator.daemon.cli.context import AsJson, JobId, person, settings_of
 from memcurator.daemon.cli.terminal import print_json, say, when
 from memcurator.daemon.records.outcomes import FeedbackRecord, score_name
 from memcurator.storage.database.tables import Feedback
@@ -22,7 +22,7 @@ def _score(text: str) -> float:
 
 def feedback(
     context: typer.Context,
-    job_id: Annotated[int, typer.Argument(metavar="ID", help="The job.")],
+    job_id: JobId,
     score: Annotated[
         float | None, typer.Option(metavar="S", parser=_score, help="`good`, `bad`, or a number from 0 to 1.")
     ] = None,

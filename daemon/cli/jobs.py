@@ -8,7 +8,7 @@ import typer
 
 from memcurator.daemon.actions import agents, feedback, jobs, schedules
 from memcurator.daemon.cli import job_feedback, job_schedules
-from memcurator.daemon.cli.context import AgentName, AsJson, User, person, settings_of
+from memcurator.daemon.cli.context import AgentName, AsJson, JobId, User, person, settings_of
 from memcurator.daemon.cli.job_display import gist, print_job
 from memcurator.daemon.cli.terminal import note, print_json, print_table, say, when
 from memcurator.daemon.records.jobs import JobRecord
@@ -21,7 +21,6 @@ from memcurator.storage.runs import agent_runs
 
 app = typer.Typer(name="jobs", help="Give an agent work, and follow, answer, cancel and retry jobs.")
 
-JobId = Annotated[int, typer.Argument(metavar="ID", help="The job.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Show its steps, then its reply. With no daemon, run it here.")]
 NO_DAEMON = "No daemon is running, so queued jobs wait. Start one with `memcurator serve`."
 

@@ -7,15 +7,13 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon.actions import scenarios
-from memcurator.daemon.cli.context import AgentName, AsJson, opened, person, settings_of
+from memcurator.daemon.cli.context import AgentName, AsJson, JobId, opened, person, settings_of
 from memcurator.daemon.cli.terminal import print_json, say, warn
 from memcurator.storage.base.text import shorten, storable
 from memcurator.storage.database.tables import Call, Expectations
 from memcurator.storage.runs.scenarios import Recording, describe
 
 app = typer.Typer(name="scenarios", help="Save finished jobs as tests, which `check` runs again.")
-
-JobId = Annotated[int, typer.Argument(metavar="ID", help="The job.")]
 
 
 @app.command()

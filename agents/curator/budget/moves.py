@@ -54,7 +54,7 @@ class Move:
 
     @property
     def name(self) -> str:
-        return section_name(self.heading)
+        return _section_name(self.heading)
 
     @cached_property
     def staying(self) -> dict[Ref, str]:
@@ -107,7 +107,7 @@ class Move:
 
         A heading such as "Notes" says nothing. If it has no subheadings, each entry gives its rarest word.
         """
-        headings = [section_name(entry) for entry in self.body if entry.level]
+        headings = [_section_name(entry) for entry in self.body if entry.level]
         if headings or not cues.CATCH_ALLS.search(self.name):
             return headings
         arrived = parse(self.destination, self.memory.files.get(self.destination, "")).entries
@@ -195,7 +195,7 @@ class Move:
         return Create(self.destination, text + newline)
 
 
-def section_name(heading: Entry | None) -> str:
+def _section_name(heading: Entry | None) -> str:
     """Return a heading's words without markup, to name the section in a pointer."""
     words_only = re.sub(r"\]\([^)]*\)|[*`\[\]@<>]", "", title(heading.text)) if heading else ""
     return re.sub(r"^[\W_]+", "", words_only).rstrip(".:： ") or "general notes"
@@ -209,7 +209,8 @@ def destinations(memory: Memory, path: str, heading: Entry | None, body: tuple[E
     for entry in body[:1]:
         yield from (span for span in words.code_spans(entry.text) if _is_pointer(entry, span) and span in memory.files)
     slug = (
-        "-".join(re.findall(r"[^\W_]+", section_name(heading).partition("(")[0].lower())[:4])[:48].strip("-") or "notes"
+        "-".join(re.findall(r"[^\W_]+", _section_name(heading).partition("(")[0].lower())[:4])[:48].strip("-")
+        or "notes"
     )
     for number in range(1, 1000):
         name = slug if number == 1 else f"{slug}-{number}"

@@ -14,7 +14,7 @@ _CLAUSE_END = re.compile(r"[:;：；，|]|\s[-–—]\s|—")
 _LONGEST_CONTEXT = 200
 
 
-def opens_with_prohibition(text: str) -> bool:
+def _opens_with_prohibition(text: str) -> bool:
     return bool(cues.FORBIDS.match(_DECORATION.sub("", re.sub(r"[*_]", "", text))))
 
 
@@ -48,7 +48,7 @@ def introduces_prohibitions(entry: Entry) -> bool:
     words = title(entry.text) if entry.kind == "heading" else entry.text.rpartition("\n")[2].strip("*_ ")
     if entry.kind != "heading" and not words.endswith((":", "：")):
         return False
-    return opens_with_prohibition(words) or bool(cues.FORBIDS.search(words.strip("*_:： ")[-16:]))
+    return _opens_with_prohibition(words) or bool(cues.FORBIDS.search(words.strip("*_:： ")[-16:]))
 
 
 def excerpt(entry: Entry, *, strict: bool) -> str:
@@ -58,13 +58,13 @@ def excerpt(entry: Entry, *, strict: bool) -> str:
     """
     lines = entry.text.split("\n")
     if entry.kind == "code":
-        kept = [line for line in lines[1:-1] if opens_with_prohibition(line)]
+        kept = [line for line in lines[1:-1] if _opens_with_prohibition(line)]
         return "\n".join([lines[0], *kept, lines[-1]]) if kept else ""
     if entry.kind in ("row", "other"):
         return entry.text if any(_forbids(line, strict=strict) for line in lines) else ""
     chunks = _chunks(lines)
     if (
-        opens_with_prohibition(chunks[0])
+        _opens_with_prohibition(chunks[0])
         or introduces_prohibitions(entry)
         or (chunks[0].rstrip("*_").endswith(":") and _forbids(chunks[0], strict=strict))
     ):
@@ -108,7 +108,7 @@ def _chunks(lines: list[str]) -> list[str]:
 
 def _chunk_excerpt(chunk: str, *, strict: bool) -> str:
     """Return the sentences of one item or paragraph that forbid something."""
-    if any(map(opens_with_prohibition, chunk.split("\n"))) or (not strict and _is_plain_ban(chunk)):
+    if any(map(_opens_with_prohibition, chunk.split("\n"))) or (not strict and _is_plain_ban(chunk)):
         return chunk
     marker = found[0] if (found := MARKER.match(chunk)) else ""
     sentences = _sentences(chunk[len(marker) :])
@@ -121,5 +121,5 @@ def _chunk_excerpt(chunk: str, *, strict: bool) -> str:
 
 def _forbids(sentence: str, *, strict: bool) -> bool:
     if strict:
-        return any(map(opens_with_prohibition, _CLAUSE_END.split(sentence)))
+        return any(map(_opens_with_prohibition, _CLAUSE_END.split(sentence)))
     return bool(cues.FORBIDS.search(re.sub(r"`[^`]*`|[*_]", "", sentence)))

@@ -25,12 +25,12 @@ def of_addition(operation: Operation, anchor: Entry | None, lessons: Sequence[Le
         return "project"
     named = anchor.ref.path if anchor else operation.file or ""
     if operation.scope == "person" or is_personal(named) or personal.is_local(f"/{named}"):
-        return "person-everywhere" if says_all_projects(lessons, view) else "person"
+        return "person-everywhere" if _says_all_projects(lessons, view) else "person"
     is_placed = named in view.memory.files and named not in view.memory.always_loaded()
     return "path" if operation.scope == "path" and not is_placed else "project"
 
 
-def says_all_projects(lessons: Sequence[Lesson], view: View) -> bool:
+def _says_all_projects(lessons: Sequence[Lesson], view: View) -> bool:
     """Say whether the person said, in a sentence that the lessons quote, that it holds in all their projects."""
     quotes = [quote for quote in evidence.of_lessons(lessons).quotes if is_own(quote.place, view)]
     sentences = [one for lesson in lessons for one in re.split(r"\n|(?<=[.!?。])\s+", view.said(lesson))]
@@ -55,7 +55,7 @@ def check_change(operation: Operation, entries: Sequence[Entry], lessons: Sequen
         return
     if len(own) < len(entries) or operation.kind not in TAUGHT:
         raise EditError("The person's own entries are not tidied, and not changed together with the project's.")
-    if operation.kind == "replace" and not all(map(personal.is_local, own)) and not says_all_projects(lessons, view):
+    if operation.kind == "replace" and not all(map(personal.is_local, own)) and not _says_all_projects(lessons, view):
         raise EditError("The person did not say that it changes in all projects. Add a rule for this project instead.")
 
 
