@@ -13,7 +13,7 @@ from memcurator.agents.collect import checkpointers, intake, lost_folders, team
 from memcurator.agents.collect.threads import collect_threads
 from memcurator.agents.curator.run import CollectContext
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import resumed, store
+from memcurator.storage.conversations import resumed, seen_files
 from memcurator.storage.memory.harnesses import DEEP_AGENTS_CLI, OPENCODE
 from memcurator.storage.transcripts import entire
 from memcurator.storage.transcripts.discovery import Project, claude_sessions
@@ -62,7 +62,7 @@ def collect(run: CollectContext) -> None:
             databases.setdefault(str(threads.resolve()), project)
     files = _files(run, [source for source in named if source not in (*databases, entire.BRANCH)], project)
     with run.db.transaction() as session:
-        stamps = store.stamps(session, run.agent)
+        stamps = seen_files.stamps(session, run.agent)
     batch = intake.Batch(run)
     changed = _changed(run, files, stamps)
     if project:
@@ -134,7 +134,7 @@ def _changed(run: CollectContext, files: dict[str, _Source], stamps: dict[str, s
     """Return the files whose stamp is not the stored one."""
     changed = []
     for path, source in files.items():
-        known = stamps.get(store.path_key(path))
+        known = stamps.get(seen_files.path_key(path))
         if known == source.elsewhere:
             continue
         try:
@@ -188,7 +188,7 @@ def _placed(
         else:
             batch.mark_seen(path, source.elsewhere if cwd else _unplaced(stamp))
     lost_folders.remember_folders(batch, project.roots, stamps)
-    ours = {path for path in lost if _WAS_READ.match(stamps.get(store.path_key(str(path)), ""))}
+    ours = {path for path in lost if _WAS_READ.match(stamps.get(seen_files.path_key(str(path)), ""))}
     ours |= lost_folders.ours(batch, project, [path for path in lost if path not in ours], stamps)
     for path in lost:
         if path in ours:
@@ -203,12 +203,12 @@ def _in_lost_folders(batch: intake.Batch, source: _Source, stamps: dict[str, str
     assert source.project
     found = []
     for folder in source.project.claude_folders(ours=False):
-        if stamps.get(store.path_key(str(folder))) == source.elsewhere:
+        if stamps.get(seen_files.path_key(str(folder))) == source.elsewhere:
             continue
         unread = []
         for path in claude_sessions(folder):
             with suppress(OSError):
-                if stamps.get(store.path_key(path)) not in (source.elsewhere, source.stamp(path)):
+                if stamps.get(seen_files.path_key(path)) not in (source.elsewhere, source.stamp(path)):
                     unread.append(Path(path))
         for file in unread:
             with suppress(TranscriptError):

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from memcurator.agents.curator.run import CollectContext
-from memcurator.storage.conversations import resumed, store
+from memcurator.storage.conversations import resumed, seen_files, store
 from memcurator.storage.transcripts import custom_commands
 from memcurator.storage.transcripts.remembering import asked_to_remember
 from memcurator.storage.transcripts.turns import Bookmark, Conversation
@@ -58,7 +58,7 @@ class Batch:
                 save = resumed.save if conversation.skipped else store.save
                 save(session, self.run.agent, conversation, source, ended_at)
             if self._seen:
-                store.mark_seen(session, self.run.agent, self._seen)
+                seen_files.mark_seen(session, self.run.agent, self._seen)
         self._kept = []
         self._seen = {}
         self._size = 0

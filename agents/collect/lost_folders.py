@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memcurator.agents.collect.intake import Batch
 from memcurator.storage.base.text import counted, visible
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import seen_files
 from memcurator.storage.transcripts import lost_folders
 from memcurator.storage.transcripts.discovery import Project
 from memcurator.storage.transcripts.reading import Transcript, TranscriptError
@@ -26,7 +26,7 @@ class _Lost(NamedTuple):
 def remember_folders(batch: Batch, folders: Iterable[Path], stamps: Mapping[str, str]) -> None:
     """Record that these folders are the project's, so that their conversations still count after they are gone."""
     for folder in folders:
-        if store.path_key(_place(folder)) not in stamps:
+        if seen_files.path_key(_place(folder)) not in stamps:
             batch.mark_seen(_place(folder), "ours")
 
 
@@ -45,7 +45,7 @@ def ours(batch: Batch, project: Project, paths: Iterable[Path], stamps: Mapping[
     for lost in found:
         places = (Path(lost.cwd), *Path(lost.cwd).parents)
         gone = (place for place in places if lost_folders.is_lost(str(place)))
-        was_ours = lost.cwd in proven or any(store.path_key(_place(place)) in stamps for place in gone)
+        was_ours = lost.cwd in proven or any(seen_files.path_key(_place(place)) in stamps for place in gone)
         if lost.has_committed or (was_ours and lost.files_match is not False):
             accepted.add(lost.path)
         elif was_ours or lost.files_match or (lost.files_match is None and lost_folders.is_near(lost.cwd, root)):

@@ -6,7 +6,7 @@ from memcurator.agents.collect import intake
 from memcurator.agents.curator.run import CollectContext
 from memcurator.storage.base import git_branches
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import seen_files, store
 from memcurator.storage.transcripts import entire
 from memcurator.storage.transcripts.reading import TranscriptError, reader_version
 from memcurator.storage.transcripts.turns import Conversation
@@ -24,7 +24,7 @@ def collect_branch(batch: intake.Batch, stamps: dict[str, str]) -> None:
     stamp = digest(sorted(teachers), reader_version(programs_teach=programs_teach), branch.prefix)
     checkpoints = branch.checkpoints()
     run.report.transcripts += len(checkpoints)
-    new = [one for one in checkpoints if stamps.get(store.path_key(_place(one))) != stamp]
+    new = [one for one in checkpoints if stamps.get(seen_files.path_key(_place(one))) != stamp]
     done = 0
     for session in branch.sessions(new):
         run.progress("Reading checkpoints", done, len(new))
@@ -41,7 +41,7 @@ def collect_branch(batch: intake.Batch, stamps: dict[str, str]) -> None:
 
 def offer_branch(batch: intake.Batch, folder: Path, stamps: dict[str, str]) -> None:
     """Say once that the repository has the branch. It holds other people's words, so it is never read unasked."""
-    if store.path_key(_OFFERED) not in stamps and git_branches.tips(folder, entire.BRANCH):
+    if seen_files.path_key(_OFFERED) not in stamps and git_branches.tips(folder, entire.BRANCH):
         batch.run.report.warnings.append(
             "Did not read your team's conversations that Entire keeps in this repository. "
             f"To learn from them, run `memcurator curate --from {entire.BRANCH}`."

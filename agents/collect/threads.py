@@ -3,7 +3,7 @@
 from memcurator.agents.collect import checkpointers, databases, intake
 from memcurator.agents.curator.run import CollectContext
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import seen_files
 from memcurator.storage.memory.harnesses import DEEP_AGENTS_CLI
 from memcurator.storage.transcripts.discovery import Project
 from memcurator.storage.transcripts.readers import deepagents_cli
@@ -29,7 +29,7 @@ def collect_threads(batch: intake.Batch, source: str, stamps: dict[str, str], pr
         for done, (thread, latest) in enumerate(threads.items()):
             run.progress("Reading threads", done, len(threads))
             place, stamp = f"{source}#{thread}", digest(latest, sorted(teachers), reader)
-            if stamps.get(store.path_key(place)) == stamp:
+            if stamps.get(seen_files.path_key(place)) == stamp:
                 continue
             try:
                 conversation = intake.as_typed(run, database.read(thread, run.request.secrets)).taught_by(teachers)

@@ -11,7 +11,7 @@ from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
 from memcurator.agents.language.search import Index
 from memcurator.storage.base.text import tokens
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import stored_turns
 from memcurator.storage.database.tables import CHAT, Lesson, Proposal, ProposalState
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import lessons, person, regression, scoping
@@ -152,7 +152,7 @@ def _turns_behind(session: Session, shown: list[Lesson]) -> dict[int, Sequence[T
         positions.setdefault(lesson.conversation_id, set()).add(lesson.position)
         for sighting in lesson.sightings:
             positions.setdefault(sighting.conversation_id, set()).add(sighting.position)
-    return {key: store.turns_near(session, one, positions[key]) for key, one in conversations.items()}
+    return {key: stored_turns.turns_near(session, one, positions[key]) for key, one in conversations.items()}
 
 
 def _lesson_size(lesson: Lesson) -> int:

@@ -10,7 +10,7 @@ from memcurator.agents.curator.plan import Finding
 from memcurator.agents.curator.run import Curation
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import cursors, stored_turns
 from memcurator.storage.database.tables import BUILTIN, Lesson, Preference, StoredConversation
 from memcurator.storage.inbox import lessons
 from memcurator.storage.transcripts.turns import Turn
@@ -43,7 +43,7 @@ def extract(run: Curation) -> None:
             if bare_requests:
                 lessons.confirm(session, conversation, bare_requests[-1])
             signatures |= notice_failures.store_failures(session, conversation, turns, start)
-            store.advance(session, conversation, BUILTIN)
+            cursors.advance(session, conversation, BUILTIN)
         run.report.conversations += 1
         run.report.human_turns += len(human)
     notice_failures.report_recurring(run, signatures)
@@ -67,7 +67,7 @@ def _add_shared(session: Session, alike: list[Preference]) -> None:
     if len({one.user for one in alike}) < end_users.SEVERAL:
         return
     for one in alike:
-        turns = store.turns_of(session, one.conversation)
+        turns = stored_turns.turns_of(session, one.conversation)
         if one.position < len(turns):
             found = Finding(position=one.position, quote=one.quote, statement=one.text, kind="rule", basis="stated")
             lessons.add(session, _lesson(one.conversation, turns, found))

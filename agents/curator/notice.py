@@ -26,7 +26,7 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import counted, digest, tokens
 from memcurator.storage.base.tracing import ThreadPool
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import cursors, stored_turns
 from memcurator.storage.database.tables import CHAT, STATED, Lesson, Sighting, StoredConversation
 from memcurator.storage.inbox import lessons, proposals, themes
 from memcurator.storage.transcripts.pasted import own_words
@@ -170,7 +170,7 @@ def _read(run: Curation, model: ChatModel, batch: list[_Unread], room: int, read
     # Sightings and cursors move together, so a conversation is either read or will be.
     with run.db.transaction() as session:
         for one in reversed(batch) if batch[0].user else batch:  # A user's later wish comes last.
-            turns = store.turns_to_read(session, one.conversation, one.conversation.chat_cursor)
+            turns = stored_turns.turns_to_read(session, one.conversation, one.conversation.chat_cursor)
             read.conversations += 1
             read.human_turns += len(unread.human_positions(turns, one.conversation.chat_cursor))
             _store(run, session, one.conversation, turns, noticed[one.conversation.id], read)
@@ -260,7 +260,7 @@ def _store(
     if bare_requests := [at for at, said in asked.items() if not said]:
         _confirm_corrections(session, conversation, bare_requests[-1])
     notice_failures.store_failures(session, conversation, turns, start)
-    store.advance(session, conversation, CHAT)
+    cursors.advance(session, conversation, CHAT)
 
 
 def _find_quote(quote: str, text: str) -> str | None:

@@ -8,7 +8,7 @@ from memcurator.agents.curator import unread
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.language import words
 from memcurator.agents.language.search import Index
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import cursors, stored_turns
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import StoredConversation, Touches
 from memcurator.storage.history import revisions
@@ -66,7 +66,7 @@ def touch(run: Curation) -> None:
     found = {}
     for conversation in waiting:
         with run.db.transaction() as session:
-            turns = store.turns_of(session, conversation, store.cursor(conversation, run.engine.name))
+            turns = stored_turns.turns_of(session, conversation, cursors.cursor(conversation, run.engine.name))
         found[conversation.id] = subjects.touched_by(turns)
     with run.db.transaction() as session:
         serialize(session, f"conversations-{run.agent.id}")

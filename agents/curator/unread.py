@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from memcurator.agents.curator.run import Curation
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import cursors, stored_turns
 from memcurator.storage.database.tables import StoredConversation
 from memcurator.storage.transcripts.readers import codex
 from memcurator.storage.transcripts.remembering import asked_to_remember
@@ -17,7 +17,7 @@ _RECENT = timedelta(days=1)
 def unread_conversations(run: Curation) -> list[StoredConversation]:
     """Return the conversations with turns that the run's engine has not read, newest first."""
     with run.db.transaction() as session:
-        unread = store.unread(session, run.agent, run.engine.name)
+        unread = cursors.unread(session, run.agent, run.engine.name)
     if not run.request.skips_backlog:
         return unread
     files = [one for one in unread if one.path.startswith("/")]
@@ -30,9 +30,9 @@ def unread_conversations(run: Curation) -> list[StoredConversation]:
 
 def turns_and_start(run: Curation, conversation: StoredConversation) -> tuple[Sequence[Turn], int]:
     """Return a conversation's turns, and the position of the first that the engine has not read."""
-    start = store.cursor(conversation, run.engine.name)
+    start = cursors.cursor(conversation, run.engine.name)
     with run.db.transaction() as session:
-        return store.turns_to_read(session, conversation, start), start
+        return stored_turns.turns_to_read(session, conversation, start), start
 
 
 def human_positions(turns: Sequence[Turn], start: int) -> list[int]:

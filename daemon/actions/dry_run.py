@@ -12,7 +12,7 @@ from memcurator.daemon.actions import curating
 from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import add_agent
 from memcurator.storage.base.text import tokens
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import cursors, store, stored_turns
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import CHAT, Agent
 from memcurator.storage.history.snapshot import snapshot
@@ -54,8 +54,8 @@ def dry_run(settings: Settings, db: Database, agent: Agent, request: Request) ->
         )
     )
     with db.transaction() as session:
-        for stored in (one for one in store.unread(session, agent, CHAT) if one.id not in preview.known):
-            preview.add(stored.name, store.turns_of(session, stored), stored.chat_cursor)
+        for stored in (one for one in cursors.unread(session, agent, CHAT) if one.id not in preview.known):
+            preview.add(stored.name, stored_turns.turns_of(session, stored), stored.chat_cursor)
     files = {document.path: tokens(document.text) for document in memory.documents()}
     own, _ = personal.read(person.setting_of(db, agent, preview.formats).personal_paths(), {})
     files |= {path: tokens(text) for path, text in own.items()}

@@ -6,7 +6,7 @@ from datetime import datetime
 from memcurator.daemon import cron
 from memcurator.daemon.actions import agents
 from memcurator.daemon.settings import Settings
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import cursors, store
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import BUILTIN, CHAT, PENDING, UNFINISHED, Agent, Host, Job, ProposalStatus
 from memcurator.storage.inbox import lessons, proposals, ranking
@@ -82,7 +82,7 @@ def of_agent(settings: Settings, db: Database, agent: Agent) -> AgentStatus:
             waiting_lessons=len(lessons.with_status(session, agent, ["waiting"])),
             pending_preferences=preferences.count_pending(session, agent),
             stored_conversations=len(store.listed(session, agent)),
-            unread_conversations=len(store.unread(session, agent, CHAT if model else BUILTIN)),
+            unread_conversations=len(cursors.unread(session, agent, CHAT if model else BUILTIN)),
             unfinished_jobs=jobs.listed(session, agent, UNFINISHED, limit=10**6),
             failed_jobs=jobs.failing(session, agent),
         )

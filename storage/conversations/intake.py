@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
-from memcurator.storage.conversations import posted, store
+from memcurator.storage.conversations import posted, store, stored_turns
 from memcurator.storage.database.tables import Agent, Job, StoredConversation, now
 from memcurator.storage.queue import jobs
 from memcurator.storage.transcripts.turns import Conversation, Turn
@@ -72,7 +72,7 @@ def append_turns(
     posted.extend(session, agent, stored, turns, idle)
     if finished or curate:
         posted.finish(stored)
-        curate = curate or posted.asks_to_remember(store.turns_of(session, stored), phrases)
+        curate = curate or posted.asks_to_remember(stored_turns.turns_of(session, stored), phrases)
     asked = posted.asks_to_remember(turns, phrases)
     if asked:
         posted.make_readable(stored)

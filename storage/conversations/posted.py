@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import stored_turns
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import UNFINISHED, Agent, StoredConversation, now
 from memcurator.storage.queue import jobs
@@ -97,7 +97,7 @@ def extend(session: Session, agent: Agent, stored: StoredConversation, turns: Se
     )
     if turns:
         _finish_calls(session, stored, turns)
-        store.insert_turns(session, stored, turns, stored.length)
+        stored_turns.insert_turns(session, stored, turns, stored.length)
         stored.length += len(turns)
         stored.ended_at = turns[-1].at or now()
     stored.open_until = now() if is_awaited else now() + idle
@@ -108,12 +108,12 @@ def _finish_calls(session: Session, stored: StoredConversation, turns: Sequence[
     results = list(takewhile(lambda turn: turn.role == "tool" and turn.call is None, turns))
     if not results:
         return
-    earlier = reversed(list(enumerate(store.turns_of(session, stored))))
+    earlier = reversed(list(enumerate(stored_turns.turns_of(session, stored))))
     last = list(takewhile(lambda placed: placed[1].role == "tool", earlier))
     waiting = [(at, turn.call) for at, turn in reversed(last) if turn.call and turn.call.outcome == "unknown"]
     for (at, call), result in zip(waiting, results, strict=False):
         outcome, lines = tool_output.judge(call.command if call.is_shell else None, result.text, failed=None)
-        store.set_call(session, stored, at, replace(call, outcome=outcome, output="\n".join(lines)))
+        stored_turns.set_call(session, stored, at, replace(call, outcome=outcome, output="\n".join(lines)))
 
 
 def make_readable(stored: StoredConversation) -> None:

@@ -69,7 +69,9 @@ def _hand_over_proposals(session: Session, agent: Agent) -> None:
 def _release_others_lessons(session: Session, agent: Agent) -> None:
     """Give other projects back the lessons that this one's offer for all projects took over."""
     ours = select(Proposal.id).where(Proposal.agent_id == agent.id)
-    for lesson in session.scalars(select(Lesson).where(Lesson.agent_id != agent.id, Lesson.proposal_id.in_(ours))).all():
+    for lesson in session.scalars(
+        select(Lesson).where(Lesson.agent_id != agent.id, Lesson.proposal_id.in_(ours))
+    ).all():
         lessons.detach(lesson)
     session.flush()
 

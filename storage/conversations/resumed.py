@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import store, stored_turns
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import Agent, StoredConversation
 from memcurator.storage.transcripts.turns import Bookmark, Conversation, Turn
@@ -34,8 +34,8 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
         return  # It was forgotten or stored meanwhile.
     stored, old = found
     new = conversation.turns[conversation.skipped.start :]
-    store.update_turns(session, stored, old, new, range(len(old)), conversation.skipped.stop)
-    store.insert_turns(session, stored, new[len(old) :], stored.length)
+    stored_turns.update_turns(session, stored, old, new, range(len(old)), conversation.skipped.stop)
+    stored_turns.insert_turns(session, stored, new[len(old) :], stored.length)
     stored.length += len(new) - len(old)
     stored.ended_at = ended_at
     stored.bookmark = conversation.bookmark
@@ -48,7 +48,7 @@ def _overlap(
     stored = store.stored_as(session, agent, conversation)
     if not stored or (stored.path, stored.reader) != (path, conversation.reader):
         return None
-    old = store.turns_of(session, stored, conversation.skipped.stop)
+    old = stored_turns.turns_of(session, stored, conversation.skipped.stop)
     new = conversation.turns[conversation.skipped.start :]
     if not old or len(new) < len(old) or stored.kept_from > conversation.skipped.stop:
         return None

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import stored_turns
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import (
     UNFINISHED,
@@ -103,7 +103,7 @@ def _append(session: Session, job: Job, new: Conversation, known: Iterable[str])
     if new.turns:
         given = {"thread": job.run.conversation_id, "added": len(new.turns), "ended_at": now()}
         length = session.connection().execute(_LENGTHEN, given).scalar_one()
-        store.insert_turns(session, job.run.thread, new.turns, length - len(new.turns))
+        stored_turns.insert_turns(session, job.run.thread, new.turns, length - len(new.turns))
 
 
 def is_in_use(session: Session, conversation: StoredConversation) -> bool:

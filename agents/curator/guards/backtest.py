@@ -8,7 +8,7 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
-from memcurator.storage.conversations import store
+from memcurator.storage.conversations import store, stored_turns
 from memcurator.storage.database.tables import Agent, Backtest, Sighting
 from memcurator.storage.guards.steps import Step, steps_of
 from memcurator.storage.guards.watch import Watch
@@ -55,7 +55,7 @@ def load(session: Session, agent: Agent) -> list[Past]:
         project = agent.folder if Path(cwd).is_relative_to(agent.folder) else cwd
         events = []
         has_answered = False
-        for position, turn in enumerate(store.turns_of(session, stored)):
+        for position, turn in enumerate(stored_turns.turns_of(session, stored)):
             identity = (turn.at, turn.text) if turn.at else (stored.id, position)
             if turn.role == "human":
                 events.append(Event(position, identity, [], ends_turn=has_answered))

@@ -9,7 +9,7 @@ from memcurator.agents.collect.files import collect
 from memcurator.agents.curator.run import CollectContext, Report, Request
 from memcurator.storage import agents
 from memcurator.storage.base import packed_list
-from memcurator.storage.conversations import resumed, store
+from memcurator.storage.conversations import resumed, store, stored_turns
 from memcurator.storage.transcripts import records
 from memcurator.storage.transcripts.reading import Transcript
 from support.project import SAMPLES, claude, codex, needs_samples, write_lines
@@ -43,7 +43,7 @@ class Growing:
 
     def turns(self):
         with self.db.transaction() as session:
-            return list(store.turns_of(session, store.listed(session, self.agent)[0]))
+            return list(stored_turns.turns_of(session, store.listed(session, self.agent)[0]))
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_codex_is_read_on_too_and_can_roll_back(growing):
 def test_a_conversation_too_long_for_a_plain_list_is_curated_alike(growing, project, monkeypatch):
     monkeypatch.setattr(packed_list, "LONG", 10)
     monkeypatch.setattr(packed_list, "_BLOCK", 3)
-    monkeypatch.setattr(store, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(stored_turns, "_ROWS_AT_ONCE", 7)
     growing.say("Try hunter2042.", *["Go on."] * 20, "Always sort imports.", "The password is hunter2042.", "Oops.")
     growing.say("Thanks.", parent="u45")
     growing.collect()

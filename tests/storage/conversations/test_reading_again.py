@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select, update
 
 from memcurator.storage import agents
-from memcurator.storage.conversations import retention, store
+from memcurator.storage.conversations import retention, seen_files, store, stored_turns
 from memcurator.storage.database.tables import Lesson, StoredConversation, now
 from memcurator.storage.transcripts.turns import Conversation, Turn
 from support.project import claude, memcurator, write_lines
@@ -42,7 +42,7 @@ class Upgraded:
         with db.transaction() as session:
             store.save(session, self.agent, old, str(path), old.turns[-1].at)
             session.execute(update(StoredConversation).values(reader=None))
-            store.mark_seen(session, self.agent, {str(path): f"{path.stat().st_size} {path.stat().st_mtime_ns} "})
+            seen_files.mark_seen(session, self.agent, {str(path): f"{path.stat().st_size} {path.stat().st_mtime_ns} "})
         project.json("curate")
 
     def write(self, *more, name="s1.jsonl"):
@@ -52,7 +52,7 @@ class Upgraded:
     def turns(self):
         with self.db.transaction() as session:
             (stored,) = store.listed(session, self.agent)
-            return store.turns_of(session, stored)
+            return stored_turns.turns_of(session, stored)
 
     def lesson(self, quote):
         with self.db.transaction() as session:

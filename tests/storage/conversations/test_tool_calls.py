@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from memcurator.storage import agents
-from memcurator.storage.conversations import posted, retention, store
+from memcurator.storage.conversations import cursors, posted, retention, store, stored_turns
 from memcurator.storage.database.tables import CHAT, now
 from memcurator.storage.transcripts.reading import Transcript
 from memcurator.storage.transcripts.turns import Conversation, ToolCall
@@ -127,7 +127,7 @@ def test_no_secret_stays_in_a_call(calls):
 
 
 def stored_calls(session, agent):
-    return [turn.call for turn in store.turns_of(session, store.listed(session, agent)[0]) if turn.call]
+    return [turn.call for turn in stored_turns.turns_of(session, store.listed(session, agent)[0]) if turn.call]
 
 
 def test_a_stored_call_gets_its_late_result_and_retention_erases_it(database, db, project):
@@ -140,7 +140,7 @@ def test_a_stored_call_gets_its_late_result_and_retention_erases_it(database, db
         conversation.add_result("c", MISSING)
         store.save(session, agent, conversation, "a.jsonl", now())
         assert stored_calls(session, agent) == [ToolCall("bash", "yarn", "failed", MISSING)]
-        store.advance(session, store.listed(session, agent)[0], CHAT)
+        cursors.advance(session, store.listed(session, agent)[0], CHAT)
     assert retention.erase_text(db, now() + timedelta(days=1)) == 1
     with db.transaction() as session:
         assert stored_calls(session, agent) == []
