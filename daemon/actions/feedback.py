@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from memcurator.daemon.actions import trials
-from memcurator.daemon.actions.tokens import configured_secrets
+from memcurator.daemon.actions import running, trials
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access import idempotency
 from memcurator.storage.access.idempotency import Key
@@ -11,23 +10,23 @@ from memcurator.storage.conversations import intake
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Feedback
 from memcurator.storage.queue import jobs
-from memcurator.storage.runs import agent_runs, feedback
+from memcurator.storage.runs import feedback
 from memcurator.storage.transcripts.remembering import asked_to_remember
 
 
 def give(
     settings: Settings, db: Database, job_id: int, given: feedback.Given, *, by: str, key: Key | None = None
 ) -> Feedback:
-    """Store feedback without its secrets. Queue a curation if a supervisor asks to remember."""
-    secrets = configured_secrets(settings)
+    """Store feedback without secrets, screened for personal data. Queue a curation if a supervisor asks to remember."""
+    with db.transaction() as session:
+        agent = jobs.find(session, job_id).agent
     cleaned = replace(
         given,
-        comment=agent_runs.cleaned(given.comment, secrets),
-        corrected_reply=agent_runs.cleaned(given.corrected_reply, secrets),
+        comment=running.cleaned(settings, agent, given.comment),
+        corrected_reply=running.cleaned(settings, agent, given.corrected_reply),
     )
     asks = given.source == "supervisor" and asked_to_remember(cleaned.comment, settings.remember_phrases) is not None
     with db.transaction() as session:
-        agent = jobs.find(session, job_id).agent
 
         def add() -> str:
             added = feedback.add(session, job_id, cleaned, by=by)

@@ -88,6 +88,18 @@ def test_forgetting_a_thread_erases_its_feedback_and_what_that_taught(database, 
     assert "was erased" in memcurator("jobs", "feedback", job, "--comment", "Late.").err
 
 
+def test_feedback_is_screened_for_personal_data_like_its_job(run, api):
+    job = run()
+    api.project.json("agents", "set", "--pii", "email=redact", "--pii", "credit_card=block")
+    api.project.json(
+        "jobs", "feedback", job, "--comment", "Ask ann@example.com.", "--corrected-reply", "bo@example.com"
+    )
+    refused = api.submit.post(f"jobs/{job}/feedback", json={"comment": "Use 4111 1111 1111 1111."})
+    assert refused.is_client_error and "card number" in refused.text
+    assert len(api.items(f"jobs/{job}/feedback")) == 1
+    assert not re.search("@example.com|4111 1111", api.stored_text())
+
+
 def test_retention_erases_the_words_of_feedback(run, api):
     api.project.json("jobs", "feedback", run(), "--comment", WORDS, "--score", "bad")
     api.curate()
