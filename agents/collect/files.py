@@ -275,6 +275,8 @@ def _read(batch: intake.Batch, path: Path, source: _Source) -> bool:
             # An older reader may have stored its machine text as the person's.
             batch.keep(conversation, str(path), conversation.ended_at or modified)
     run.report.warnings += transcript.warnings()
+    if transcript.has_program and not (has_teacher or source.programs_teach):
+        run.report.from_programs += 1
     if source.teachers and not has_teacher:
         run.report.warnings.append(f"{path} has no user message with the name given by --teacher.")
     batch.mark_seen(path, stamp)

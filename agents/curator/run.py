@@ -75,6 +75,7 @@ class Report:
     engine: str
     transcripts: int = 0
     active: int = 0
+    from_programs: int = 0
     conversations: int = 0
     human_turns: int = 0
     lessons: Counter[str] = field(default_factory=Counter)

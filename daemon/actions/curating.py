@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from memcurator.agents.curator.run import Progress, RecurringFailure, Report, Request
 from memcurator.agents.models.endpoint import Usage
 from memcurator.agents.repository.tracked import Repository
-from memcurator.daemon.actions import proposals
+from memcurator.daemon.actions import memory, proposals
 from memcurator.daemon.settings import Settings
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal
@@ -21,6 +21,8 @@ class Read(BaseModel):
     active: int
     conversations: int
     human_turns: int
+    from_programs: int = 0
+    """How many transcripts were skipped because a program wrote all their prompts."""
 
 
 class CurationResult(BaseModel):
@@ -83,10 +85,12 @@ def has_repository(agent: Agent) -> bool:
     return bool(agent.folder and Repository.around(Path(agent.folder)).commit)
 
 
-def needs_consent(settings: Settings, agent: Agent) -> bool:
-    """Say whether a chat model could read the agent's repository, and nobody has said yet whether it may."""
+def needs_consent(settings: Settings, db: Database, agent: Agent) -> bool:
+    """Say whether a chat model could check the memory against the repository, and nobody has said whether it may."""
     is_open = settings.read_repository is None and agent.read_repository is None
-    return is_open and bool(settings.endpoint(agent)) and has_repository(agent)
+    if not (is_open and settings.endpoint(agent) and has_repository(agent)):
+        return False
+    return bool(memory.sync(db, agent).files)
 
 
 def curate(settings: Settings, db: Database, agent: Agent, request: Request, progress: Progress) -> CurationResult:

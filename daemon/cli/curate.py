@@ -76,13 +76,13 @@ def curate(
             return
         agent = agents.find_or_link(db, agent_name, folder)
         may_ask = is_interactive() and not (yes or as_json)
-        if may_ask and not provider:
-            subscriptions.ask_once(settings, db, agent, request)
+        if may_ask and not provider and subscriptions.ask_once(settings, db, agent, request):
+            may_ask = False  # The question about the repository can wait for the next run.
         prefer_flags(agent, provider, model)
         if not provider:
             subscriptions.withhold_if_unattended(agent)
         subscriptions.mention_terms(settings, agent)
-        if may_ask and curating.needs_consent(settings, agent):
+        if may_ask and curating.needs_consent(settings, db, agent):
             _ask_for_consent(db, agent)
         curation = curate_here(settings, db, agent, request)
         conclude(settings, db, agent, request, curation, yes=yes, as_json=as_json)
@@ -143,10 +143,15 @@ def conclude(
 def _summary(agent: Agent, curation: CurationResult, request: Request, listed: list[Proposal]) -> list[str]:
     lines = [] if request.sources == () else [_what_was_read(agent, curation, request)]
     if curation.read.active:
-        still = counted(curation.read.active, "conversation")
+        still = counted(curation.read.active, "conversation is", "conversations are")
         minutes = request.idle.total_seconds() / 60
         lines.append(
-            f"Left {still} active in the last {minutes:g} minutes. `memcurator remember` reads the latest now."
+            f"{still} left for later, until idle for {minutes:g} minutes. `memcurator remember` reads the latest now."
+        )
+    if curation.read.from_programs and not curation.read.conversations:
+        lines.append(
+            f"Skipped {counted(curation.read.from_programs, 'conversation')} that a program started, as with "
+            "`claude -p` or `codex exec`. MEMCURATOR_LEARN_FROM_PROGRAMS=true learns from those too."
         )
     lines += [
         f"{counted(count, 'lesson')} not proposed: {why.rstrip('.')}."
@@ -163,18 +168,19 @@ def _summary(agent: Agent, curation: CurationResult, request: Request, listed: l
         statuses = [proposal.status for proposal in listed]
         tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
         lines.append(f"{counted(len(listed), 'proposal')}: {tally}.")
-    elif curation.read.conversations and not curation.unproposed_lessons and not curation.preferences:
-        lines.append("Nothing to propose: no lasting lesson was found in them.")
+    elif curation.read.human_turns and not curation.unproposed_lessons and not curation.preferences:
+        lines.append("Nothing to propose: no lasting lesson was found.")
     else:
         lines.append("Nothing to propose.")
     if curation.usage.calls:
         lines.append(f"{curation.usage}.")
-    if curation.engine == BUILTIN and (curation.read.conversations or listed):
-        lines.append(
-            "The built-in engine sent nothing anywhere, and takes only plain standing instructions. With "
-            "MEMCURATOR_MODEL set, or a coding agent as --provider, a chat model also learns from what you keep "
-            "correcting and from failed commands."
-        )
+    if curation.engine == BUILTIN and (curation.read.human_turns or listed):
+        lines.append("The built-in engine sent nothing anywhere, and takes only plain standing instructions.")
+        if not agent.provider_from:
+            lines.append(
+                "With MEMCURATOR_MODEL set, or a coding agent as --provider, a chat model also learns from what you "
+                "keep correcting and from failed commands."
+            )
     return lines
 
 
@@ -182,6 +188,8 @@ def _what_was_read(agent: Agent, curation: CurationResult, request: Request) -> 
     if curation.read.conversations:
         turns = counted(curation.read.human_turns, "new human turn")
         return f"Read {counted(curation.read.conversations, 'conversation')} with {turns}."
+    if curation.read.transcripts and (curation.read.active or curation.read.from_programs):
+        return f"Found {counted(curation.read.transcripts, 'transcript')}."
     if curation.read.transcripts or request.sources is not None:
         return f"Found {counted(curation.read.transcripts, 'transcript')}, with nothing new to read."
     if not agent.folder:

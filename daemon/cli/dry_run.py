@@ -16,7 +16,7 @@ def print_dry_run(found: DryRun, as_json: bool) -> None:
     for name, texts in found.conversations:
         say(f"From the conversation {name}:", style="bold")
         say("\n".join(texts))
-    where = f"would go to {found.address}" if found.address else "would be sent if MEMCURATOR_MODEL were set"
+    where = f"would go to {found.address}" if found.address else "would be sent if a model were chosen"
     say(f"About {found.tokens:,} tokens from {counted(len(found.conversations), 'conversation')} {where}.")
     files = ", ".join(f"{path} ({size:,} tokens)" for path, size in found.memory.items())
     say(

@@ -35,6 +35,7 @@ def report(context: typer.Context, agent_name: AgentName = None, as_json: AsJson
         heading, meaning = HEADINGS[status]
         say(plain(f"{heading}. ", "bold"), meaning, "\n")
         if status == "quiet":
+            say("The conversations in which each came up:", style="dim")
             print_table(("before", "with the rule", "trend", "rule"), map(_rule_row, rules))
             say()
         else:

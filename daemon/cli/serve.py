@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon.cli.context import settings_of
+from memcurator.daemon.cli.terminal import note
 
 
 def serve(
@@ -26,6 +27,14 @@ def serve(
     settings = settings_of(context, host=host, port=port)
     from memcurator.daemon.service import server
 
-    server.serve(settings, stop)
+    server.serve(settings, stop, _greet)
     sys.stderr.flush()
     os._exit(0)  # A worker may be waiting for a model. Its job is back in the queue, and it can commit nothing.
+
+
+def _greet(address: str) -> None:
+    """Tell a person at a terminal what to do next. A log that is collected stays JSON alone."""
+    if sys.stderr.isatty():
+        note(f"Serving at {address} until you press Ctrl+C.", "bold")
+        note("To review in a browser, run `memcurator open` in another terminal.")
+        note("To keep the daemon running in the background, see `memcurator setup systemd`.")

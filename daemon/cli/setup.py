@@ -29,7 +29,7 @@ def _set_up_harness(
     harness = BY_NAME[str(context.info_name)]
     settings = settings_of(context)
     if not (reminder or yes or undo or settings.notify) and is_interactive():
-        reminder = confirm("Have a line at the start of a session say when proposals wait?")
+        reminder = confirm("Show a reminder at the start of a session when proposals are waiting?")
     if undo:
         changes = plans.undo(harness, settings.home)
     else:

@@ -15,22 +15,23 @@ from memcurator.storage.database.tables import Agent
 from memcurator.storage.memory.harnesses import BY_NAME
 
 
-def ask_once(settings: Settings, db: Database, agent: Agent, request: Request) -> None:
-    """Offer an installed harness to a person who has no model, and store the answer."""
+def ask_once(settings: Settings, db: Database, agent: Agent, request: Request) -> bool:
+    """Offer an installed harness to a person who has no model, and store the answer. Return whether it asked."""
     with progress_bar() as progress:
         progress("Looking for conversations", 0, 0)
         offer = subscriptions.offer(settings, db, agent, request)
     if not offer:
-        return
+        return False
     _describe(offer, settings.token_limit)
     harness = _choose(offer.harnesses)
     if not harness:
         subscriptions.record_answer(db, agent, None, is_unattended=False)
         say(f"Nothing is sent. To change that: `memcurator agents set --provider {offer.harnesses[0]}`.\n")
-        return
+        return True
     is_unattended = typer.confirm("May it also be used while you are away, as by the nightly schedule?")
     subscriptions.record_answer(db, agent, harness, is_unattended=is_unattended)
     say("Remembered for this project. To stop: `memcurator agents set --provider none`.\n")
+    return True
 
 
 def mention_terms(settings: Settings, agent: Agent) -> None:
@@ -67,8 +68,8 @@ def _describe(offer: Offer, token_limit: int) -> None:
     size = f"about {int(float(f'{offer.tokens:.2g}')):,} tokens"
     say(f"Found {counted(offer.conversations, 'conversation')}; {installed} installed; {size} to read.", style="bold")
     say(
-        "A model learns from what you keep correcting. Without one, only plain standing instructions are found. "
-        "It would get your own turns, failed commands and the memory files, with secrets redacted, and no tools. "
+        "A model learns from what you keep correcting. Without one, only plain standing instructions are found.\n"
+        "The model gets your own turns, failed commands and the memory files, with secrets redacted, and no tools.\n"
         f"One run stops at {token_limit:,} tokens. `memcurator curate --dry-run` shows the text."
     )
     say(terms(offer.harnesses))

@@ -1,6 +1,7 @@
 """Prints all output. Text from transcripts, files and models is shown without markup or control characters."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ from rich.text import Text
 
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import UNSAFE, visible
+from memcurator.storage.memory.harnesses import HARNESSES
 
 if TYPE_CHECKING:
     from memcurator.agents.curator import run
@@ -65,6 +67,9 @@ def when(moment: datetime | None) -> str:
 
 
 def is_interactive() -> bool:
+    """Say whether a person is there to answer a question. The terminal of a harness's shell tool has nobody."""
+    if any(harness.terminal_variable in os.environ for harness in HARNESSES if harness.terminal_variable):
+        return False
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 

@@ -34,10 +34,10 @@ _STOPPED_WITHIN_S = 8
 _HUNG_AFTER_S = 120
 
 
-def serve(settings: Settings, stop: threading.Event) -> None:
+def serve(settings: Settings, stop: threading.Event, on_ready: Callable[[str], None]) -> None:
     """Run the daemon until `stop` is set, and return within ten seconds of that.
 
-    It may leave threads behind, so the caller must end the process.
+    `on_ready` gets its address once it answers there. It may leave threads behind, so the caller must end the process.
     """
     _ = settings.endpoint()  # A wrong address should stop the start, and not each night's job.
     logs.configure()
@@ -55,6 +55,7 @@ def serve(settings: Settings, stop: threading.Event) -> None:
         timers = clock.Timers(daemon.scheduler, now())
         daemon.start()
         systemd.ready()
+        on_ready(daemon.heartbeat.address)
         while not stop.wait(1):
             timers.check(now())
             if daemon.is_healthy():

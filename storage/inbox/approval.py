@@ -193,9 +193,21 @@ def _check_wording(proposal: Proposal, text: str, secrets: Collection[str]) -> N
 
 def may_approve_in_bulk(proposal: Proposal) -> bool:
     """Say whether `--yes`, auto-approval and "Approve all" may take a proposal."""
-    if proposal.faults or proposal.running_trial or proposal.scope == "person-everywhere":
-        return False
-    return all(role(edit.path) not in DATA_ROLES for edit in proposal.edits)
+    return why_not_in_bulk(proposal) is None
+
+
+def why_not_in_bulk(proposal: Proposal) -> str | None:
+    """Return, in a few words, why a person must decide on this proposal by itself. None if they need not."""
+    if proposal.faults:
+        return "held"
+    if proposal.running_trial:
+        return "on trial"
+    if proposal.scope == "person-everywhere":
+        return "for all your projects"
+    roles = {role(edit.path) for edit in proposal.edits}
+    if roles.isdisjoint(DATA_ROLES):
+        return None
+    return "a guard" if "guard" in roles else "a change to the tools"
 
 
 def _undone(session: Session, agent: Agent, proposal: Proposal, files: Files) -> Files:

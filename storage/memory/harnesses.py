@@ -111,6 +111,8 @@ class Harness:
     """The events at which guards are checked. Each has a pattern of the tools that it is for, or "" if it has none."""
     sandbox_variable: str | None = None
     """Where it runs commands in a sandbox by default: a variable that it sets for them. A hook then remembers."""
+    terminal_variable: str | None = None
+    """Where it gives its agent's commands a terminal where nobody answers: a variable that it sets for them."""
     after_setup: str = ""
     """What `memcurator setup` tells the person to do next."""
 
@@ -167,7 +169,7 @@ CLAUDE_CODE = Harness(
     transcripts=("projects",),
     settings_name="settings.json",
     guard_events=(("PreToolUse", "Bash|Edit|MultiEdit|Write|NotebookEdit"), ("Stop", "")),
-    after_setup="Start Claude Code anew. `/remember` then works in any conversation.",
+    after_setup="Restart Claude Code. `/remember` then works in any conversation.",
 )
 CODEX = Harness(
     name="codex",
@@ -184,7 +186,7 @@ CODEX = Harness(
     hook_timeout=3,  # Seconds. It allows no more at the end of a session.
     guard_events=(("PreToolUse", "Bash|apply_patch"), ("Stop", "")),
     sandbox_variable="CODEX_THREAD_ID",
-    after_setup="Start Codex anew and trust the hooks under `/hooks`, or Codex skips them. "
+    after_setup="Restart Codex and trust the hooks under `/hooks`, or Codex skips them. "
     "`$remember` then works in any conversation.",
 )
 GEMINI_CLI = Harness(
@@ -201,7 +203,8 @@ GEMINI_CLI = Harness(
     settings_name="settings.json",
     hook_timeout=3000,  # Milliseconds.
     guard_events=(("BeforeTool", "^(run_shell_command|write_file|replace)$"), ("AfterAgent", "")),
-    after_setup='Start Gemini CLI anew. Saying "Remember this" then works in any conversation.',
+    terminal_variable="GEMINI_CLI",
+    after_setup='Restart Gemini CLI. Saying "Remember this" then works in any conversation.',
 )
 DEEP_AGENTS_CLI = Harness(
     name="deepagents",
@@ -215,7 +218,7 @@ DEEP_AGENTS_CLI = Harness(
     personal_files=("agent/AGENTS.md",),
     transcripts=(".state/sessions.db",),
     settings_name="hooks.json",
-    after_setup="Start the Deep Agents CLI anew. `/remember` then runs this skill in place of its own.",
+    after_setup="Restart the Deep Agents CLI. `/remember` then runs this skill in place of its own.",
 )
 OPENCODE = Harness(
     name="opencode",
@@ -252,6 +255,7 @@ QWEN_CODE = Harness(
     home_name=".qwen",
     personal_files=("QWEN.md",),
     transcripts=("projects",),
+    terminal_variable="QWEN_CODE",
 )
 PI = Harness(
     name="pi",

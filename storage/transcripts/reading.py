@@ -65,6 +65,7 @@ class Transcript:
         self.programs_teach = programs_teach
         self.secrets = {*secrets, *environment_secrets()}
         self.lacks_person = not path.name.endswith(".meta.json")
+        self.has_program = False
         self._records = Records(path if data is None else data)
 
     def warnings(self) -> list[str]:
@@ -116,8 +117,8 @@ class Transcript:
     def _finished(self, conversation: Conversation) -> Conversation:
         conversation.redact(self.secrets)
         conversation.reader = reader_version(programs_teach=self.programs_teach)
-        has_program = conversation.settle_programs(teach=self.programs_teach)
-        if has_program or conversation.delegated or conversation.last_human():
+        self.has_program |= conversation.settle_programs(teach=self.programs_teach)
+        if self.has_program or conversation.delegated or conversation.last_human():
             self.lacks_person = False
         return conversation
 

@@ -4,6 +4,7 @@ import pytest
 
 from support.daemon import until
 from support.project import memcurator
+from support.repository import commit
 
 
 @pytest.fixture
@@ -25,6 +26,24 @@ def test_curate_says_what_it_found_asks_once_and_remembers_a_yes(claude, project
     project.talk("Fix the docs.")
     assert "Use Claude Code" not in on_terminal(project, "").out
     assert len(claude.runs) == 2
+
+
+def test_the_repository_is_asked_about_in_a_later_run_and_only_with_a_memory_to_check(claude, project, monkeypatch):
+    monkeypatch.delenv("MEMCURATOR_READ_REPOSITORY", raising=False)
+    commit(project, {"AGENTS.md": "- Be brief.\n", "app.py": "pass\n"})
+    first = on_terminal(project, "y\nn\n")
+    assert first.code == 0 and "Let it read" not in first.out
+    commit(project, {"AGENTS.md": None})
+    assert "Let it read" not in on_terminal(project, "n\n").out
+    commit(project, {"AGENTS.md": "- Be brief.\n"})
+    assert "Let it read" in on_terminal(project, "n\n").out
+
+
+def test_after_a_no_a_model_is_not_advertised(claude, project):
+    assert "a chat model also learns" in project.try_curate("--yes").out
+    project.talk("Fix the docs.")
+    declined = on_terminal(project, "n\n").out
+    assert "takes only plain standing instructions" in declined and "a chat model also learns" not in declined
 
 
 def test_enter_means_no_and_that_is_remembered(claude, project):

@@ -24,7 +24,7 @@ from memcurator.storage.base.text import counted, digest, dollars, shorten, visi
 from memcurator.storage.database.tables import INBOX, PENDING
 from memcurator.storage.history import revisions
 from memcurator.storage.inbox import evidence
-from memcurator.storage.inbox.approval import may_approve_in_bulk
+from memcurator.storage.inbox.approval import may_approve_in_bulk, why_not_in_bulk
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.probes import summary
 from memcurator.storage.memory.scopes import LABELS
@@ -174,6 +174,7 @@ _TEMPLATES.tests["approvable_in_bulk"] = may_approve_in_bulk
 _TEMPLATES.tests["open_to_scopes"] = offers_scopes
 _TEMPLATES.filters |= {
     "cells": outcomes.cells,
+    "why_not_in_bulk": why_not_in_bulk,
     "code": _with_code,
     "counted": counted,
     "described": revisions.describe,

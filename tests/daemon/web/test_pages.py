@@ -223,6 +223,20 @@ def test_a_guard_shows_its_backtest_and_is_not_offered_in_bulk(api):
     assert "would have fired 14 times in 125 conversations; you corrected 11 of those" in page
 
 
+def test_approve_all_names_what_it_leaves_out(api):
+    api.propose()
+    api.propose("Never sign with a nickname.", id="second")
+    client = visitor(api, api.admin.token)
+    assert "Approve all 2<" in client.get("/ui/").text and "leaves out" not in client.get("/ui/").text
+    guard = Guard("no-pip", "refuse", "Use uv.", ("pip install",))
+    with api.db.transaction() as session:
+        agent = session.scalars(select(Agent).where(Agent.name == "mail")).one()
+    draft(api, agent, Create(guard.path, guard.text()), "guard")
+    page = client.get("/ui/").text
+    assert "Approve all but 1<" in page and "leaves out proposal 3 (a guard)." in page
+    assert sorted(fields(client, "/ui/agents/mail/proposals/approve")["proposal"]) == ["1", "2"]
+
+
 def test_undo_after_approve_all_takes_all_back_and_the_api_reopens(api):
     client = visitor(api, api.admin.token)
     files = api.admin.get("memory/AGENTS.md").json()["text"]

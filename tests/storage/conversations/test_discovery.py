@@ -72,7 +72,8 @@ def test_an_unchanged_transcript_is_not_opened_again(project, held_in, monkeypat
     held_in(tmp_path / "far" / "removed", "Never push tags.")
     assert project.json("curate")["warnings"] == []
     monkeypatch.delattr(Transcript, "conversations")
-    assert project.json("curate")["read"] == {"transcripts": 1, "active": 0, "conversations": 0, "human_turns": 0}
+    nothing = dict.fromkeys(("active", "conversations", "human_turns", "from_programs"), 0)
+    assert project.json("curate")["read"] == {"transcripts": 1, **nothing}
 
 
 @pytest.mark.parametrize("hidden_by", ["CLAUDE.local.md", "../CLAUDE.md"])
