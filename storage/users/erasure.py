@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.conversations import forgetting, posted, threads
 from memcurator.storage.database.connection import Database, serialize
-from memcurator.storage.database.tables import Agent, Job, Proposal, StoredConversation
+from memcurator.storage.database.tables import Agent, Job, Proposal, Revision, StoredConversation
 from memcurator.storage.inbox import proposals
 from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.users.holdings import HELD
@@ -50,17 +50,19 @@ def erase(db: Database, agent: Agent, user: str) -> Erased:
 
 
 def _empty_proposals(session: Session, agent: Agent, user: str, conversations: list[StoredConversation]) -> set[int]:
-    """Empty the proposals in which a user had a part. Returns the ids of those that reached the memory, and stay."""
+    """Empty the proposals in which a user had a part. Returns the ids of those that ever reached the memory."""
     quoting = [words for one in conversations for words in threads.supervisors_words(session, one)]
     touched = {proposal for one in conversations + quoting for proposal in forgetting.resting_on(session, one)}
     for written in session.scalars(select(Proposal).filter_by(agent_id=agent.id, written_for=user)):
         written.written_for = None
         written.first_wording = None
         touched.add(written)
-    applied = {proposal for proposal in touched if proposal.state in ("approved", "reverted")}
-    for proposal in touched - applied:
-        _empty(session, proposal)
-    return {proposal.id for proposal in applied}
+    for proposal in touched:
+        if proposal.state not in ("approved", "reverted"):
+            _empty(session, proposal)
+    # One that was reopened is pending again, and its text is in the history all the same.
+    applied = session.scalars(select(Revision.proposal_id).where(Revision.agent_id == agent.id))
+    return {proposal.id for proposal in touched}.intersection(applied)
 
 
 def _delete_rest(session: Session, agent: Agent, user: str, conversations: Sequence[StoredConversation]) -> None:

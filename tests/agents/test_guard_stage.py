@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from sqlalchemy import update
 
+from memcurator.storage.database.tables import StoredConversation
 from support.history import answered, code, ran
-from support.model import operation, teaching
+from support.model import error, operation, teaching
 from support.project import memcurator
 
 pytestmark = pytest.mark.usefixtures("no_replay")
@@ -133,3 +135,16 @@ def test_forgetting_all_its_conversations_offers_to_remove_a_guard(project, brok
     memcurator("conversations", "forget", "session2")
     (removal,) = project.inbox()
     assert f"--- a/{PATH}" in removal["diff"]
+
+
+def test_an_end_users_corrections_give_no_guard(project, model, db):
+    project.write(f"- {RULE}\n")
+    model.gathers("uv", statement=RULE)
+    model.script["guard"] = {"guards": [NO_PIP]}
+    corrected(project, model, 1, 2, 3, 4)
+    model.before = lambda asked: error(401, "Not yet.") if asked.stage == "gather" else None
+    assert project.try_curate().code == 1
+    with db.transaction() as session:
+        session.execute(update(StoredConversation).values(user="one-customer"))
+    model.before = lambda asked: None
+    assert (project.curate()["proposals"], model.asked("guard")) == ([], [])

@@ -39,7 +39,7 @@ def proposals_for(session: Session, theme: Theme) -> list[Proposal]:
 
 def needs_guard(session: Session, theme: Theme) -> bool:
     """Say whether a theme keeps being broken and has no guard. After a refused guard, only later breaches count."""
-    sightings = theme.sightings
+    sightings = [one for one in theme.sightings if not one.user]  # An end user speaks only for themselves.
     if _is_about_one_person(session, theme):
         return False
     for proposal in proposals_for(session, theme):

@@ -191,3 +191,12 @@ def test_erasure_names_what_stays_in_the_shared_memory(api):
     erased = [api.project.json("users", "erase", user, "--yes") for user in USERS]
     assert [one["in_shared_memory"] for one in erased] == [[proposal["id"]]] * 3
     assert [len(one["proposals"]) for one in erased] == [0, 0, 1]
+
+
+def test_erasure_names_a_reopened_proposal_whose_text_is_in_the_history(api):
+    for user in USERS:
+        api.post("From now on, always answer in French.", user=user, finished=True)
+    (proposal,) = api.curate()["proposals"]
+    for decision in ("approve", "revert", "reopen"):
+        assert api.review.post(f"proposals/{proposal['id']}/{decision}").is_success
+    assert api.project.json("users", "erase", USERS[0], "--yes")["in_shared_memory"] == [proposal["id"]]
