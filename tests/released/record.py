@@ -59,8 +59,7 @@ def _commands(command, name):
     yield name
     arguments = [one for one in command.params if one.param_type_name == "argument"]
     yield from (f"{name} argument {at}" for at, _ in enumerate(arguments, 1))
-    for option in (one for one in command.params if one not in arguments):
-        yield from (f"{name} {flag}" for flag in (*option.opts, *option.secondary_opts))
+    yield from (f"{name} {flag}" for one in command.params if one not in arguments for flag in one.opts)
     for word, child in getattr(command, "commands", {}).items():
         yield from _commands(child, f"{name} {word}")
 
