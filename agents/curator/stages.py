@@ -48,8 +48,8 @@ def curate(db: Database, agent: Agent, request: Request, endpoint: Endpoint | No
             run = Curation(db, agent, request, Report(engine.name, usage=engine.usage), progress, engine)
             with _until_limit(run):
                 _run_stages(run, model)
-            # What a pending proposal changes cannot move, so after its approval more can.
-            if _approve(run) and run.report.over_budget:
+            # An approval may free entries that could not move, or withdraw a move.
+            if _approve(run) and run.budget:
                 with _until_limit(run), span("move"):
                     move_out(run)
                 _approve(run)

@@ -114,8 +114,9 @@ def test_the_place_is_kept_and_no_slip_decides_a_card_that_was_not_seen(project,
 
 
 def test_typed_text_is_never_dropped(project, open_inbox):
-    project.talk(*RULES)
+    project.talk(*RULES[:3])
     project.curate()
+    project.json("remember", RULES[3])  # Only a rule for a coding agent is offered other scopes.
     page = open_inbox()
     wording, reason = card(page, 1).get_by_label("New wording"), card(page, 3).get_by_label("Reason")
     page.keyboard.press("e")
