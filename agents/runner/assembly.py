@@ -49,14 +49,14 @@ class Assembly:
     needing_approval: list[str]
     caller: Caller
 
-    def agent(self) -> Any:
+    def agent(self, *, is_new_thread: bool = False) -> Any:
         """Build the Deep Agent, with its subagents and middleware."""
         declared = {part.name: self._declared(part) for part in catalog.subagents(self.memory)}
         subagents = list(declared.values())
         if _GENERAL not in declared:
             subagents.insert(0, self._general())
         middleware = [_Todos(), *self._middleware(None, with_instructions=True)]
-        if self.ledger.run.thread.length == 0:
+        if is_new_thread:
             middleware.append(_NothingToPatch())
         return create_deep_agent(
             self._model(self.endpoint, None),

@@ -117,7 +117,7 @@ async def _work(
         backend = mounted(MemoryBackend(lambda: memory, partial(_propose, ledger)))
         agent = Assembly(
             ledger, memory, audience, dependencies.endpoint.for_role("run"), backend, tools, needing_approval, caller
-        ).agent()
+        ).agent(is_new_thread=thread.length == 0)
         config: RunnableConfig = {
             "configurable": {"thread_id": str(thread.id)},
             "metadata": {"job": job.id},
