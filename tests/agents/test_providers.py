@@ -2,6 +2,8 @@
 
 import base64
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -231,3 +233,9 @@ def test_a_wrong_model_setting_is_named(monkeypatch, name, value):
     with pytest.raises(CuratorError, match=f"MEMCURATOR_{name}") as raised:
         Settings.load()
     assert KEY not in str(raised.value)
+
+
+@pytest.mark.slow
+def test_the_openai_provider_never_meets_a_half_imported_httpx():
+    code = "import sys, memcurator.agents.models.providers.openai; print(sys.modules['httpx'].Response)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+# The SDK uses `httpx` if any thread has begun to import it, and fails on a half-imported one. So finish that first.
+import httpx  # noqa: F401
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI

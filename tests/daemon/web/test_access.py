@@ -45,6 +45,7 @@ def test_every_route_refuses_the_roles_below_its_own_and_no_other(api):
     needed = documented_roles()
     with api.db.transaction() as session:  # Job 1 is the submit token's own, which it may cancel.
         agent_runs.submit(session, api.agent, agent_runs.RunRequest("Go."), by="submit")
+    assert api.submit.post("jobs/1/cancel").is_success  # The events of a job that waits would never end.
     for method, path in routes(api):
         least = 0 if needed[method, path] == "none" else ROLES.index(needed[method, path])
         for rank, role in enumerate(ROLES):
