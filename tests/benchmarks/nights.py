@@ -1,6 +1,6 @@
 """Simulated nights of conversations, with repeats, changes of mind and noise, all auto-approved under a budget.
 
-Usage: nights.py NIGHTS [PLOT.svg]. Uses the engine of the usual settings; the plot needs matplotlib.
+Usage: nights.py NIGHTS. Uses the engine of the usual settings.
 """
 
 import json
@@ -113,31 +113,6 @@ def run(nights, scratch):
     print(memory_text(folder))
 
 
-def plot(rows, path):
-    from matplotlib import pyplot
-
-    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "nights"})
-    figure, (size, rules) = pyplot.subplots(1, 2, figsize=(10, 3.6), layout="constrained")
-    curves = [
-        (size, "append-only tokens", "append-only", "C1-"),
-        (size, "tokens", "memcurator", "C0-"),
-        (rules, "in force", "in force (append-only keeps all)", "C7o"),
-        (rules, "present", "memcurator: kept", "C0-"),
-        (rules, "always loaded", "memcurator: of those, always loaded", "C0:"),
-        (rules, "append-only stale", "append-only: outdated", "C1--"),
-        (rules, "stale", "memcurator: outdated", "C0--"),
-    ]
-    for axes, key, label, style in curves:
-        axes.plot([row["night"] for row in rows], [row[key] for row in rows], style, label=label, markersize=3)
-    size.axhline(BUDGET, color="grey", linestyle=":", label="budget")
-    for axes, label in ((size, "tokens always loaded"), (rules, "rules")):
-        axes.set(xlabel="night", ylabel=label)
-        axes.legend(frameon=False, fontsize=8)
-    figure.savefig(path, metadata={"Date": None, "Creator": None})
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        rows = list(run(int(sys.argv[1]), Path(scratch)))
-    if sys.argv[2:]:
-        plot(rows, sys.argv[2])
+        list(run(int(sys.argv[1]), Path(scratch)))
