@@ -181,7 +181,8 @@ def test_a_new_state_folder_replaces_the_old_in_the_hook(settings, tmp_path, mon
 def test_odd_paths_work_and_an_uninstalled_hook_fails_nothing(settings, tmp_path, monkeypatch):
     odd = tmp_path / """it's "我的" $HOME `x` 100%"""
     odd.mkdir()
-    shutil.copy(program("memcurator-hook"), odd)
+    for name in ("memcurator", "memcurator-hook"):
+        shutil.copy(program(name), odd)
     monkeypatch.setattr("sysconfig.get_path", lambda *_: str(odd))
     monkeypatch.setenv("MEMCURATOR_HOME", str(odd / "状态"))
     setup("claude-code")
