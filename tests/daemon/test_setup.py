@@ -189,7 +189,7 @@ def test_odd_paths_work_and_an_uninstalled_hook_fails_nothing(settings, tmp_path
     (command,) = commands(settings)
     (odd / "memcurator-hook").rename(tmp_path / "away")
     end_a_session(command)
-    assert files(odd) == {}
+    assert list(files(odd)) == [odd / "memcurator"]
     (tmp_path / "away").rename(odd / "memcurator-hook")
     end_a_session(command)
     assert len(files(odd / "状态" / "ended")) == 1
