@@ -6,7 +6,7 @@ INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip instal
 HARNESS_PROGRAMS ?= .harnesses
 unexport HARNESS_PROGRAMS
 
-.PHONY: demo install test test-slow test-harnesses lint bench pins
+.PHONY: demo install test test-slow test-long test-harnesses lint bench pins
 
 demo: $(BIN)/memcurator
 	@rm -rf .demo && mkdir .demo && cp -R examples/email-assistant/memory .demo/email-assistant
@@ -17,10 +17,13 @@ demo: $(BIN)/memcurator
 install: $(BIN)/pytest
 
 test: $(BIN)/pytest
-	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
+	$(BIN)/pytest -n auto --dist worksteal -m 'not slow and not long'
 
 test-slow: $(BIN)/pytest
-	$(BIN)/pytest -n auto --dist worksteal -m slow
+	$(BIN)/pytest -n auto --dist worksteal -m 'slow and not long'
+
+test-long: $(BIN)/pytest
+	$(BIN)/pytest -n auto --dist worksteal -m long
 
 test-harnesses: $(BIN)/pytest
 	tests/harnesses/install.sh '$(HARNESS_PROGRAMS)'

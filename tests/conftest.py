@@ -39,6 +39,14 @@ _OURS = re.compile(
 )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Leave the second database of a long test to `make test-long`."""
+    for item in items:
+        if (once := item.get_closest_marker("once_in_ci")) and item.callspec.params["database"] != once.args[0]:
+            item.add_marker(pytest.mark.long)
+
+
 def pytest_collection_finish():
     gc.freeze()  # What is imported by now stays to the end, so no later collection needs to walk it.
 

@@ -20,6 +20,7 @@ def reaches(agent, job, status):
 
 
 @pytest.mark.slow
+@pytest.mark.once_in_ci("postgresql")
 def test_a_killed_run_and_a_paused_one_finish_after_a_restart_and_repeat_nothing(database, agent, model, serve):
     agent.give_tools()
     is_midway = threading.Event()

@@ -26,6 +26,7 @@ def approved(project, *turns):
 
 
 @pytest.mark.slow
+@pytest.mark.once_in_ci("sqlite")
 def test_approve_then_revert_gives_the_same_bytes(database, db, tmp_path_factory):
     @given(documents())
     @settings(max_examples=25)
@@ -159,6 +160,7 @@ def killed_at(step, *arguments):
 
 
 @pytest.mark.slow
+@pytest.mark.once_in_ci("sqlite")
 def test_a_kill_at_any_step_leaves_the_old_memory_or_the_new(tmp_path, monkeypatch):
     old, new = {"AGENTS.md": RULES}, {"AGENTS.md": RULES + "- Always sort imports.\n", "CLAUDE.md": "@AGENTS.md\n"}
     outcomes = []

@@ -216,6 +216,7 @@ def edit_by_hand(project, dice):
 
 
 @pytest.mark.slow
+@pytest.mark.once_in_ci("sqlite")
 def test_sixty_unreviewed_nights_leave_a_small_and_valid_inbox(project, database):
     dice, sizes = random.Random(3), []
     project.write(START)

@@ -112,6 +112,7 @@ def test_a_bug_is_logged_and_its_message_kept_from_the_client(api, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.once_in_ci("postgresql")
 def test_schemathesis_finds_no_server_error(each_api):
     api, headers = each_api, {"Authorization": f"Bearer {each_api.admin.token}"}
     api.propose(id="1")

@@ -128,6 +128,7 @@ def test_every_table_is_exported_and_erased_or_says_why_not():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.once_in_ci("postgresql")
 def test_no_text_of_one_user_reaches_another(service, model, seed):
     chance = random.Random(seed)
     for _ in range(2):
