@@ -161,7 +161,9 @@ class _ServerConnection:
             streams = await stack.enter_async_context(stdio_client(program, errors))
             return await stack.enter_async_context(ClientSession(*streams))
         transport = "sse" if server.type == "sse" else "streamable_http"
-        connection: Connection = {"transport": transport, "url": server.url, "headers": server.headers}  # type: ignore[assignment,misc]
+        # A server may close an idle connection just as a call uses it again, and a call cannot be sent twice.
+        headers = {"Connection": "close", **server.headers}
+        connection: Connection = {"transport": transport, "url": server.url, "headers": headers}  # type: ignore[assignment,misc]
         return await stack.enter_async_context(create_session(connection))
 
     async def _watched(
