@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from memcurator.agents.curator import entries_shown
+from memcurator.agents.curator import allowance, entries_shown
 from memcurator.agents.curator.run import Curation
 from memcurator.agents.curator.view import PROPOSALS_SHOWN, View
 from memcurator.agents.language.search import Index
@@ -63,6 +63,7 @@ def next_view(run: Curation, seen: set[Ref], tried: set[int], most: int | None =
         probes = [probe for _, probe in regression.regression_set(session, run.agent)]
         decided = _proposals(session, run, setting, ["approved", "rejected", "reverted"], with_personal=bool(new))
         turns = _turns_behind(session, shown)
+        words_left = allowance.words_left(session, run.agent, memory, pending + decided)
     rejected = _nearest([proposal for proposal in decided if proposal.status != "approved" and proposal.edits], new)
     reworded = [proposal for proposal in decided if proposal.first_wording and proposal.kind != "guard"][-_REWORDINGS:]
     listed = pending[:PROPOSALS_SHOWN] + rejected[:PROPOSALS_SHOWN] + habits[:PROPOSALS_SHOWN] + reworded
@@ -85,6 +86,7 @@ def next_view(run: Curation, seen: set[Ref], tried: set[int], most: int | None =
         folder=run.agent.folder,
         setting=setting,
         habits=habits,
+        allowance=words_left,
     )
 
 

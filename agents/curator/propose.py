@@ -106,10 +106,14 @@ def _settle_lessons(session: Session, view: View, plan: Plan, verdict: Verdict) 
         if text := known.get(place):
             lesson.known_entry = entry_key(text)
         found = evidence.of_lessons([lesson])
-        is_lone_correction = lesson.basis == "inferred" and len(found.places) < 2
-        unused = NEEDS_SECOND if is_lone_correction else "the engine saw no change to make"
-        lessons.keep_waiting(lesson, verdict.waiting.get(lesson.id, unused))
         outcome = outcomes.get(place, "")
+        if lesson.basis == "inferred" and len(found.places) < 2:
+            why = NEEDS_SECOND
+        elif outcome == "waits":
+            why = "waits for more evidence"
+        else:
+            why = "the engine saw no change to make"
+        lessons.keep_waiting(lesson, verdict.waiting.get(lesson.id, why))
         if lesson.id in verdict.dropped:
             lessons.drop(lesson, verdict.dropped[lesson.id])
         elif outcome == "known" and (found.conversations > 1 or lesson.basis == "inferred"):

@@ -54,6 +54,8 @@ class View:
     setting: Setting = field(default_factory=Setting)
     habits: list[Proposal] = field(default_factory=list)
     """The person's own rules in their other projects, nearest to the lessons first."""
+    allowance: int = 0
+    """The words that lessons with little evidence may still add to the always-loaded files."""
 
     @cached_property
     def claims(self) -> dict[Ref, int]:

@@ -97,6 +97,8 @@ def _render(view: View, entries: Collection[Entry], lessons: Collection[Lesson])
         yield from (labelled(str(place), _entry(view, entry)) for place, entry in own)
     if lessons and view.setting.harnesses:
         yield "\nThis is a coding agent's project, so rules have scopes.\n"
+    if lessons:
+        yield f"\nALLOWANCE: {view.allowance} words\n"
     yield "\nLESSONS\n" if lessons else "\nThere are no lessons.\n"
     for place, lesson in enumerate(view.lessons, 1):
         if lesson in lessons:
@@ -131,6 +133,8 @@ def _entry(view: View, entry: Entry) -> str:
 def _lesson(lesson: Lesson) -> str:
     found = evidence.of_lessons([lesson])
     about = f"{'stated' if lesson.basis == 'promoted' else lesson.basis} {lesson.kind}"
+    if lesson.basis == "promoted" or any(sighting.is_asked_for for sighting in lesson.sightings):
+        about += ", to be remembered"
     if found.summary():
         about += f", {found.summary()}"
     elif len(found.quotes) > 1:
