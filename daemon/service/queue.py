@@ -86,7 +86,7 @@ class Queue:
                     "workflow_name": _WORKFLOW,
                     "workflow_id": _workflow_id((job.id, job.ticket)),
                     "app_version": _VERSION,
-                    "priority": job.priority,
+                    "priority": dispatch.rank(job),
                     "serialization_type": WorkflowSerializationFormat.PORTABLE,
                 },
                 job.id,

@@ -49,10 +49,20 @@ def next_in_line(session: Session, workers: int) -> list[Job]:
     """
     heads = session.scalars(_HEADS, {"now": now()}).all()
     if all(job.kind != "run" for job in heads):
-        return list(heads)
+        return sorted(heads, key=rank)
     hosts = session.scalar(select(func.count(Host.id))) or 1
     chosen = [job for job in heads if job.kind != "run"] + sharing.next_runs(session, heads, workers * hosts)
-    return sorted(chosen, key=lambda job: job.priority)
+    return sorted(chosen, key=rank)
+
+
+def rank(job: Job) -> int:
+    """Return a job's place among those that are offered. Lower goes first.
+
+    A job that was interrupted has waited its turn already, so it goes ahead of the others with its priority.
+    """
+    if job.started_at:
+        return 2 * job.priority - 1
+    return 2 * job.priority
 
 
 def head_of_lane(session: Session, job: Job) -> Job | None:

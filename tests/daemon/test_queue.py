@@ -8,7 +8,7 @@ from memcurator.agents.models.meter import Meter
 from memcurator.daemon.service.heartbeat import Heartbeat
 from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import add_agent, agent_named
-from memcurator.storage.database.tables import Host, now
+from memcurator.storage.database.tables import Host, Job, now
 from memcurator.storage.queue import dispatch, hosts
 from support.hand import Hand
 from support.model import error, operation
@@ -60,6 +60,17 @@ def test_remember_goes_ahead_of_nightly_work_and_a_busy_agent_has_one_place(mail
     quiet, nightly = hand.ask("quiet", "schedule"), hand.ask("mail", "schedule")
     assert hand.ask("mail", "remember") == nightly
     assert [job for job, _ in hand.line()] == [nightly, *busy, quiet]
+
+
+def test_an_interrupted_job_goes_ahead_of_its_equals_but_not_of_remember(mail, db, hand):
+    other_agent(db, mail, "older"), other_agent(db, mail, "urgent")
+    older, interrupted = hand.ask("older", "schedule"), hand.ask("mail", "schedule")
+    urgent = hand.ask("urgent", "remember")
+    with db.transaction() as session:
+        dispatch.start(session, session.get_one(Job, interrupted), "dead")
+    with db.transaction() as session:
+        dispatch.take_over(session, hand.host, set)
+    assert [job for job, _ in hand.line()] == [urgent, interrupted, older]
 
 
 def test_an_outage_is_retried_with_growing_pauses_and_then_fails(mail, hand, model, waits):
