@@ -32,8 +32,9 @@ _SHAPED = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
+_PRIVATE_KEY = re.compile(r"(-----BEGIN[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END[A-Z0-9 ]*-----|\Z))")
 _FRAMED = {
-    "-----BEGIN": re.compile(r"(-----BEGIN[A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END[A-Z0-9 ]*-----|\Z))"),
+    "-----BEGIN": _PRIVATE_KEY,
     "Private-Lines": re.compile(r"Private-Lines: \d+\s+((?:[\w+/=]+\s+){1,100})(?=Private-MAC)"),
     "hooks.": re.compile(r"hooks\.(?:slack|zapier)\.com/(?:services|workflows|triggers|hooks/catch)/([\w/]{8,})"),
     "/webhook": re.compile(r"(?:discord(?:app)?\.com/api/webhooks|office\.com/webhookb2)/([\w@/-]{20,})"),
@@ -86,6 +87,11 @@ def keys(text: str, *, guess: bool) -> set[str]:
         if guess and sum(map(kinds.count, (b"a0", b"A0", b"0a", b"0A", b"aA"))) >= _FEWEST_SWITCHES and b"0" in kinds:
             found.update(_guessed(word.decode(), data[max(start - _AROUND, 0) : start], data[end : end + 3]))
     return found
+
+
+def whole_private_keys(text: str) -> list[str]:
+    """Return the private keys of which a text has both the first and the last line."""
+    return [key for key in _PRIVATE_KEY.findall(text) if "-----END" in key]
 
 
 def _known(word: str) -> Iterator[str]:

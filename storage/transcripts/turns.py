@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
 
-from memcurator.storage.base import packed_list
+from memcurator.storage.base import key_shapes, packed_list
 from memcurator.storage.base.redaction import REDACTED, Secrets, differ_only_in_secrets, without, without_weak_passwords
 from memcurator.storage.base.text import storable
 from memcurator.storage.transcripts import shell, tool_output
@@ -235,6 +235,9 @@ class Conversation:
     def _shortened(self, text: str, most: int) -> str:
         """Return the text with its middle cut out, and note its secrets for `redact`. With `most` 0, nothing is cut."""
         half = most // 2
+        if half and "PRIVATE KEY" in text:
+            # A key is longer than the margin, and its end alone would not be recognized.
+            text = without(text, key_shapes.whole_private_keys(text))
         if half and len(text := text.strip()) > 2 * _LOOKED_AT:
             text = text[:_LOOKED_AT] + text[-_LOOKED_AT:]
         text = storable(text).replace("\r\n", "\n").strip()

@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import select, update
 
 from memcurator.storage.database.tables import StoredConversation, StoredTurn
+from memcurator.storage.transcripts.turns import Conversation
 from support.project import claude, write_lines
 
 RULE = "Always sort imports."
@@ -79,3 +80,12 @@ def test_forgetting_erases_a_withdrawn_proposal_whose_lesson_was_proposed_again(
     assert project.propose()["id"] != first["id"]
     project.json("conversations", "forget", "c1")
     assert "4711" not in str(project.json("proposals", "list", "--all"))
+
+
+@pytest.mark.parametrize("lines", [25, 100])
+def test_no_line_of_a_private_key_stays_where_a_long_output_is_cut(lines):
+    body = "Ab3/path/Zq+" * 5 + "\n"
+    conversation = Conversation("", "")
+    conversation.add("tool", f"$ cat key\n-----BEGIN PRIVATE KEY-----\n{body * lines}-----END PRIVATE KEY-----\nDone.")
+    conversation.redact(set())
+    assert conversation.turns[0].text == "$ cat key\n[REDACTED]\nDone."
