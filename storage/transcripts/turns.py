@@ -176,15 +176,15 @@ class Conversation:
         secrets, self.secrets = self.secrets | known, set()
         if not secrets:
             return
-        known_now = Secrets(secrets)
-        clean = known_now.remove_from
+        to_remove = Secrets(secrets)
+        clean = to_remove.remove_from
         for at, turn in enumerate(self.turns):
             call = turn.call
-            if not known_now.are_in(f"{turn.text}\0{call.command}\0{call.output}" if call else turn.text):
+            if not to_remove.are_in(f"{turn.text}\0{call.command}\0{call.output}" if call else turn.text):
                 continue
             if call:
                 call = ToolCall(call.name, clean(call.command), call.outcome, clean(call.output))
-            self.turns[at] = Turn(turn.role, clean(turn.text), turn.at, turn.speaker, call)
+            self.turns[at] = turn._replace(text=clean(turn.text), call=call)
 
     def settle_programs(self, *, teach: bool) -> bool:
         """Make each prompt of a program a human turn if programs teach, and context if not. True if there was one."""

@@ -89,3 +89,11 @@ def test_no_line_of_a_private_key_stays_where_a_long_output_is_cut(lines):
     conversation.add("tool", f"$ cat key\n-----BEGIN PRIVATE KEY-----\n{body * lines}-----END PRIVATE KEY-----\nDone.")
     conversation.redact(set())
     assert conversation.turns[0].text == "$ cat key\n[REDACTED]\nDone."
+
+
+def test_a_teachers_turn_stays_theirs_when_a_secret_is_removed_from_it():
+    conversation = Conversation("", "", user="customer")
+    conversation.add("human", GIVEN_AWAY, speaker="lead")
+    taught = conversation.taught_by(["lead"])
+    taught.redact(set())
+    assert [(turn.text, turn.teacher) for turn in taught.turns] == [("Its password is [REDACTED].", "lead")]
