@@ -8,7 +8,18 @@ from sqlalchemy.orm import Session
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.connection import Database, serialize
-from memcurator.storage.database.tables import Agent, Content, Intent, Job, Lesson, Notice, Proposal, Revision, Token
+from memcurator.storage.database.tables import (
+    Agent,
+    Content,
+    Intent,
+    Job,
+    Lesson,
+    Notice,
+    Proposal,
+    Revision,
+    Token,
+    Trial,
+)
 from memcurator.storage.inbox import lessons
 
 
@@ -77,11 +88,10 @@ def _release_others_lessons(session: Session, agent: Agent) -> None:
 
 
 def _delete_notices(session: Session, agent: Agent) -> None:
-    """Forget what was announced. SQLite gives the ids to later proposals and jobs, which would then not be."""
-    proposals = select(Proposal.id).where(Proposal.agent_id == agent.id)
-    jobs = select(Job.id).where(Job.agent_id == agent.id)
-    session.execute(delete(Notice).where(Notice.kind == "proposal", Notice.subject_id.in_(proposals)))
-    session.execute(delete(Notice).where(Notice.kind != "proposal", Notice.subject_id.in_(jobs)))
+    """Delete the records of what was announced. SQLite reuses ids, so later news would pass for announced."""
+    for kinds, table in ((["proposal"], Proposal), (["failure", "pause"], Job), (["trial"], Trial)):
+        ours = select(table.id).where(table.agent_id == agent.id)
+        session.execute(delete(Notice).where(Notice.kind.in_(kinds), Notice.subject_id.in_(ours)))
 
 
 def _delete_history(session: Session, agent: Agent) -> None:

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Base
+from memcurator.storage.database.tables import Base, Notice, Proposal, Recipient, Trial
 from support.project import claude, codex, memcurator, write_lines
 from support.repository import commit, git
 
@@ -85,3 +85,16 @@ def test_remove_erases_one_agent_and_leaves_its_files_and_the_others(database, p
         stored = str([session.execute(select(table)).all() for table in Base.metadata.tables.values()])
     assert "sort imports" in stored and "sign commits" not in stored
     project.json("revert", project.json("proposals", "list", "--all")[0]["id"])
+
+
+def test_remove_forgets_which_of_the_agents_trials_were_announced(db, project, curated):
+    with db.transaction() as session:
+        session.add(Recipient(digest="team"))
+        session.flush()
+        for proposal in session.scalars(select(Proposal)).all():
+            number = 8 if "sign commits" in proposal.diff else 7
+            session.add(Trial(id=number, agent_id=proposal.agent_id, proposal_id=proposal.id, share=50, by="lead"))
+            session.add(Notice(recipient="team", kind="trial", subject_id=number, ticket=0))
+    project.json("agents", "remove", "other", "--yes")
+    with db.transaction() as session:
+        assert session.scalars(select(Notice.subject_id)).all() == [7]
