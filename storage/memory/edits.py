@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.text import normalized
 from memcurator.storage.memory.entries import Ref
 
 Files = Mapping[str, str]
@@ -124,12 +125,13 @@ def wording(edits: Iterable[Edit]) -> str:
 def reworded(edits: Iterable[Edit], text: str) -> list[Edit]:
     """Return the edits with `text` in place of their first new text, in each file that gets it."""
     result = list(edits)
-    if not text.strip():
+    text = normalized(text).strip()
+    if not text:
         raise EditError("The new text is empty. Give some, or reject the proposal.")
     if not any(isinstance(edit, Worded) and edit.text is not None for edit in result):
         raise EditError("This proposal only removes text, so there is nothing to reword. Approve or reject it.")
     old = wording(result)
     for at, edit in enumerate(result):
         if isinstance(edit, Worded) and edit.text == old:
-            result[at] = replace(edit, text=text.strip() + ("\n" if isinstance(edit, Create | Rewrite) else ""))
+            result[at] = replace(edit, text=text + ("\n" if isinstance(edit, Create | Rewrite) else ""))
     return result

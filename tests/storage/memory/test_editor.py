@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from memcurator.storage.memory.diff import diff
 from memcurator.storage.memory.editor import apply
-from memcurator.storage.memory.edits import Append, EditError, Import, Insert, Remove, Replace, named_entries
+from memcurator.storage.memory.edits import Append, EditError, Import, Insert, Remove, Replace, named_entries, reworded
 from memcurator.storage.memory.entries import Ref, parse
 from memcurator.storage.memory.rebase import rebase, undo
 from support.markdown import documents
@@ -134,3 +134,9 @@ def test_the_diff_of_a_long_file_is_that_of_all_its_lines(changes, newline):
     old, new = ("".join(lines).replace("\n", newline) for lines in (old, new))
     whole = unified_diff(old.splitlines(True), new.splitlines(True), "a/x.md", "b/x.md", n=2)
     assert diff({"x.md": old}, {"x.md": new}) == "".join(whole)
+
+
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_a_rewording_keeps_all_its_lines_whatever_their_endings(ending):
+    edits = reworded([Replace(ref("Old."), "New.")], f"\ufeffFirst,{ending}second.{ending}")
+    assert edited("- Old.\n", *edits) == "- First,\n  second.\n"
