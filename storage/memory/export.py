@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from memcurator.storage.memory import catalog
-from memcurator.storage.memory.entries import front_matter_end, split_lines
+from memcurator.storage.memory.entries import BOM, front_matter_end, split_lines
 from memcurator.storage.memory.harnesses import BY_NAME, SHARED_FILE, Harness
 from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.tools import Server
@@ -51,7 +51,7 @@ def _add_skills(memory: Memory, files: dict[str, str], harness: Harness, result:
     for skill in catalog.skills(memory):
         name = _free_name(skill.name, template, result.files)
         path = template.format(name)
-        text = files[skill.path]
+        text = files[skill.path].removeprefix(BOM)
         is_valid = front_matter_end(split_lines(text)) and not problems(path, text)
         result.files[path] = text if is_valid else skill_text(name, skill.description, skill.body)
         moves[skill.path] = path
@@ -94,7 +94,7 @@ def _load_instructions(memory: Memory, harness: Harness, files: dict[str, str]) 
     if main not in loaded:
         own = loaded[0] if loaded else harness.instruction_files[0]
         import_line = f"@{'../' * own.count('/')}{main}\n"
-        files[own] = f"{import_line}\n{files[own]}" if own in files else import_line
+        files[own] = f"{import_line}\n{files[own].removeprefix(BOM)}" if own in files else import_line
 
 
 def _add_servers(servers: dict[str, Server], harness: Harness, result: Export) -> None:

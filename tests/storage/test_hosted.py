@@ -5,6 +5,8 @@ import json
 import pytest
 import skills_ref
 
+from memcurator.storage.memory.export import exported
+from memcurator.storage.memory.layout import Memory
 from support.agent import tools_json
 from support.project import ROOT, Project, memcurator
 
@@ -91,3 +93,9 @@ def test_a_faulty_tools_file_is_refused_with_its_cause(project, text, cause):
 def test_the_examples_pass_the_check(project, example):
     result = memcurator("check", ROOT / "examples" / example)
     assert result.code == 0, result.out
+
+
+def test_a_skill_that_was_saved_with_a_byte_order_mark_keeps_its_fields_in_an_export():
+    text = "---\nname: sum\ndescription: Adds.\nallowed-tools: Read\n---\nAdd the numbers.\n"
+    result = exported(Memory({"skills/sum/SKILL.md": f"\ufeff{text}"}), "claude-code", {})
+    assert result.files == {".claude/skills/sum/SKILL.md": text}
