@@ -11,7 +11,7 @@ import tenacity
 from memcurator.agents.models import prices, providers
 from memcurator.agents.models.endpoint import Endpoint, Usage
 from memcurator.agents.models.errors import AnswerCut, ContextOverflow, ModelOutage, Refused
-from memcurator.agents.models.failures import RequestFailed, TimedOut, explain
+from memcurator.agents.models.failures import RequestFailed, TimedOut, explaining
 from memcurator.agents.models.providers import Provider, Reply
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import shorten, tokens
@@ -96,10 +96,7 @@ class Caller:
             sleep=sleep,
             reraise=True,
         )
-        try:
-            return await retrying(self._attempt, endpoint, request, account)
-        except RequestFailed as failure:
-            raise explain(failure, endpoint) from failure
+        return await retrying(self._attempt, endpoint, request, account)
 
     async def _attempt(self, endpoint: Endpoint, request: Request, account: Account) -> Reply:
         """Send a request once, within its deadline, and record what came of it."""
@@ -108,11 +105,10 @@ class Caller:
         await account.admit(request.size)
         began = time.monotonic()
         try:
-            with span("model.call", model=endpoint.model, tokens=request.size):
+            with explaining(endpoint), span("model.call", model=endpoint.model, tokens=request.size):
                 reply = await _within(endpoint.timeout, request.send(self._providers[endpoint]))
-        except (RequestFailed, CuratorError) as failure:
-            why = explain(failure, endpoint) if isinstance(failure, RequestFailed) else failure
-            await account.record(Attempt(endpoint, time.monotonic() - began, Usage(), None, why))
+        except CuratorError as failure:
+            await account.record(Attempt(endpoint, time.monotonic() - began, Usage(), None, failure))
             raise
         usage = _usage(reply, endpoint, request.size)
         try:
@@ -162,13 +158,15 @@ def _usage(reply: Reply, endpoint: Endpoint, size: int) -> Usage:
 
 
 def _is_transient(error: BaseException) -> bool:
-    return isinstance(error, RequestFailed) and error.is_outage and error.retry_after <= _LONGEST_WAIT_S
+    failure = error.__cause__
+    return isinstance(failure, RequestFailed) and failure.is_outage and failure.retry_after <= _LONGEST_WAIT_S
 
 
 def _failure(state: tenacity.RetryCallState) -> RequestFailed:
-    failure = state.outcome.exception() if state.outcome else None
-    assert isinstance(failure, RequestFailed)
-    return failure
+    """Return the failed request behind the error that is to be retried."""
+    error = state.outcome.exception() if state.outcome else None
+    assert error and isinstance(error.__cause__, RequestFailed)
+    return error.__cause__
 
 
 def _wait(state: tenacity.RetryCallState) -> float:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass
@@ -93,6 +95,15 @@ class TimedOut(NoConnection):
 
 class BadReply(RequestFailed):
     """The endpoint reported success, but sent something other than what was asked for."""
+
+
+@contextmanager
+def explaining(endpoint: Endpoint) -> Iterator[None]:
+    """Raise what `explain` makes of a failed request, with that request as its cause."""
+    try:
+        yield
+    except RequestFailed as failure:
+        raise explain(failure, endpoint) from failure
 
 
 def explain(error: RequestFailed, endpoint: Endpoint) -> CuratorError:
