@@ -172,7 +172,7 @@ def _client(kind: type[_Client], endpoint: Endpoint, inspect: Callable[[httpx2.R
     except Exception as error:  # The HTTP client parses the proxy variables here, with errors of its own types.
         suspects = ", ".join(name for name in os.environ if name.lower().endswith("_proxy")) or "SSL_CERT_FILE"
         raise ModelError(
-            f"Cannot set up a connection: {redact(shorten(str(error), 160))}. Check or unset {suspects}."
+            f"Cannot set up a connection: {shorten(redact(str(error)), 160)}. Check or unset {suspects}."
         ) from error
 
 
