@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from itertools import pairwise
 
 from sqlalchemy.orm import Session
@@ -91,8 +90,7 @@ def _approve_ready(
             with suppress(EditError):
                 edits = proposals.carried_over(proposal, memory.files, files) if steps else proposal.edits
                 intent = Intent(agent_id=agent.id, proposal_id=proposal.id, cause="approval", edits=edits, by=by)
-                step = commit.checked_step(agent, intent, files, apply(files, edits))
-                steps.append(replace(step, may_be_reworded=False))
+                steps.append(commit.checked_step(agent, intent, files, apply(files, edits)))
         if steps:
             commit.take_steps(db, agent, steps)
     return [step.intent.proposal_id for step in steps]

@@ -36,8 +36,6 @@ class Step:
     intent: Intent
     before: Files
     after: Files
-    may_be_reworded: bool = True
-    """False where its edits differ from the proposal's only because they were fitted to earlier steps."""
 
 
 def checked_step(agent: Agent, intent: Intent, before: Files, after: Files) -> Step:
@@ -163,6 +161,7 @@ def _drop_intent(db: Database, agent: Agent) -> None:
 def _record(db: Database, agent: Agent, steps: Sequence[Step]) -> None:
     """Store the revisions, close their proposals, rebase the others and drop the intent, in one transaction."""
     with db.transaction() as session:
+        _keep_first_wording(session, steps[0].intent)  # The edits of later steps differ only by rebasing.
         numbers = [_record_step(session, agent, step) for step in steps]
         withdrawn = proposals.rebase_pending(session, agent, steps[0].before, steps[-1].after)
         if steps[-1].intent.cause == "revert":
@@ -171,13 +170,18 @@ def _record(db: Database, agent: Agent, steps: Sequence[Step]) -> None:
         session.execute(delete(Intent).where(Intent.agent_id == agent.id))
 
 
+def _keep_first_wording(session: Session, intent: Intent) -> None:
+    """Keep a proposal's own words, if the person approves it in others."""
+    proposal = session.get_one(Proposal, intent.proposal_id)
+    if intent.cause == "approval" and intent.edits != proposal.edits:
+        proposal.first_wording = wording(proposal.edits)
+
+
 def _record_step(session: Session, agent: Agent, step: Step) -> int:
     """Store a step's revision, close its proposal, and return the revision's number."""
     intent = step.intent
     proposal = session.get_one(Proposal, intent.proposal_id)
     if intent.cause == "approval":
-        if step.may_be_reworded and intent.edits != proposal.edits:
-            proposal.first_wording = wording(proposal.edits)
         proposals.set_change(proposal, intent.edits, step.before, step.after)
     revision = revisions.append(session, agent, step.after, intent.cause, proposal.id, intent.by)
     proposals.close(session, proposal, "approved" if intent.cause == "approval" else "reverted", by=intent.by)
