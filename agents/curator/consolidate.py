@@ -13,7 +13,7 @@ from memcurator.agents.language.search import Index
 from memcurator.storage.base.text import tokens
 from memcurator.storage.conversations import stored_turns
 from memcurator.storage.database.tables import CHAT, Lesson, Proposal, ProposalState
-from memcurator.storage.history import revisions
+from memcurator.storage.history import tidiness
 from memcurator.storage.inbox import lessons, person, regression, scoping
 from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.memory import personal
@@ -45,7 +45,7 @@ def next_view(run: Curation, seen: set[Ref], tried: set[int], most: int | None =
     everything = [entry for document in memory.documents() for entry in document.entries]
     with run.db.transaction() as session:
         waiting = _waiting(session, run)
-        untidy = revisions.untidy(session, run.agent, {run.engine.name, CHAT}, memory.files)
+        untidy = tidiness.untidy(session, run.agent, {run.engine.name, CHAT}, memory.files)
         new = _fitting((lesson for lesson in waiting if not lesson.considered and lesson.id not in tried), room // 2)
         new = new[:most]
         unseen = [entry for entry in everything if entry.ref.path in untidy and entry.ref not in seen]

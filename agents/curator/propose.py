@@ -11,7 +11,7 @@ from memcurator.agents.curator.verify.verdict import Verdict
 from memcurator.agents.curator.view import CONDENSE, View
 from memcurator.agents.language import words
 from memcurator.storage.database.tables import PENDING, TAUGHT, Lesson, Proposal
-from memcurator.storage.history import revisions
+from memcurator.storage.history import tidiness
 from memcurator.storage.history.lineage import entry_key
 from memcurator.storage.inbox import evidence, lessons, proposals, scoping
 from memcurator.storage.inbox.sync import locked_memory, locked_personal_files
@@ -50,7 +50,7 @@ def propose(run: Curation, view: View, plan: Plan, verdict: Verdict) -> None:
             _widen_if_recurring(session, session.get_one(Proposal, key), view, memory)
         if all_applied:
             tidied = {path: view.memory.files[path] for path in view.tidies}
-            revisions.mark_tidy(session, run.agent, CONDENSE if view.condenses else run.engine.name, tidied)
+            tidiness.mark_tidy(session, run.agent, CONDENSE if view.condenses else run.engine.name, tidied)
         new = {shown.id for shown in view.lessons if not shown.considered}
         for lesson in stored:
             if lesson.id in new and lesson.status in ("waiting", "dropped"):

@@ -1,6 +1,6 @@
 """Stores and reads the revisions of a memory. A revision is never changed once it is added."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 from sqlalchemy import select
@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.connection import Database, insert_missing
-from memcurator.storage.database.tables import Agent, Content, Revision, RevisionCause, TidiedFile
+from memcurator.storage.database.tables import Agent, Content, Revision, RevisionCause
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.sizes import loaded_tokens
@@ -85,19 +85,6 @@ def append(
     revision = Revision(agent_id=agent.id, number=number, cause=cause, proposal_id=proposal_id, digests=digests, by=by)
     session.add(revision)
     return revision
-
-
-def untidy(session: Session, agent: Agent, engines: Collection[str], files: Files) -> list[str]:
-    """Return the paths of the files whose present text none of these engines has tidied."""
-    rows = select(TidiedFile).where(TidiedFile.agent_id == agent.id, TidiedFile.engine.in_(engines))
-    tidied = {(row.path, row.digest) for row in session.scalars(rows)}
-    return [path for path, key in digests_of(files).items() if (path, key) not in tidied]
-
-
-def mark_tidy(session: Session, agent: Agent, engine: str, files: Files) -> None:
-    """Record that an engine has tidied this version of each file, so that it need not look again."""
-    for path, key in digests_of(files).items():
-        session.merge(TidiedFile(agent_id=agent.id, engine=engine, path=path, digest=key))
 
 
 def describe(revision: Revision) -> str:

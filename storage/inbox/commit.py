@@ -8,15 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import delete, update
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from memcurator.storage.access import tool_approval
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.tracing import span
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent, Intent, Proposal, RevisionCause, TidiedFile
-from memcurator.storage.history import revisions
+from memcurator.storage.database.tables import Agent, Intent, Proposal, RevisionCause
+from memcurator.storage.history import revisions, tidiness
 from memcurator.storage.inbox import proposals, reopening
 from memcurator.storage.memory import personal
 from memcurator.storage.memory.conflicts import refuse_conflicts
@@ -188,16 +188,5 @@ def _record_step(session: Session, agent: Agent, step: Step) -> int:
     if proposal.kind == "write":
         tool_approval.carry_over(session, agent, step.before, step.after)
     else:
-        _keep_tidy(session, agent, proposal.engine, step.before, step.after)
+        tidiness.carry_over(session, agent, proposal.engine, step.before, step.after)
     return revision.number
-
-
-def _keep_tidy(session: Session, agent: Agent, engine: str, before: Files, after: Files) -> None:
-    """Keep tidied files marked as tidy: the curator's own change is no reason to look through them again."""
-    old, new = revisions.digests_of(before), revisions.digests_of(after)
-    for path in changed_paths(before, after):
-        if path in old and path in new:
-            same = (TidiedFile.agent_id == agent.id, TidiedFile.path == path, TidiedFile.digest == old[path])
-            session.execute(update(TidiedFile).where(*same).values(digest=new[path]))
-        elif path in new:
-            session.merge(TidiedFile(agent_id=agent.id, engine=engine, path=path, digest=new[path]))

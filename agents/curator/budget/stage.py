@@ -14,7 +14,7 @@ from memcurator.agents.language import cues
 from memcurator.agents.record.reading import read_record
 from memcurator.storage.base.text import counted, shorten, tokens
 from memcurator.storage.database.tables import Proposal
-from memcurator.storage.history import revisions
+from memcurator.storage.history import tidiness
 from memcurator.storage.inbox import proposals, regression
 from memcurator.storage.inbox.proposals import Draft
 from memcurator.storage.inbox.sync import sync_memory
@@ -78,7 +78,7 @@ def view_to_condense(run: Curation) -> View | None:
     memory = state.memory
     room = run.engine.room
     with run.db.transaction() as session:
-        changed = revisions.untidy(session, run.agent, [CONDENSE], memory.files)
+        changed = tidiness.untidy(session, run.agent, [CONDENSE], memory.files)
         probes = [probe for _, probe in regression.regression_set(session, run.agent)]
     paths = tuple(path for path in memory.without_copies(memory.always_loaded()) if path in changed)
     entries = [entry for path in paths for entry in parse(path, memory.files[path]).entries]
