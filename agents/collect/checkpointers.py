@@ -12,9 +12,10 @@ from urllib.parse import urlsplit
 
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import redact
+from memcurator.storage.transcripts.fields import moment, string
 from memcurator.storage.transcripts.readers import langchain
 from memcurator.storage.transcripts.reading import TranscriptError
-from memcurator.storage.transcripts.turns import Conversation, moment, string
+from memcurator.storage.transcripts.turns import Conversation
 
 _SCHEMES = ("postgresql://", "postgres://")
 _SQLITE_MAGIC = b"SQLite format 3\0"

@@ -15,7 +15,7 @@ from memcurator.daemon.harnesses.json_text import Place
 from memcurator.daemon.hook import ENDED, GUARD, REMEMBER, WAITING
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.memory.harnesses import HARNESSES, Harness
-from memcurator.storage.transcripts.turns import mapping
+from memcurator.storage.transcripts.fields import mapping
 
 PROGRAM = "memcurator-hook"
 EVENTS = {ENDED: "SessionEnd", WAITING: "SessionStart", REMEMBER: "PostToolUse"}

@@ -18,10 +18,11 @@ from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import UNFINISHED, Agent, StoredConversation, now
 from memcurator.storage.queue import jobs
 from memcurator.storage.transcripts import tool_output
+from memcurator.storage.transcripts.fields import Record
 from memcurator.storage.transcripts.readers import openai_chat
 from memcurator.storage.transcripts.reading import Transcript, TranscriptError
 from memcurator.storage.transcripts.remembering import asked_to_remember
-from memcurator.storage.transcripts.turns import Conversation, Record, Turn
+from memcurator.storage.transcripts.turns import Conversation, Turn
 
 _EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
 

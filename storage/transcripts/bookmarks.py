@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import Protocol
 
+from memcurator.storage.transcripts.fields import Record, string
 from memcurator.storage.transcripts.records import Records, Unreadable
-from memcurator.storage.transcripts.turns import Bookmark, Conversation, Record, string
+from memcurator.storage.transcripts.turns import Bookmark, Conversation
 
 
 class Session(Protocol):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from memcurator.storage.base import git
 from memcurator.storage.memory.harnesses import CLAUDE_CODE, CODEX, COPILOT_CLI, GEMINI_CLI, PI, QWEN_CODE, Harness
+from memcurator.storage.transcripts.fields import mapping
 from memcurator.storage.transcripts.reading import transcript_files
-from memcurator.storage.transcripts.turns import mapping
 
 _SLUG_LIMIT = 200
 

@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from memcurator.storage.base import git, git_branches
 from memcurator.storage.base.text import counted
+from memcurator.storage.transcripts.fields import Record, mapping, string, text_parts
 from memcurator.storage.transcripts.reading import Transcript, TranscriptError
-from memcurator.storage.transcripts.turns import Conversation, Record, mapping, string, text_parts
+from memcurator.storage.transcripts.turns import Conversation
 
 BRANCH = "entire/checkpoints/v1"
 """Its name as a source, too."""

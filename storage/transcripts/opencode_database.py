@@ -7,9 +7,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from memcurator.storage.base.redaction import environment_secrets
+from memcurator.storage.transcripts.fields import Record, mapping, string
 from memcurator.storage.transcripts.readers import opencode
 from memcurator.storage.transcripts.reading import TranscriptError, reader_version
-from memcurator.storage.transcripts.turns import Conversation, Record, mapping, string
+from memcurator.storage.transcripts.turns import Conversation
 
 _TABLES = {"session", "message", "part"}
 _SESSIONS = """

@@ -12,9 +12,10 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import environment_secrets
 from memcurator.storage.base.text import counted
 from memcurator.storage.transcripts import bookmarks
+from memcurator.storage.transcripts.fields import Record
 from memcurator.storage.transcripts.readers import claude_code, codex
 from memcurator.storage.transcripts.records import Records, Unreadable
-from memcurator.storage.transcripts.turns import READER_VERSION, Bookmark, Conversation, Record
+from memcurator.storage.transcripts.turns import READER_VERSION, Bookmark, Conversation
 
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".zip")
 # Qwen Code and Copilot CLI keep these beside their transcripts.

@@ -14,7 +14,7 @@ from typing import IO
 import ijson
 import orjson
 
-from memcurator.storage.transcripts.turns import Record
+from memcurator.storage.transcripts.fields import Record
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -5,17 +5,17 @@ import re
 import shlex
 from collections.abc import Collection, MutableSequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple, Self
+from datetime import datetime
+from typing import Literal, NamedTuple, Self
 
 from memcurator.storage.base import key_shapes, packed_list
 from memcurator.storage.base.redaction import REDACTED, Secrets, differ_only_in_secrets, without, without_weak_passwords
 from memcurator.storage.base.text import storable
 from memcurator.storage.transcripts import shell, tool_output
+from memcurator.storage.transcripts.fields import mapping
 from memcurator.storage.transcripts.tool_output import Outcome
 
 Role = Literal["human", "assistant", "tool", "injected"]
-Record = dict[str, Any]
 
 REMEMBER = "/remember"
 READER_VERSION = "3"
@@ -268,37 +268,7 @@ def _main_argument(arguments: object) -> str:
     return ""
 
 
-def text_parts(content: object) -> list[str]:
-    """Return the texts of a message's content, which is a string, a list of parts, or null."""
-    parts = content if isinstance(content, list) else [content]
-    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
-    return [text for text in texts if isinstance(text, str)]
-
-
 def tool_call(name: object, arguments: object) -> str:
     """Return the text of a tool call's turn."""
     shown = arguments if isinstance(arguments, str) else _as_json(arguments)
     return f"[calls {name}] {shown}"
-
-
-def mapping(value: object) -> Record:
-    return value if isinstance(value, dict) else {}
-
-
-def mappings(value: object) -> list[Record]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def string(value: object) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
-def moment(value: object) -> datetime | None:
-    """Parse an ISO 8601 or Unix time. One without a zone is taken as UTC."""
-    try:
-        if isinstance(value, int | float):
-            return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
-        parsed = datetime.fromisoformat(str(value))
-        return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-    except (ValueError, OverflowError, OSError):
-        return None

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from memcurator.storage.transcripts.turns import Conversation, Record, Role, mapping, moment, string, text_parts
+from memcurator.storage.transcripts.fields import Record, mapping, moment, string, text_parts
+from memcurator.storage.transcripts.turns import Conversation, Role
 
 FORMAT = "chatgpt"
 

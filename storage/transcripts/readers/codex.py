@@ -5,18 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from memcurator.storage.transcripts.fields import Record, mapping, moment, string, text_parts
 from memcurator.storage.transcripts.machine_text import Headless, without_blocks
-from memcurator.storage.transcripts.turns import (
-    PROGRAM,
-    REMEMBER,
-    Conversation,
-    Record,
-    Role,
-    mapping,
-    moment,
-    string,
-    text_parts,
-)
+from memcurator.storage.transcripts.turns import PROGRAM, REMEMBER, Conversation, Role
 
 FORMAT = "codex"
 

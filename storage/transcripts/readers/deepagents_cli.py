@@ -4,16 +4,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from memcurator.storage.transcripts.turns import (
-    Conversation,
-    Record,
-    Role,
-    mapping,
-    mappings,
-    moment,
-    string,
-    text_parts,
-)
+from memcurator.storage.transcripts.fields import Record, mapping, mappings, moment, string, text_parts
+from memcurator.storage.transcripts.turns import Conversation, Role
 
 FORMAT = "deepagents-cli"
 

@@ -6,17 +6,9 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from memcurator.storage.memory import guards
+from memcurator.storage.transcripts.fields import Record, mapping, mappings, moment, string, text_parts
 from memcurator.storage.transcripts.machine_text import without_blocks
-from memcurator.storage.transcripts.turns import (
-    REMEMBER,
-    Conversation,
-    Record,
-    mapping,
-    mappings,
-    moment,
-    string,
-    text_parts,
-)
+from memcurator.storage.transcripts.turns import REMEMBER, Conversation
 
 FORMAT = "gemini-cli"
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from memcurator.storage.transcripts.fields import Record, mapping, mappings, string, text_parts
 from memcurator.storage.transcripts.readers import deepagents_cli, openai_chat
-from memcurator.storage.transcripts.turns import Conversation, Record, mapping, mappings, string, text_parts
+from memcurator.storage.transcripts.turns import Conversation
 
 FORMAT = "langchain"
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from memcurator.storage.transcripts.fields import Record, mapping, mappings, moment
 from memcurator.storage.transcripts.readers import langchain, openai_chat
-from memcurator.storage.transcripts.turns import Conversation, Record, mapping, mappings, moment
+from memcurator.storage.transcripts.turns import Conversation
 
 FORMAT = "langsmith"
 

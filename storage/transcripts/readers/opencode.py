@@ -3,17 +3,9 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from memcurator.storage.transcripts.fields import Record, mapping, mappings, moment, string, text_parts
 from memcurator.storage.transcripts.machine_text import without_blocks
-from memcurator.storage.transcripts.turns import (
-    PROGRAM,
-    Conversation,
-    Record,
-    mapping,
-    mappings,
-    moment,
-    string,
-    text_parts,
-)
+from memcurator.storage.transcripts.turns import PROGRAM, Conversation
 
 FORMAT = "opencode"
 
