@@ -166,6 +166,12 @@ class Conversation:
         else:
             self.lacks_a_call = True
 
+    def add_rejection(self, key: object, said: str, at: datetime | None = None, speaker: str | None = None) -> None:
+        """End a call that the person refused, and add what they said about it."""
+        self.reject_call(key)
+        self.add("tool", "[The person rejected that tool call.]", at)
+        self.add("human", said, at, speaker)
+
     def take_back(self, position: int) -> None:
         """Remove the turns from this position on."""
         del self.turns[position:]

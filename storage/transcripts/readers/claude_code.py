@@ -32,6 +32,7 @@ _REJECTED = ("The user doesn't want to proceed with this tool use", "The user do
 _NOTE_AFTER_REJECTION = "\n\nNote: The user's next message"
 _ANSWERED = ("User has answered your", "The user answered:", "Your questions have been answered:")
 _ANSWER = re.compile(r'"(.*?)"="(.*?)"(?=, "|\.|\s|$)', re.DOTALL)
+_NO_ANSWER = "[User did not answer"
 _ASKING_TOOL = "AskUserQuestion"
 _ONE_SHOT = ("sdk-cli", "mcp", "claude-code-github-action")
 
@@ -148,18 +149,13 @@ class Session:
         may_be_question = call is None or call.name == _ASKING_TOOL
         if text.startswith(_REJECTED) and block.get("is_error", may_be_question):
             self._person_acted()
-            conversation.reject_call(key)
-            conversation.add("tool", "[The person rejected that tool call.]", self.at)
             said = text.partition("the user said:\n")[2].partition(_NOTE_AFTER_REJECTION)[0]
-            if not said.startswith("The user wants to clarify these questions"):
-                conversation.add("human", without_blocks(said), self.at)
+            is_harness_text = said.startswith("The user wants to clarify these questions")
+            conversation.add_rejection(key, "" if is_harness_text else without_blocks(said), self.at)
         elif may_be_question and (answers := _answers(text, details)):
             self._person_acted()
-            conversation.finish_call(key, "", failed=False)
-            for question, answer in answers:
-                conversation.add("assistant", question, self.at)
-                if not answer.startswith("[User did not answer"):
-                    conversation.add("human", answer, self.at)
+            given = [(question, "" if answer.startswith(_NO_ANSWER) else answer) for question, answer in answers]
+            conversation.add_answers(key, given, self.at)
         elif text.startswith(_INTERRUPTED) and block.get("is_error"):
             conversation.reject_call(key)
             conversation.add("tool", text, self.at)

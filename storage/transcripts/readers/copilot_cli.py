@@ -53,9 +53,8 @@ class _Session:
                 for call in mappings(data.get("toolRequests")):
                     conversation.add_call(call.get("toolCallId"), call.get("name"), call.get("arguments"), at)
             case "permission.completed" if mapping(data.get("result")).get("kind") == _REJECTED:
-                conversation.reject_call(data.get("toolCallId"))
-                conversation.add("tool", "[The person rejected that tool call.]", at)
-                conversation.add("human", string(data["result"].get("feedback")) or "", at, self.speaker)
+                said = string(data["result"].get("feedback")) or ""
+                conversation.add_rejection(data.get("toolCallId"), said, at, self.speaker)
             case "human_response.recorded" if data.get("actor") == "human_response":
                 conversation.add_answers(data.get("toolCallId"), [_answer(mapping(data.get("response")))], at)
             case "tool.execution_complete" if conversation.waiting_call(data.get("toolCallId")):

@@ -69,9 +69,7 @@ def _add_call(conversation: Conversation, part: Record, at: datetime | None, *, 
     details, error = mapping(state.get("metadata")), string(state.get("error")) or ""
     conversation.add_call(key, part.get("tool"), state.get("input"), at)
     if error.startswith(_REJECTED):
-        conversation.reject_call(key)
-        conversation.add("tool", "[The person rejected that tool call.]", at)
-        conversation.add("human", error.partition(_FEEDBACK)[2], at, PROGRAM if is_headless else None)
+        conversation.add_rejection(key, error.partition(_FEEDBACK)[2], at, PROGRAM if is_headless else None)
     elif error == _INTERRUPTED:
         conversation.reject_call(key)
     elif part.get("tool") == _ASKING_TOOL and isinstance(answers := details.get("answers"), list):
