@@ -40,6 +40,8 @@ _READERS = (
 
 
 class Reader(Protocol):
+    """A module in `readers/`. One that is in `SESSIONS` has a class in place of `read`."""
+
     FORMAT: str
 
     def recognizes(self, record: Record) -> bool: ...
@@ -47,7 +49,7 @@ class Reader(Protocol):
 
 
 READERS = [cast(Reader, import_module(f"{__package__}.readers.{name}")) for name in _READERS]
-_SESSIONS: dict[str, Callable[[], bookmarks.Session]] = {
+SESSIONS: dict[str, Callable[[], bookmarks.Session]] = {
     claude_code.FORMAT: claude_code.Session,
     codex.FORMAT: codex.Session,
 }
@@ -59,12 +61,15 @@ class TranscriptError(CuratorError):
 
 
 class Transcript:
+    """One file of conversations, in any known format. With `data`, that is read, and the path only names it."""
+
     def __init__(
         self, path: Path, secrets: Iterable[str] = (), data: bytes | None = None, *, programs_teach: bool = False
     ) -> None:
         self.path = path
         self.programs_teach = programs_teach
         self.secrets = {*secrets, *environment_secrets()}
+        # Claude Code keeps such a file beside each subagent's transcript, and no turn is expected in it.
         self.lacks_person = not path.name.endswith(".meta.json")
         self.has_program = False
         self._records = Records(path if data is None else data)
@@ -96,7 +101,7 @@ class Transcript:
                     return
                 name = name or self._name
                 wanted = islice(chain(head, records), most_records)
-                if new_session := _SESSIONS.get(reader.FORMAT):
+                if new_session := SESSIONS.get(reader.FORMAT):
                     yield self._finished(bookmarks.read(new_session(), wanted, self._records, name))
                 else:
                     yield from map(self._finished, reader.read(wanted, name))
@@ -106,7 +111,7 @@ class Transcript:
     def read_on(self, format: str, bookmark: Bookmark) -> Conversation | None:
         """Return the file's conversation, redacted, less the turns that a bookmark lets it skip. None if it cannot."""
         try:
-            conversation = bookmarks.read_on(_SESSIONS[format], self._records, self._name, bookmark)
+            conversation = bookmarks.read_on(SESSIONS[format], self._records, self._name, bookmark)
         except (Unreadable, RecursionError):
             return None
         return conversation and self._finished(conversation)

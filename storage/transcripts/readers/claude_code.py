@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from memcurator.storage.transcripts.fields import Record, mapping, mappings, moment, string, text_parts
@@ -42,14 +41,9 @@ def recognizes(record: Record) -> bool:
     return is_bookkeeping or ("type" in record and ("sessionId" in record or "parentUuid" in record))
 
 
-def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
-    session = Session()
-    for record in records:
-        session.take(record)
-    yield session.finish(name)
-
-
 class Session:
+    """Reads one conversation, record by record. See `bookmarks.Session`."""
+
     def __init__(self) -> None:
         self.conversation = Conversation("", FORMAT, delegated=True)
         self.queued: dict[str, list[int]] = {}

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from memcurator.storage.transcripts.fields import Record, mapping, moment, string, text_parts
@@ -34,14 +33,9 @@ def recognizes(record: Record) -> bool:
     return is_header or record.get("record_type") == "state"
 
 
-def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
-    session = Session()
-    for record in records:
-        session.take(record)
-    yield session.finish(name)
-
-
 class Session:
+    """Reads one conversation, record by record. See `bookmarks.Session`."""
+
     def __init__(self) -> None:
         self.conversation = Conversation("", FORMAT)
         self.has_events = False

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memcurator.storage.transcripts import bookmarks
 from memcurator.storage.transcripts.pasted import own_words
-from memcurator.storage.transcripts.reading import READERS, Transcript, TranscriptError
-from memcurator.storage.transcripts.records import zstd
+from memcurator.storage.transcripts.reading import READERS, SESSIONS, Transcript, TranscriptError
+from memcurator.storage.transcripts.records import Records, zstd
 from support.project import SAMPLES, claude, codex, memcurator, needs_samples, write_lines
 
 REJECTED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -204,7 +205,11 @@ values = st.recursive(
 def test_no_record_breaks_a_reader(records):
     for reader in READERS:
         assert all(isinstance(reader.recognizes(record), bool) for record in records)
-        assert all(turn.text for found in reader.read(records, "name") for turn in found.turns)
+        if new_session := SESSIONS.get(reader.FORMAT):
+            conversations = [bookmarks.read(new_session(), iter(records), Records(b""), "name")]
+        else:
+            conversations = reader.read(records, "name")
+        assert all(turn.text for found in conversations for turn in found.turns)
 
 
 @pytest.mark.parametrize(
