@@ -101,7 +101,7 @@ class Past:
         return self._renames[commit]
 
     def _git(self, *arguments: str) -> str:
-        return git.ask(self._repository.folder, "-c", "log.showSignature=false", *arguments)
+        return git.ask(self._repository.folder, *arguments)
 
 
 def _is_empty(blob: str) -> bool:

@@ -3,14 +3,13 @@
 Their text comes from git's objects and never from the disk, so it holds no untracked file and follows no link.
 """
 
-import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from memcurator.storage.base import git
+from memcurator.storage.base import git, git_branches
 from memcurator.storage.base.text import normalized
 from memcurator.storage.memory.layout import role
 
@@ -138,13 +137,9 @@ class Repository:
         return "\n".join(line for line in changes.split("\n") if line.startswith("+"))
 
     def _read(self, paths: list[str]) -> Iterator[tuple[str, str]]:
-        asked = "".join(f"{self.blobs[path].id}\n" for path in paths)
-        output = git.read(self.folder, "cat-file", "--batch", given=os.fsencode(asked))
-        end = 0
+        contents = git_branches.contents(self.folder, {self.blobs[path].id for path in paths})
         for path in paths:
-            start = output.index(b"\n", end) + 1
-            end = start + self.blobs[path].size + 1
-            content = output[start : end - 1]
+            content = contents[self.blobs[path].id]
             if b"\0" not in content:
                 yield path, normalized(content.decode(errors="replace"))
 

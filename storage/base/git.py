@@ -9,7 +9,8 @@ from pathlib import Path
 
 from memcurator.storage.base.errors import CuratorError
 
-_LOG = ("-c", "log.showSignature=false", "log")
+_SETTINGS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
+_TIMEOUT_S = 60
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 
 
@@ -89,7 +90,7 @@ def user_name(folder: Path) -> str | None:
 
 def subjects(folder: Path, commits: list[str]) -> dict[str, str]:
     """Return the subject of each of these commits that the repository has, by its full hash. Nothing is fetched."""
-    output = ask(folder, *_LOG, "--no-walk", "--ignore-missing", "--format=%H %s", *commits, "--")
+    output = ask(folder, "log", "--no-walk", "--ignore-missing", "--format=%H %s", *commits, "--")
     lines = (line.partition(" ") for line in output.splitlines())
     return {commit: subject for commit, _, subject in lines}
 
@@ -98,7 +99,7 @@ def line_added_at(folder: Path, path: str, line: str, until: datetime) -> dateti
     """Return when this branch got a line that a file had at the time `until`. Nothing is fetched."""
     latest = ("-1", "--first-parent", "--no-textconv", "--no-patch", "--format=%ct")
     search = (f"--until={until.isoformat(timespec='seconds')}", "-S", line.replace("\0", ""), "--", f":(literal){path}")
-    output = ask(folder, *_LOG, *latest, *search).strip()
+    output = ask(folder, "log", *latest, *search).strip()
     return datetime.fromtimestamp(int(output), UTC) if output else None
 
 
@@ -123,11 +124,13 @@ def _git(folder: Path, *arguments: str, given: str = "") -> str:
 
 def run(folder: Path, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None) -> bytes:
     """Run git and return its output. Raise CuratorError if it fails."""
-    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments]
+    command = ["git", "-C", str(folder), *_SETTINGS, *arguments]
     variables = {**os.environ, **(environment or {})}
     try:
-        done = subprocess.run(command, input=given, capture_output=True, timeout=60, env=variables)
-    except (OSError, subprocess.SubprocessError) as error:
+        done = subprocess.run(command, input=given, capture_output=True, timeout=_TIMEOUT_S, env=variables)
+    except subprocess.TimeoutExpired as error:
+        raise CuratorError(f"Git gave no answer in {_TIMEOUT_S} s in {folder}. Try again.") from error
+    except OSError as error:
         raise CuratorError(f"Cannot run git: {error}. See that it is installed.") from error
     if done.returncode:
         output = os.fsdecode(done.stderr).strip().splitlines() or ["no reason given"]

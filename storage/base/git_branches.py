@@ -55,7 +55,7 @@ def authors(folder: Path, commits: Iterable[str]) -> dict[str, str]:
 
     The oldest commit of a shallow clone seems to add every file, so a commit without a parent names nobody.
     """
-    settings = ("-c", "log.showRoot=false", "-c", "log.showSignature=false", "-c", "diff.relative=false")
+    settings = ("-c", "log.showRoot=false", "-c", "diff.relative=false")
     additions = ("--no-merges", "--no-renames", "--diff-filter=A", "--name-only", "-z")
     log = _text(folder, *settings, "log", *additions, f"--format={_NEW_COMMIT}%aN", *commits, "--")
     found: dict[str, str] = {}
