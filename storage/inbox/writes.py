@@ -16,6 +16,7 @@ from memcurator.storage.memory.entries import Document, parse
 from memcurator.storage.memory.folder import MAX_FILE_BYTES
 from memcurator.storage.memory.layout import Memory, role
 from memcurator.storage.memory.rebase import edits_between, rebase
+from memcurator.storage.memory.scopes import leaves_folder
 from memcurator.storage.memory.validation import new_problems
 
 MOST_PENDING = 20
@@ -60,11 +61,7 @@ def propose(
         faults = [_HELD]
         if any(role(path) == "tools" for path in paths):
             faults.append(_TOOLS)
-        faults += [
-            f"{path} links to {memory.outside[path]}, a file outside this folder."
-            for path in paths
-            if path in memory.outside
-        ]
+        faults += leaves_folder(edits, memory)
         draft = proposals.Draft("write", f"{writer} asked to {verb} {', '.join(paths)}.", edits, faults=faults)
         proposal = proposals.store(session, agent, _ENGINE, draft, memory.files)
         proposal.written_for = user

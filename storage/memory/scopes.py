@@ -106,7 +106,7 @@ def bridge(memory: Memory, edits: Sequence[Edit], harness: str) -> list[Edit]:
 
 def leaves_folder(edits: list[Edit], memory: Memory) -> Iterator[str]:
     """Yield a fault for each edited file that is a link out of the memory's folder."""
-    for path in {edit.path for edit in edits} & memory.outside.keys():
+    for path in sorted({edit.path for edit in edits} & memory.outside.keys()):
         yield f"{path} links to {memory.outside[path]}, a file outside this folder, which other projects may load too."
 
 
