@@ -5,8 +5,8 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import NotFound
 from memcurator.storage.base.hints import SeeList
-from memcurator.storage.conversations import threads
-from memcurator.storage.database.connection import Database, serialize
+from memcurator.storage.conversations import store, threads
+from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import (
     PENDING,
     TAUGHT,
@@ -38,7 +38,6 @@ def forget(db: Database, agent: Agent, name: str, *, keeps_user: bool = False) -
     """
     has_own = bool(person.setting_of(db, agent).personal_paths())
     with locked_memory(db, agent) as memory, locked_personal_files(db, has_own) as own, db.transaction() as session:
-        serialize(session, f"conversations-{agent.id}")
         conversation = _find(session, agent, name)
         user = conversation.user
         erased = [*threads.supervisors_words(session, conversation), conversation]
@@ -79,8 +78,8 @@ def _erase(session: Session, agent: Agent, conversation: StoredConversation, mem
 
 
 def _find(session: Session, agent: Agent, name: str) -> StoredConversation:
-    same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name, ~StoredConversation.forgotten)
-    if conversation := session.scalar(select(StoredConversation).where(*same)):
+    conversation = store.named(session, agent, name)
+    if conversation and not conversation.forgotten:
         return conversation
     raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}.", SeeList("conversations"))
 

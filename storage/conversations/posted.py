@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import stored_turns
+from memcurator.storage.conversations import store, stored_turns
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import UNFINISHED, Agent, StoredConversation, now
 from memcurator.storage.queue import jobs
@@ -60,21 +60,14 @@ def vetted(conversation: Conversation, agent: Agent) -> Conversation:
 
 def start(session: Session, agent: Agent, name: str | None, user: str | None) -> StoredConversation:
     name = name or str(uuid.uuid4())
-    if _named(session, agent, name):
+    if store.named(session, agent, name):
         raise CuratorError(f"The id {name!r} is taken. Post more turns to that conversation, or choose another id.")
-    stored = StoredConversation(agent_id=agent.id, identity=identity(name), name=name, user=user)
-    stored.format = openai_chat.FORMAT
-    stored.path = ""
-    stored.ended_at = now()
-    stored.length = 0
-    session.add(stored)
-    session.flush()
-    return stored
+    return store.start_empty(session, agent, name, user, format=openai_chat.FORMAT, identity=identity(name))
 
 
 def find(session: Session, agent: Agent, name: str) -> StoredConversation:
     """Return a conversation that `start` made. Nothing else changes it until the transaction ends."""
-    stored = _named(session, agent, name)
+    stored = store.named(session, agent, name)
     if stored is None or stored.forgotten:
         raise NotFound(f"The agent {agent.name!r} has no conversation {name!r}. Post the conversation first.")
     if stored.identity != identity(name):
@@ -142,12 +135,6 @@ def listed(
 
 def _kept(agent: Agent) -> Select[StoredConversation]:
     return select(StoredConversation).where(StoredConversation.agent_id == agent.id, ~StoredConversation.forgotten)
-
-
-def _named(session: Session, agent: Agent, name: str) -> StoredConversation | None:
-    serialize(session, f"conversations-{agent.id}")
-    same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name)
-    return session.scalar(select(StoredConversation).where(*same))
 
 
 def identity(name: str) -> str:

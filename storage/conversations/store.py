@@ -127,6 +127,24 @@ def save(session: Session, agent: Agent, conversation: Conversation, path: str, 
     stored_turns.insert_turns(session, stored, islice(turns, start, None), start)
 
 
+def start_empty(
+    session: Session, agent: Agent, name: str, user: str | None, *, format: str, identity: str
+) -> StoredConversation:
+    """Store a conversation that has no transcript, and will get its turns one by one."""
+    stored = StoredConversation(
+        agent_id=agent.id, identity=identity, name=name, user=user, format=format, path="", ended_at=now(), length=0
+    )
+    session.add(stored)
+    session.flush()
+    return stored
+
+
+def named(session: Session, agent: Agent, name: str) -> StoredConversation | None:
+    """Return the conversation with this name, even a forgotten one. No other writer runs until the transaction ends."""
+    serialize(session, f"conversations-{agent.id}")
+    return session.scalar(select(StoredConversation).filter_by(agent_id=agent.id, name=name))
+
+
 def name_author(stored: StoredConversation, conversation: Conversation) -> None:
     """Record who held a conversation, unless that is known."""
     stored.author = stored.author or (conversation.author and storable(conversation.author))

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import digest
-from memcurator.storage.conversations import stored_turns
+from memcurator.storage.conversations import store, stored_turns
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import (
     UNFINISHED,
@@ -45,18 +45,10 @@ def thread(session: Session, agent: Agent, name: str | None, user: str | None) -
     name = f"thread-{secrets.token_hex(5)}" if name is None else name
     if not _NAME.fullmatch(name):
         raise CuratorError(f"{name[:40]!r} cannot name a thread. Use up to 128 letters, digits, dots and hyphens.")
-    serialize(session, f"conversations-{agent.id}")
-    same = (StoredConversation.agent_id == agent.id, StoredConversation.name == name)
-    stored = session.scalar(select(StoredConversation).where(*same))
+    stored = store.named(session, agent, name)
     if stored is None:
-        stored = StoredConversation(agent_id=agent.id, identity=identity(name), name=name, user=user)
-        stored.format = FORMAT
-        stored.path = ""
-        stored.ended_at = now()
-        stored.length = 0
-        session.add(stored)
-        session.flush()
-    elif stored.format != FORMAT or stored.forgotten or stored.user != user:
+        return store.start_empty(session, agent, name, user, format=FORMAT, identity=identity(name))
+    if stored.format != FORMAT or stored.forgotten or stored.user != user:
         whose = f"the user {user!r}" if user else "a job without a user"
         raise CuratorError(f"The thread {name!r} is not open to {whose}. Give its own user, or another thread.")
     return stored
