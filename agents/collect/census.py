@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memcurator.agents.collect import databases
-from memcurator.agents.collect.files import folder_of
+from memcurator.agents.collect.finding import folder_of
 from memcurator.agents.curator.run import Progress
 from memcurator.storage.memory.harnesses import CLAUDE_CODE, DEEP_AGENTS_CLI, GEMINI_CLI, OPENCODE, Harness
 from memcurator.storage.transcripts import discovery
