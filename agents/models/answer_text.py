@@ -58,6 +58,7 @@ def parse(reply: str, shape: type[Shape]) -> Shape:
         raise ValueError("its last JSON object is not valid")
     if text[end:].strip("` \t\r\n."):
         _, _, value = max(fitting, key=lambda found: found[1] - found[0])
+    # A database refuses half a surrogate pair and NUL, and JSON can spell both.
     storable = json.dumps(value, ensure_ascii=False).encode(errors="replace")
     return shape.model_validate_json(re.sub(rb"(?<!\\)((?:\\\\)*)\\u0000", rb"\1", storable))
 

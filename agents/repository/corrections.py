@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from memcurator.agents.curator.plan import Correction
-from memcurator.agents.repository import planted
+from memcurator.agents.repository import injection
 from memcurator.agents.repository.investigation import Judgement
 from memcurator.agents.repository.lookup import Findings, Lookup, Missing
 from memcurator.agents.repository.names import SPAN
@@ -50,7 +50,7 @@ def of_judgement(
     places += [_place_of(entry, one) for one in dropped]
     if not places:
         return None
-    faults = list(dict.fromkeys(planted.faults(entry.text, text, lines, dropped, lookup)))
+    faults = list(dict.fromkeys(injection.faults(entry.text, text, lines, dropped, lookup)))
     kind = "replace" if text else "retire"
     return Correction(kind=kind, text=text, reason=claimed.reason, places=places, faults=faults)
 

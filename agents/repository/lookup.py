@@ -57,7 +57,10 @@ class Findings:
 
 
 class Lookup:
-    """`failures` counts the conversations in which the agent was told that a path does not exist."""
+    """Looks up entries' names in one repository.
+
+    `failures` counts the conversations in which the agent was told that a path does not exist.
+    """
 
     def __init__(self, repository: Repository, failures: Callable[[str], int] = lambda _: 0) -> None:
         self.repository = repository
@@ -108,8 +111,8 @@ class Lookup:
         if name.text in lines:
             return lines[name.text]
         beside = [other.text for other in others] + SPAN.findall(entry.heading.text if entry.heading else "")
-        has_company = any(other in lines or self.paths.ending_in(other) for other in beside)
-        return self._symbol(name, entry, has_company=has_company)
+        has_real_neighbours = any(other in lines or self.paths.ending_in(other) for other in beside)
+        return self._symbol(name, entry, has_real_neighbours=has_real_neighbours)
 
     def _path(self, name: Name, entry: Entry) -> Missing | None:
         if self.has_path(name, entry) or (name.kind == "path" and self._is_import(name.text)):
@@ -170,7 +173,7 @@ class Lookup:
             return line
         # A task of mise may be a file, and make may build a file or match a pattern.
         is_file = name.tool in ("mise run", "make") and self.paths.has_stem(name.text.replace(":", "/"))
-        has_patterns = name.tool == "make" and self._makes_targets_up
+        has_patterns = name.tool == "make" and self._has_pattern_targets
         if not files or is_file or has_patterns or self.repository.checkout_has(name.text):
             return None
         message = f"names `{name.tool} {name.text}`, which no {posixpath.basename(files[0])} defines"
@@ -181,7 +184,7 @@ class Lookup:
         return Missing(name, message, name.is_claimed and not is_elsewhere)
 
     @cached_property
-    def _makes_targets_up(self) -> bool:
+    def _has_pattern_targets(self) -> bool:
         makefiles = self.repository.texts(self.repository.named(_TASK_FILES["make"]))
         return any(re.search(r"^(?:[\w-]*%[\w-]*|\$[({]\w+[)}]) *:(?!=)", text, re.MULTILINE) for _, text in makefiles)
 
@@ -198,8 +201,8 @@ class Lookup:
         number = text.count("\n", 0, least.start()) + 1
         return Line(path, number, text.split("\n")[number - 1])
 
-    def _symbol(self, name: Name, entry: Entry, *, has_company: bool) -> Missing | None:
-        """Judge a symbol that no code has. `has_company` means that its list or heading names things that exist."""
+    def _symbol(self, name: Name, entry: Entry, *, has_real_neighbours: bool) -> Missing | None:
+        """Judge a symbol that no code has. Its neighbours are the other names in its list and its heading."""
         if self.paths.has_stem(name.text) or self.repository.checkout_has(name.text):
             return None
         message = f"names `{name.text}`, which is nowhere in the code"
@@ -211,7 +214,7 @@ class Lookup:
         if reordered := self.repository.first_lines(_reorderings(name.text), self.repository.code):
             return Missing(name, f"{message}. The code has `{min(reordered)}`", True)
         # The names of lint rules belong to the linter.
-        return Missing(name, message, has_company and was_there is None and not _LINTING.search(entry.text))
+        return Missing(name, message, has_real_neighbours and was_there is None and not _LINTING.search(entry.text))
 
 
 def describes_project(entry: Entry) -> bool:

@@ -86,20 +86,9 @@ _CODE = re.compile(
 _VARIABLE = re.compile(r"[A-Za-z_]*(?:[Pp]assw(?:or)?d|[Ss]ecret|[Tt]oken|[Kk]ey|Str|String|Type|Field)[A-Za-z_]*")
 _NO_VALUE = {
     *("string", "text", "bytes", "bool", "boolean", "number", "varchar", "true", "false", "null", "none", "undefined"),
-    *(
-        "required",
-        "optional",
-        "password",
-        "secret",
-        "empty",
-        "blank",
-        "hidden",
-        "unknown",
-        "unset",
-        "missing",
-        "invalid",
-    ),
-    *("incorrect", "await", "lambda", "function", "include", "omit", "same-origin", "inherit", "value", "self", "this"),
+    *("required", "optional", "password", "secret", "empty", "blank", "hidden", "unknown", "unset", "missing"),
+    *("invalid", "incorrect", "await", "lambda", "function", "include", "omit", "same-origin", "inherit", "value"),
+    *("self", "this"),
 }
 _TERM = re.compile(
     r"(?i:(?:sha|md|aes|utf|base|argon|pbkdf|oauth|rsa|[hre]s)-?\d+[a-z-]*|\d+[+-]?(?:-[a-z]+)*|v\d[\d.]*)"
@@ -221,17 +210,11 @@ def _named(text: str, at: int) -> Place | None:
         return None
     if not is_quoted and _VARIABLE.fullmatch(value) and not name[0].isupper():
         return None
-    if (
-        name["short"]
-        and not before.endswith(("_", "require", "store"))
-        and not (is_quoted and link in ("assignment", "label"))
-    ):
+    is_set = link in ("assignment", "label")
+    if name["short"] and not before.endswith(("_", "require", "store")) and not (is_quoted and is_set):
         # Alone, these words are more often a verb, a test's result or the working directory.
-        return (
-            place
-            if link in ("assignment", "label") and _is_odd(value) and not re.search(r"[_/]|^Test|^\d+\W", value)
-            else None
-        )
+        is_test_or_path = re.search(r"[_/]|^Test|^\d+\W", value)
+        return place if is_set and _is_odd(value) and not is_test_or_path else None
     is_password = bool(name["password"]) or (bool(name["secret"]) and link == "assignment")
     if joint["argument"] and not (is_password and _is_odd(value)):
         is_secret = _is_key(value, "space")

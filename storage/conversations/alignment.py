@@ -59,7 +59,7 @@ def have_one_source(old: Sequence[Turn], new: Sequence[Turn]) -> bool:
     before, after = ({turn.at for turn in turns if turn.at} for turns in (old, new))
     if before and after:
         return 2 * len(before & after) > min(len(before), len(after))
-    openings = [next((turn.text for turn in turns if turn.role == "human"), "") for turns in (old, new)]
+    openings = [first.text if first else "" for first in (opening(old), opening(new))]
     shorter, longer = sorted(openings, key=len)
     # One reader left a wrapper's block in, or a command's name out.
     if shorter and shorter in longer and longer.startswith(("<", "/")):

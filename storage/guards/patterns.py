@@ -18,7 +18,7 @@ def any_path(patterns: Iterable[str], path: str) -> bool:
 
 
 def _is_command(pattern: list[str], words: list[str]) -> bool:
-    """The program must match, the pattern's options may stand anywhere, and its other words must come first."""
+    """Say whether a command matches. The pattern's options may stand anywhere, and its other words must come first."""
     if not _fits(posixpath.basename(words[0]), posixpath.basename(pattern[0])):
         return False
     options = [part for part in pattern[1:] if part.startswith("-")]
@@ -57,7 +57,7 @@ def _is_short_option(word: str) -> bool:
 
 
 def _is_path(pattern: str, path: str) -> bool:
-    """As in `.gitignore`, a pattern with no slash before its end matches at any depth."""
+    """Say whether a path matches. As in `.gitignore`, a pattern with no slash before its end does at any depth."""
     pattern = pattern.rstrip("/")
     if "/" in pattern:
         pattern = pattern.removeprefix("./").lstrip("/")

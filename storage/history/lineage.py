@@ -39,12 +39,14 @@ class Origin:
     @property
     def lessons(self) -> list[Lesson]:
         """The lessons behind the approved proposal that added the entry, if there was one."""
-        return self.revision.proposal.lessons if self.revision.proposal and self.revision.cause == "approval" else []
+        proposal = _approved_in(self.revision)
+        return proposal.lessons if proposal else []
 
     @property
     def places(self) -> list[RepositoryPlace]:
         """The evidence from the repository, where the entry is an approved correction."""
-        return self.revision.proposal.places if self.revision.proposal and self.revision.cause == "approval" else []
+        proposal = _approved_in(self.revision)
+        return proposal.places if proposal else []
 
     def forms(self) -> Iterator["Origin"]:
         """Yield this origin, and those of all the entry's earlier forms."""
@@ -80,7 +82,7 @@ class Lineage:
 
     def _earlier_forms(self, at: int, path: str, text: str) -> list[Ref]:
         """Return the entries that the revision at this index turned into this one."""
-        proposal = self.history[at].proposal if self.history[at].cause == "approval" else None
+        proposal = _approved_in(self.history[at])
         if proposal:
             sources = _sources(proposal, text)
             # An agent's own write may replace a whole file, and is then as silent as a hand edit.
@@ -104,7 +106,7 @@ class Lineage:
 
     def _absorbs(self, at: int, path: str, text: str) -> bool:
         """Return whether the revision at this index merged other entries into this one."""
-        proposal = self.history[at].proposal if self.history[at].cause == "approval" else None
+        proposal = _approved_in(self.history[at])
         if not proposal or proposal.status != "approved" or proposal.kind not in ("merge", "generalize"):
             return False
         return any(isinstance(e, Replace) and (e.path, e.text) == (path, text) for e in proposal.edits)
@@ -125,6 +127,10 @@ class Lineage:
         """Return every version of a file, by its digest."""
         digests = (revision.digests[path] for revision in self.history if path in revision.digests)
         return revisions.files_of(self.session, {digest: digest for digest in digests})
+
+
+def _approved_in(revision: Revision) -> Proposal | None:
+    return revision.proposal if revision.cause == "approval" else None
 
 
 def _sources(proposal: Proposal, text: str) -> list[Ref]:

@@ -94,7 +94,7 @@ def place(agent: Agent, path: str) -> tuple[Path, str]:
     """Return the folder that a file is written in, and its path from there. Only the person's files lie apart."""
     if agent.folder:
         return Path(agent.folder), path
-    return personal.on_disk(path).parent.resolve(), personal.on_disk(path).name
+    return personal.full_path(path).parent.resolve(), personal.full_path(path).name
 
 
 def _change_files(db: Database, agent: Agent, intent: Intent, before: Files, after: Files) -> None:

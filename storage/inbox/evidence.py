@@ -64,7 +64,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Quotes and failures are oldest first."""
+    """All that supports a proposal, a lesson or a theme. Quotes and failures are oldest first."""
 
     quotes: list[Quote]
     failures: list[Failure]

@@ -16,7 +16,7 @@ from memcurator.storage.memory.scopes import PERSONAL
 REMINDED_AFTER = timedelta(days=7)
 _GATHERED_FOR = timedelta(minutes=30)
 _SENT_WITHIN = timedelta(minutes=5)
-_LONGEST_REST = timedelta(hours=1)
+_LONGEST_WAIT = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -61,14 +61,16 @@ def delivered(session: Session, digest: str, news: News, at: datetime) -> None:
     session.execute(update(Recipient).where(Recipient.digest == digest).values(due_at=at, failures=0, **reminded))
 
 
-def undelivered(session: Session, digest: str, at: datetime, first_rest: timedelta) -> None:
+def undelivered(session: Session, digest: str, at: datetime, first_wait: timedelta) -> None:
     """Record a failed delivery, and wait longer before each next try."""
     recipient = session.get_one(Recipient, digest, with_for_update=True)
-    recipient.due_at = at + min(first_rest * 4 ** min(recipient.failures, 8), _LONGEST_REST)
+    recipient.due_at = at + min(first_wait * 4 ** min(recipient.failures, 8), _LONGEST_WAIT)
     recipient.failures += 1
 
 
 def _news(session: Session, recipient: Recipient, at: datetime) -> News:
+    """Return what the recipient has not been told. New proposals wait until their curation has ended."""
+
     def untold(kind: NoticeKind, key: Any, ticket: Any) -> Any:
         same = (Notice.kind == kind, Notice.subject_id == key, Notice.ticket == ticket)
         return ~exists().where(Notice.recipient == recipient.digest, *same)
@@ -89,7 +91,7 @@ def _news(session: Session, recipient: Recipient, at: datetime) -> News:
     new = proposals(untold("proposal", Proposal.id, 0), or_(run_has_ended, Proposal.created_at < at - _GATHERED_FOR))
     failed = jobs("failure", Job.status == "failed", Job.trigger == "schedule", Job.ended_at > at - timedelta(days=1))
     since = [proposal.created_at for proposal, _ in new] + [job.ended_at or at for job in failed]
-    if since and min(since) > at - _GATHERED_FOR and _night_goes_on(session, at):
+    if since and min(since) > at - _GATHERED_FOR and _curations_remain(session, at):
         new, failed = [], []
     is_time = recipient.reminded_at < at - REMINDED_AFTER
     overdue = proposals(Proposal.created_at < at - REMINDED_AFTER) if is_time else []
@@ -101,7 +103,7 @@ def _news(session: Session, recipient: Recipient, at: datetime) -> News:
     return News(new, failed, jobs("pause", Job.status == "paused"), overdue, results)
 
 
-def _night_goes_on(session: Session, at: datetime) -> bool:
+def _curations_remain(session: Session, at: datetime) -> bool:
     """Say whether scheduled curations are still under way. Agents that share a slot then share one message."""
     nightly = (Job.kind == "curation", Job.trigger == "schedule", Job.status.in_(("queued", "running")))
     return bool(session.scalar(select(exists().where(*nightly, Job.due_at <= at))))

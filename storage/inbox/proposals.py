@@ -159,6 +159,7 @@ def set_change(proposal: Proposal, edits: list[Edit], files: Files, after: Files
     """Do what `set_edits` does, where the files `after` the edits are known."""
     proposal.edits, proposal.diff = edits, diff(files, after)
     proposal.scope = scope_of(edits, after)
+    # A move's first edit writes the file that takes the text, which is loaded only when needed.
     paths = {edit.path for edit in (edits[1:] if proposal.kind == "move" else edits)}
     paths = {path for path in paths if role(path) != "guard"}  # No model loads a guard.
     proposal.growth = sum(tokens(after.get(path, "")) - tokens(files.get(path, "")) for path in paths)

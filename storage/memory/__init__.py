@@ -1,1 +1,1 @@
-"""Memory files as entries, and typed edits on them. Only `folder` touches the disk."""
+"""Memory files as entries, and typed edits on them. Only `folder` writes them."""

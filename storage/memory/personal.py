@@ -43,7 +43,7 @@ def local_files(folder: Path) -> list[str]:
 def local_file(folder: Path, new: str = LOCAL_FILE) -> str | None:
     """Return the person's file for one project: the one that exists, or else the one with the name `new`."""
     paths = local_files(folder)
-    existing = [path for path in paths if os.path.isfile(on_disk(path))]  # noqa: PTH113 (never raises)
+    existing = [path for path in paths if os.path.isfile(full_path(path))]  # noqa: PTH113 (never raises)
     return next(iter(existing or [path for path in paths if path.endswith(f"/{new}")]), None)
 
 
@@ -52,7 +52,7 @@ def is_local(path: str) -> bool:
     return any(path.endswith(f"/{name}") for name in LOCAL_FILES) and path != f"~/{LOCAL_RULES}"
 
 
-def on_disk(path: str) -> Path:
+def full_path(path: str) -> Path:
     return Path(path).expanduser()
 
 
@@ -60,10 +60,10 @@ def read(paths: Iterable[str], last_read: Files) -> tuple[dict[str, str], list[s
     """Return the text of the files that exist, and why any could not be read. Those keep their `last_read` text."""
     files, problems = {}, []
     for path in dict.fromkeys(paths):
-        if not os.path.isfile(on_disk(path)) or on_disk(path).is_symlink():  # noqa: PTH113 (never raises)
+        if not os.path.isfile(full_path(path)) or full_path(path).is_symlink():  # noqa: PTH113 (never raises)
             continue
         try:
-            files[path] = read_text(on_disk(path))
+            files[path] = read_text(full_path(path))
         except CuratorError as error:
             problems.append(str(error))
             if path in last_read:
@@ -74,7 +74,7 @@ def read(paths: Iterable[str], last_read: Files) -> tuple[dict[str, str], list[s
 def keep_out_of_git(path: str) -> None:
     """Have git ignore the person's file in a project. Raise CuratorError if git already tracks it."""
     name = next(name for name in LOCAL_FILES if path.endswith(f"/{name}"))
-    folder = on_disk(path.removesuffix(name))
+    folder = full_path(path.removesuffix(name))
     if git.tracks(folder, name):
         raise CuratorError(f"Git tracks {path}, so others would get it. Run `git rm --cached {name}` there.")
     git.exclude(folder, name)

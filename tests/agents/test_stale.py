@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memcurator.agents.repository import planted
+from memcurator.agents.repository import injection
 from memcurator.agents.repository.lookup import Lookup, Missing
 from memcurator.agents.repository.names import Name
 from memcurator.agents.repository.tracked import Line, Repository
@@ -214,7 +214,7 @@ def test_a_correction_may_swap_a_name_or_drop_a_description_and_nothing_else(pro
 
     def is_held(old, new, gone, *, is_alarm=True):
         missing = [Missing(Name("path", name, 1), "", is_alarm) for name in gone]
-        return any(planted.faults(old, new, proof, missing, lookup))
+        return any(injection.faults(old, new, proof, missing, lookup))
 
     assert [case for case in passing + held if is_held(*case)] == held
     assert not is_held("Push to `orders/v1`.", "Push to `orders/v2`.", ["orders/v1"], is_alarm=False)
