@@ -102,7 +102,7 @@ def quiet(_):
         for number in range(10_000):
             write_lines(logs / f"{number}.jsonl", [claude("Hello.", sessionId=str(number), cwd=str(project.folder))])
         run("curate", project.folder)
-        with mock.patch("memcurator.agents.collect.files.Transcript", side_effect=AssertionError("It was opened.")):
+        with mock.patch("memcurator.storage.transcripts.reading.Records", side_effect=AssertionError("It was opened.")):
             assert "10,000 transcripts, with nothing new" in run("curate", project.folder)
             night = seconds(run, "curate", project.folder, times=10) - start_up
         listing = seconds(lambda: [entry.stat() for entry in os.scandir(logs)], times=10)
