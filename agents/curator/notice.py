@@ -3,34 +3,27 @@
 Nothing is judged here. An end user's conversations are read apart from all others, and also give their preferences.
 """
 
-import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import Literal
 
 from pydantic import BaseModel
-from sqlalchemy import update
-from sqlalchemy.orm import Session
 
-from memcurator.agents.curator import end_users, notice_failures, unread
+from memcurator.agents.curator import end_users, unread
 from memcurator.agents.curator.engines.excerpts import Window, cost, pack, request_text, room_in, windows
-from memcurator.agents.curator.plan import Finding
 from memcurator.agents.curator.run import Curation
+from memcurator.agents.curator.sightings import Noticed, NoticedOfUser, Reading, find_quote, store_sightings
 from memcurator.agents.models.chat import ChatModel
 from memcurator.agents.models.errors import AnswerCut, BadAnswer, ContextOverflow, LimitReached, Unanswered
 from memcurator.skills import instructions
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.base.redaction import redact
-from memcurator.storage.base.text import counted, digest, tokens
+from memcurator.storage.base.text import counted, tokens
 from memcurator.storage.base.tracing import ThreadPool
-from memcurator.storage.conversations import cursors, stored_turns
-from memcurator.storage.database.tables import CHAT, STATED, Lesson, Sighting, StoredConversation
-from memcurator.storage.inbox import lessons, proposals, themes
-from memcurator.storage.transcripts.pasted import own_words
-from memcurator.storage.transcripts.turns import Turn
+from memcurator.storage.conversations import stored_turns
+from memcurator.storage.database.tables import StoredConversation
+from memcurator.storage.inbox import proposals
 
 # The rest of a run's tokens is kept for turning its sightings into proposals.
 _NOTICING_SHARE = 0.7
@@ -38,21 +31,8 @@ _WORTH_ANNOUNCING = 10_000
 _SMALLEST_ROOM = 500
 
 
-class Noticed(BaseModel):
-    conversation: int = 1
-    kind: Literal["rule", "fact", "retraction", "correction", "request"] = "correction"
-    quote: str
-    point: str
-
-
 class Sightings(BaseModel):
     sightings: list[Noticed]
-
-
-class NoticedOfUser(Noticed):
-    preference: str | None = None
-    replaces: list[int] = []
-    point: str = ""
 
 
 class SightingsOfUser(BaseModel):
@@ -64,18 +44,6 @@ class _Unread:
     conversation: StoredConversation
     user: str | None
     windows: list[Window]
-
-
-@dataclass
-class _Read:
-    """What came of reading some conversations."""
-
-    conversations: int = 0
-    human_turns: int = 0
-    preferences: int = 0
-    dropped: list[str] = field(default_factory=list)
-    """Why sightings were dropped."""
-    warnings: list[str] = field(default_factory=list)
 
 
 def notice(run: Curation, model: ChatModel) -> None:
@@ -92,7 +60,7 @@ def notice(run: Curation, model: ChatModel) -> None:
     unpaid = done = 0
     pool = ThreadPool(model.endpoint.concurrency)
     try:
-        for batch, future in [(batch, pool.submit(_read, run, model, batch, room, _Read())) for batch in batches]:
+        for batch, future in [(batch, pool.submit(_read, run, model, batch, room, Reading())) for batch in batches]:
             run.progress("Reading conversations", done, len(waiting))
             done += len(batch)
             try:
@@ -156,7 +124,7 @@ def _announce(run: Curation, model: ChatModel, batches: list[list[_Unread]], roo
     run.request.announce(said)
 
 
-def _read(run: Curation, model: ChatModel, batch: list[_Unread], room: int, read: _Read) -> _Read:
+def _read(run: Curation, model: ChatModel, batch: list[_Unread], room: int, read: Reading) -> Reading:
     """Ask about some conversations, store the sightings, and add what came of it to `read`."""
     context = model.context
     try:
@@ -173,13 +141,13 @@ def _read(run: Curation, model: ChatModel, batch: list[_Unread], room: int, read
             turns = stored_turns.turns_to_read(session, one.conversation, one.conversation.chat_cursor)
             read.conversations += 1
             read.human_turns += len(unread.human_positions(turns, one.conversation.chat_cursor))
-            _store(run, session, one.conversation, turns, noticed[one.conversation.id], read)
+            store_sightings(run, session, one.conversation, turns, noticed[one.conversation.id], read)
     return read
 
 
 def _read_less(
-    run: Curation, model: ChatModel, batch: list[_Unread], room: int, read: _Read, error: Unanswered
-) -> _Read:
+    run: Curation, model: ChatModel, batch: list[_Unread], room: int, read: Reading, error: Unanswered
+) -> Reading:
     """Ask about each half of what got no answer. A conversation that gets none by itself is set aside, unread."""
     if len(batch) > 1:
         middle = len(batch) // 2
@@ -205,7 +173,7 @@ def _ask(run: Curation, model: ChatModel, batch: list[_Unread], room: int) -> di
         for noticed in _noticed_in(run, model, request_text([window for _, window in shown]), batch[0].user):
             named = shown[min(max(noticed.conversation, 1), len(shown)) - 1]
             # A model may miscount the conversations. The quote tells which one it means.
-            holders = (part for part in (named, *shown) if _find_quote(noticed.quote, part[1].text))
+            holders = (part for part in (named, *shown) if find_quote(noticed.quote, part[1].text))
             conversation_id, window = next(holders, named)
             found[conversation_id].append((noticed, window))
     return found
@@ -223,122 +191,3 @@ def _noticed_in(run: Curation, model: ChatModel, text: str, user: str | None) ->
     for noticed in found:
         noticed.replaces = [known[number - 1].id for number in noticed.replaces if 0 < number <= len(known)]
     return found
-
-
-def _store(
-    run: Curation,
-    session: Session,
-    conversation: StoredConversation,
-    turns: Sequence[Turn],
-    found: list[tuple[Noticed, Window]],
-    read: _Read,
-) -> None:
-    """Store one conversation's sightings and preferences, move its cursor, and add what came of it to `read`."""
-    start = conversation.chat_cursor
-    sightings: list[Sighting] = []
-    for noticed, window in found:
-        positions = [at for at in window.positions if at < len(turns)]
-        # The same words twice are two sightings, where two turns hold them.
-        used = {earlier.position for earlier in sightings if earlier.quote == noticed.quote}
-        for at in sorted(positions, key=used.__contains__):
-            if quote := _find_quote(noticed.quote, own_words(turns[at].text)):
-                if isinstance(noticed, NoticedOfUser) and not turns[at].teacher:
-                    text = noticed.preference or ""
-                    said = Finding(position=at, quote=quote, statement=text, kind="rule", basis="stated")
-                    if end_users.learn(session, run.agent, conversation, turns, said, noticed.replaces):
-                        read.preferences += 1
-                if noticed.point or not isinstance(noticed, NoticedOfUser):
-                    sightings.append(_sighting(conversation, turns, at, noticed.model_copy(update={"quote": quote})))
-                break
-        else:
-            if positions and noticed.kind in STATED and not isinstance(noticed, NoticedOfUser):
-                read.dropped += _store_unconfirmed(session, conversation, turns, positions, noticed)
-    requests = unread.requests_to_remember(run, turns, start).items()
-    asked = {at: words for at, words in requests if not end_users.is_users_own(conversation, turns[at])}
-    for sighting in _with_remembered(conversation, turns, sightings, asked):
-        themes.add_sighting(session, sighting)
-    if bare_requests := [at for at, said in asked.items() if not said]:
-        _confirm_corrections(session, conversation, bare_requests[-1])
-    notice_failures.store_failures(session, conversation, turns, start)
-    cursors.advance(session, conversation, CHAT)
-
-
-def _find_quote(quote: str, text: str) -> str | None:
-    """Return a quote as the text has it, whatever the model did to its spacing, case and punctuation."""
-    words = re.findall(r"\w+", quote)
-    if len("".join(words)) < 2:
-        return None
-    if quote in text:
-        return quote
-    match = re.search(r"[^\w\s]*" + r"\W*".join(map(re.escape, words)) + r"[^\w\s]*", text, re.IGNORECASE)
-    return match[0] if match else None
-
-
-def _sighting(conversation: StoredConversation, turns: Sequence[Turn], position: int, noticed: Noticed) -> Sighting:
-    moment = unread.moment_of(conversation, turns, position)
-    return Sighting(
-        agent_id=conversation.agent_id,
-        conversation_id=conversation.id,
-        position=position,
-        fingerprint=digest(moment, noticed.quote, noticed.point),
-        moment=moment,
-        kind=noticed.kind,
-        point=redact(noticed.point),
-        quote=redact(noticed.quote),
-        seen_at=unread.time_of(conversation, turns[position]),
-        teacher=turns[position].teacher,
-    )
-
-
-def _store_unconfirmed(
-    session: Session, conversation: StoredConversation, turns: Sequence[Turn], positions: list[int], noticed: Noticed
-) -> list[str]:
-    """Store a rule whose quote is not the person's as a dropped lesson, which they can promote.
-
-    Returns why, if it is new.
-    """
-    pasted = [at for at in positions if _find_quote(noticed.quote, turns[at].text)]
-    why = "its quote is in pasted text" if pasted else "its quote is not in a human turn"
-    position = (pasted or positions)[0]
-    moment = unread.moment_of(conversation, turns, position)
-    lesson = Lesson(
-        agent_id=conversation.agent_id,
-        conversation_id=conversation.id,
-        position=position,
-        engine=CHAT,
-        fingerprint=digest(moment, noticed.quote, noticed.point),
-        moment=moment,
-        kind="rule",
-        basis="stated",
-        statement=redact(noticed.point),
-        quote="",
-        is_quoted=False,
-        taught_at=unread.time_of(conversation, turns[position]),
-        teacher=turns[position].teacher,
-    )
-    lessons.drop(lesson, why)
-    return [why] if lessons.add(session, lesson) else []
-
-
-def _with_remembered(
-    conversation: StoredConversation, turns: Sequence[Turn], sightings: list[Sighting], asked: dict[int, str]
-) -> list[Sighting]:
-    """Make a stated sighting of what follows a request to remember, whatever the model made of it."""
-    for at, said in asked.items():
-        if not said:
-            continue
-        if all(sighting.position != at for sighting in sightings):
-            sightings.append(_sighting(conversation, turns, at, Noticed(kind="rule", quote=said, point=said)))
-        for sighting in sightings:
-            if sighting.position == at:
-                sighting.is_asked_for = True
-                if sighting.kind not in STATED:
-                    sighting.kind = "rule"
-    return sightings
-
-
-def _confirm_corrections(session: Session, conversation: StoredConversation, position: int) -> None:
-    """Count the corrections up to a bare `/remember` as stated rules."""
-    earlier = (Sighting.conversation_id == conversation.id, Sighting.position <= position)
-    session.execute(update(Sighting).where(*earlier, Sighting.kind == "correction").values(kind="rule"))
-    lessons.confirm(session, conversation, position)

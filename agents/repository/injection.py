@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from memcurator.agents.curator.failures import is_risky
 from memcurator.agents.curator.verify.faults import listed, named
 from memcurator.agents.language import cues, words
+from memcurator.agents.language.risky_commands import is_risky
 from memcurator.agents.repository.lookup import Lookup, Missing
 from memcurator.agents.repository.names import SCRIPT, SPAN
 from memcurator.agents.repository.tracked import Line

@@ -2,7 +2,8 @@
 
 import pytest
 
-from memcurator.agents.curator.failures import failures, is_risky
+from memcurator.agents.curator.failures import failures
+from memcurator.agents.language.risky_commands import is_risky
 from memcurator.storage.transcripts.turns import Conversation
 
 

@@ -6,11 +6,11 @@ A rule may be drawn from failed commands, but only as a command that the agent i
 import re
 from collections.abc import Iterator
 
-from memcurator.agents.curator.failures import is_risky
 from memcurator.agents.curator.verify.drafting import Resolved
 from memcurator.agents.curator.verify.faults import Fault, listed, named
 from memcurator.agents.curator.view import View
 from memcurator.agents.language import words
+from memcurator.agents.language.risky_commands import is_risky
 from memcurator.agents.language.words import has_literal, term_list, terms
 from memcurator.storage.database.tables import TAUGHT
 from memcurator.storage.inbox import evidence
