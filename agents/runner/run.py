@@ -34,7 +34,7 @@ from memcurator.storage.inbox import writes
 from memcurator.storage.inbox.sync import current_memory
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.tools import Server
-from memcurator.storage.runs import agent_runs, trials
+from memcurator.storage.runs import agent_runs, pauses, trials
 from memcurator.storage.users import preferences
 
 if TYPE_CHECKING:
@@ -168,7 +168,7 @@ async def _input(ledger: Ledger, config: RunnableConfig) -> Any:
     if not answered:
         return None
     with ledger.db.transaction() as session:
-        agent_runs.spend(session, answered)
+        pauses.spend(session, answered)
     return Command(resume={pause.interrupt: _decision(pause, waiting[pause.interrupt]) for pause in answered})
 
 

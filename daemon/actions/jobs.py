@@ -16,8 +16,9 @@ from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Job, JobStatus, Step
 from memcurator.storage.queue import hosts, jobs, search, waiting
 from memcurator.storage.queue.search import JobFilter as JobFilter
-from memcurator.storage.runs import agent_runs
-from memcurator.storage.runs.agent_runs import PauseAnswer, RunRequest
+from memcurator.storage.runs import agent_runs, pauses
+from memcurator.storage.runs.agent_runs import RunRequest
+from memcurator.storage.runs.pauses import PauseAnswer
 
 
 def get(db: Database, job_id: int, agent: Agent | None = None) -> Job:
@@ -94,7 +95,7 @@ def answer(
 ) -> Job:
     """Answer one pause of a job. The text is stored without secrets. The job goes on once no pause waits."""
     cleaned = replace(given, text=running.cleaned(settings, get(db, job_id).agent, given.text))
-    return change_once(db, key, lambda session: agent_runs.answer(session, job_id, cleaned, by=by, speaker=speaker))
+    return change_once(db, key, lambda session: pauses.answer(session, job_id, cleaned, by=by, speaker=speaker))
 
 
 def cancel(db: Database, job_id: int, agent: Agent | None = None, *, key: Key | None = None) -> Job:

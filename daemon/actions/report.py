@@ -6,7 +6,7 @@ from pathlib import Path
 from memcurator.agents.record.reading import Record, read_record
 from memcurator.daemon.actions.memory import latest_stored
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import Agent
+from memcurator.storage.database.tables import Agent, Outcomes
 from memcurator.storage.runs import outcomes
 
 _REVISIONS_SHOWN = 10
@@ -17,8 +17,8 @@ _DAYS_SHOWN = 30
 class JobReport:
     """How an agent's runs went, newest first."""
 
-    revisions: dict[int, outcomes.Outcomes]
-    days: dict[str, outcomes.Outcomes]
+    revisions: dict[int, Outcomes]
+    days: dict[str, Outcomes]
 
 
 def report(db: Database, agent: Agent) -> Record:

@@ -15,7 +15,7 @@ from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Job, Pause, Run
 from memcurator.storage.inbox.sync import sync_memory
 from memcurator.storage.queue import dispatch, hosts
-from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs import agent_runs, pauses
 from memcurator.storage.transcripts.remembering import asked_to_remember
 from memcurator.storage.transcripts.turns import REMEMBER
 
@@ -78,7 +78,7 @@ def conclude(settings: Settings, waiting: list[Pause], session: Session, job: Jo
     """Pause or end a run's job. At its end, queue a curation if anyone in it asked to remember."""
     assert job.run
     if waiting:
-        agent_runs.pause(job, waiting)
+        pauses.pause(job, waiting)
         return
     dispatch.end(job)
     said = [pause.text for pause in job.run.pauses]

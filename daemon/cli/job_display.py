@@ -9,11 +9,11 @@ from rich.text import Text
 from memcurator.daemon.actions.curating import CurationResult
 from memcurator.daemon.cli.job_feedback import print_feedback
 from memcurator.daemon.cli.terminal import plain, print_json, say, when
+from memcurator.daemon.records.feedback import FeedbackRecord
 from memcurator.daemon.records.jobs import JobRecord, RunRecord, StepRecord, outcome
-from memcurator.daemon.records.outcomes import FeedbackRecord
 from memcurator.storage.base.text import counted, dollars, shorten
 from memcurator.storage.database.tables import Feedback, Job, Pause, Step, now
-from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs import pauses
 
 
 def gist(job: Job) -> str:
@@ -54,13 +54,13 @@ def pause_lines(job: Job) -> list[str]:
         command = f"memcurator jobs answer {job.id}"
         if len(waiting) > 1:
             command += f" --pause {pause.id}"
-        if question := agent_runs.question(pause):
+        if question := pauses.question(pause):
             lines += [f"The agent asks: {question}", f"Next: `{command} --reply TEXT`."]
         else:
             arguments = json.dumps(pause.arguments, ensure_ascii=False, indent=2)
             lines += [f"The agent wants to call {pause.tool} with {arguments}"]
             if job.run and job.run.asked_before(pause):
-                lines += [agent_runs.ASKED_AGAIN]
+                lines += [pauses.ASKED_AGAIN]
             lines += [f"Next: `{command}` with --approve, --edit JSON, --reject or --reply TEXT."]
     return lines
 

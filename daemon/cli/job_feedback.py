@@ -8,7 +8,7 @@ import typer
 from memcurator.daemon.actions import feedback as feedback_actions
 from memcurator.daemon.cli.context import AsJson, JobId, person, settings_of
 from memcurator.daemon.cli.terminal import print_json, say, when
-from memcurator.daemon.records.outcomes import FeedbackRecord, score_name
+from memcurator.daemon.records.feedback import FeedbackRecord, score_name
 from memcurator.storage.database.tables import Feedback
 from memcurator.storage.runs.feedback import Given
 

@@ -17,7 +17,7 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import shorten
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Decision, Job, JobStatus
-from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs import agent_runs, pauses
 
 app = typer.Typer(name="jobs", help="Give an agent work, and follow, answer, cancel and retry jobs.")
 
@@ -85,7 +85,7 @@ def answer(
     if len(chosen) != 1 or (reason and not reject):
         raise typer.BadParameter("Give one of --approve, --edit JSON, --reject [--reason TEXT] and --reply TEXT.")
     settings = settings_of(context)
-    given = agent_runs.PauseAnswer(chosen[0], reply or reason, _object("--edit", edit), pause)
+    given = pauses.PauseAnswer(chosen[0], reply or reason, _object("--edit", edit), pause)
     with settings.database() as db:
         _report(settings, db, jobs.answer(settings, db, job_id, given, by=person()), wait=wait, as_json=as_json)
 

@@ -11,7 +11,7 @@ from memcurator.daemon.actions import report as report_actions
 from memcurator.daemon.cli.context import AgentName, AsJson, opened
 from memcurator.daemon.cli.proposals import print_failure, print_quote
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say
-from memcurator.daemon.records.outcomes import COLUMNS, cells
+from memcurator.daemon.records.outcomes import cells, columns
 from memcurator.daemon.records.report import HEADINGS, PERIOD_NAMES, ReportRecord, counts, how_it_came
 from memcurator.storage.base.text import shorten
 from memcurator.storage.inbox.evidence import Quote
@@ -49,7 +49,7 @@ def report(context: typer.Context, agent_name: AgentName = None, as_json: AsJson
 def _print_jobs(jobs: report_actions.JobReport) -> None:
     say(plain("Jobs. ", "bold"), "By revision, without those that had a proposal on trial; and all by day (UTC).\n")
     for name, groups in (("revision", jobs.revisions), ("day", jobs.days)):
-        print_table((name, *COLUMNS), ((key, *cells(outcomes)) for key, outcomes in groups.items()))
+        print_table((name, *columns("job")), ((key, *cells(outcomes)) for key, outcomes in groups.items()))
         say()
 
 

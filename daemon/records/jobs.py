@@ -9,7 +9,7 @@ from memcurator.agents.models.endpoint import Usage
 from memcurator.daemon.actions.curating import CurationResult
 from memcurator.storage.base.text import counted
 from memcurator.storage.database.tables import Decision, Job, JobKind, JobStatus, Pause, Run, StepKind, Trigger
-from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs import pauses
 
 
 class StepRecord(BaseModel):
@@ -44,7 +44,7 @@ class PauseRecord(BaseModel):
     @classmethod
     def of(cls, pause: Pause) -> Self:
         same = {name: getattr(pause, name) for name in cls.model_fields if name != "question"}
-        return cls(**same | {"id": str(pause.id), "question": agent_runs.question(pause)})
+        return cls(**same | {"id": str(pause.id), "question": pauses.question(pause)})
 
 
 class RunRecord(BaseModel):

@@ -1,62 +1,59 @@
-"""The JSON of feedback and of the outcomes of runs, and the words that commands and pages share for them."""
+"""The JSON of the outcomes of runs, and the table that commands and pages share for them."""
 
-from datetime import datetime
+from dataclasses import asdict
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from memcurator.storage.base.text import dollars
-from memcurator.storage.database.tables import FeedbackSource
-from memcurator.storage.runs.outcomes import Outcomes
-
-COLUMNS = ("jobs", "failed", "rated", "score", "steps/job", "tokens/job", "cost/job")
+from memcurator.storage.database.tables import Outcomes
 
 
-class FeedbackRecord(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    source: FeedbackSource
-    by: str = Field(description="The supervisor, or whoever passed on the user's feedback.")
-    score: float | None = Field(description="From 0, bad, to 1, good.")
-    comment: str
-    corrected_reply: str
-    created_at: datetime
-
-
-class OutcomesRecord(BaseModel):
-    jobs: int = Field(description="Those that are done or have failed. The other figures are their totals.")
+class _Totals(BaseModel):
     failed: int
-    rated: int
-    score: float | None = Field(description="The mean of the rated jobs.")
+    rated: int = Field(description="Those with a score.")
+    score: float | None = Field(description="Their mean, from 0 to 1.")
     steps: int
     tokens: int
     cost: float | None = Field(description="In US dollars. Null unless every job's price is known.")
 
 
-class RevisionOutcomes(OutcomesRecord):
+class _JobTotals(_Totals):
+    jobs: int = Field(description="Those that are done or have failed. The other figures are their totals.")
+
+
+class RevisionOutcomes(_JobTotals):
     revision: int
 
 
-class DayOutcomes(OutcomesRecord):
+class DayOutcomes(_JobTotals):
     day: str = Field(description="In UTC, such as 2026-03-02.")
 
 
+class SideOutcomes(_Totals):
+    threads: int = Field(description="Those with a job that is done or has failed. Each counts once.")
+
+
+def figures(outcomes: Outcomes, unit: str) -> dict[str, Any]:
+    """Return the figures by their public names. `unit` is what was counted: `job` or `thread`."""
+    named = asdict(outcomes)
+    return {f"{unit}s": named.pop("count"), **named}
+
+
+def columns(unit: str) -> tuple[str, ...]:
+    """Return the headers of a table of outcomes."""
+    return (f"{unit}s", "failed", "rated", "score", f"steps/{unit}", f"tokens/{unit}", f"cost/{unit}")
+
+
 def cells(outcomes: Outcomes) -> tuple[str, ...]:
-    """Return one row of a table whose headers are `COLUMNS`."""
-    jobs = outcomes.jobs or 1
+    """Return one row of that table."""
+    count = outcomes.count or 1
     return (
-        f"{outcomes.jobs:,}",
+        f"{outcomes.count:,}",
         f"{outcomes.failed:,}",
         f"{outcomes.rated:,}",
-        percent(outcomes.score),
-        f"{outcomes.steps / jobs:.1f}",
-        f"{outcomes.tokens / jobs:,.0f}",
-        "-" if outcomes.cost is None else dollars(outcomes.cost / jobs),
+        "-" if outcomes.score is None else f"{outcomes.score:.0%}",
+        f"{outcomes.steps / count:.1f}",
+        f"{outcomes.tokens / count:,.0f}",
+        "-" if outcomes.cost is None else dollars(outcomes.cost / count),
     )
-
-
-def percent(score: float | None) -> str:
-    return "-" if score is None else f"{score:.0%}"
-
-
-def score_name(score: float) -> str:
-    return {0.0: "bad", 1.0: "good"}.get(score, f"{score:g}")

@@ -13,7 +13,7 @@ from memcurator.agents.record.reading import Record
 from memcurator.agents.record.repeats import Rule, Status
 from memcurator.daemon.actions.report import JobReport
 from memcurator.daemon.records.curation import Evidence, FailureRecord, RevisionRecord
-from memcurator.daemon.records.outcomes import DayOutcomes, RevisionOutcomes
+from memcurator.daemon.records.outcomes import DayOutcomes, RevisionOutcomes, figures
 from memcurator.storage.database.tables import RevisionCause
 from memcurator.storage.inbox.evidence import Failure, Quote
 
@@ -119,6 +119,8 @@ class ReportRecord(BaseModel):
         return cls(
             rules=[RuleRecord.of(rule) for rule in record.rules],
             sections=[SectionRecord(file=section.path, **asdict(section)) for section in record.sections],
-            revisions=[RevisionOutcomes(revision=number, **asdict(one)) for number, one in jobs.revisions.items()],
-            days=[DayOutcomes(day=day, **asdict(one)) for day, one in jobs.days.items()],
+            revisions=[
+                RevisionOutcomes(revision=number, **figures(one, "job")) for number, one in jobs.revisions.items()
+            ],
+            days=[DayOutcomes(day=day, **figures(one, "job")) for day, one in jobs.days.items()],
         )

@@ -8,6 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
+from memcurator.daemon.records.outcomes import figures
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import PERSON, UNFINISHED, Agent, Host, Job, Revision, now
 from memcurator.storage.history import revisions
@@ -86,7 +87,7 @@ def _revisions(session: Session) -> Iterator[Metric]:
         gauge = GaugeMetricFamily(f"memcurator_revision_{name}", meaning, labels=["agent", "revision"])
         for agent, by_number in found.items():
             for number, totals in by_number.items():
-                if (value := getattr(totals, name)) is not None:
+                if (value := figures(totals, "job")[name]) is not None:
                     gauge.add_metric([agent, str(number)], value)
         yield gauge
 

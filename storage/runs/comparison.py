@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from memcurator.storage.database.tables import Side
+from memcurator.storage.database.tables import Outcomes
 
 Verdict = Literal["better", "worse", "no clear change", "too few to tell"]
 
@@ -27,22 +27,22 @@ class Difference:
     high: float
 
 
-def scores(with_it: Side, without_it: Side) -> Difference | None:
+def scores(with_it: Outcomes, without_it: Outcomes) -> Difference | None:
     """Return the difference in score, or None until each side has a rated thread."""
     if with_it.score is None or without_it.score is None:
         return None
     return _interval(with_it.score - without_it.score, with_it.rated, without_it.rated)
 
 
-def is_failing(with_it: Side, without_it: Side) -> bool:
+def is_failing(with_it: Outcomes, without_it: Outcomes) -> bool:
     """Say whether clearly more threads have a failed job with the proposal. Those seldom get a score."""
-    if not with_it.threads or not without_it.threads:
+    if not with_it.count or not without_it.count:
         return False
-    more = with_it.failed / with_it.threads - without_it.failed / without_it.threads
-    return _interval(more, with_it.threads, without_it.threads).low > 0
+    more = with_it.failed / with_it.count - without_it.failed / without_it.count
+    return _interval(more, with_it.count, without_it.count).low > 0
 
 
-def verdict(with_it: Side, without_it: Side) -> Verdict:
+def verdict(with_it: Outcomes, without_it: Outcomes) -> Verdict:
     """Return how the proposal's side is doing."""
     difference = scores(with_it, without_it)
     if is_failing(with_it, without_it) or (difference and difference.high < 0):

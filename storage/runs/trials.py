@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import SeeProposal
 from memcurator.storage.base.text import digest
-from memcurator.storage.database.tables import Agent, Job, Proposal, Run, Side, Trial, TrialRun
+from memcurator.storage.database.tables import Agent, Job, Proposal, Trial, TrialRun
 from memcurator.storage.inbox import proposals
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import EditError
@@ -92,8 +92,8 @@ def count(session: Session, proposal_id: int) -> None:
     proposal = session.get_one(Proposal, proposal_id)
     if not (trial := proposal.running_trial):
         return
-    trial.with_it = _side(session, trial, has_proposal=True)
-    trial.without_it = _side(session, trial, has_proposal=False)
+    trial.with_it = outcomes.of_side(session, trial, has_proposal=True)
+    trial.without_it = outcomes.of_side(session, trial, has_proposal=False)
     verdict = comparison.verdict(trial.with_it, trial.without_it)
     if verdict == "better":
         trial.was_better = True
@@ -105,15 +105,3 @@ def count(session: Session, proposal_id: int) -> None:
 def _place(proposal_id: int, thread_id: int) -> int:
     """Return a thread's place from 0 to 99. It is the same on every host, so a larger share only adds threads."""
     return int(digest("trial", proposal_id, thread_id), 16) % 100
-
-
-def _side(session: Session, trial: Trial, *, has_proposal: bool) -> Side:
-    on_side = Run.job_id.in_(select(TrialRun.job_id).filter_by(trial_id=trial.id, has_proposal=has_proposal))
-    totals = outcomes.grouped(session, Job.agent_id, on_side).get(trial.agent_id, outcomes.Outcomes())
-    each = select(func.avg(Run.score).label("score"), func.count().filter(Job.status == "failed").label("failed"))
-    threads = each.select_from(Run).join(Job).where(on_side, outcomes.COUNTED).group_by(Run.conversation_id).subquery()
-    figures = select(
-        func.count(), func.count().filter(threads.c.failed > 0), func.count(threads.c.score), func.avg(threads.c.score)
-    )
-    number, failed, rated, score = session.execute(figures).one()
-    return Side(number, failed, rated, score, totals.steps, totals.tokens, totals.cost)

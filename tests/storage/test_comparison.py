@@ -2,7 +2,7 @@
 
 import pytest
 
-from memcurator.storage.database.tables import Side
+from memcurator.storage.database.tables import Outcomes
 from memcurator.storage.runs import comparison
 from support.simulated_trials import stopped_at
 
@@ -24,11 +24,11 @@ def test_a_harmless_change_is_stopped_at_most_once_in_twenty(good):
 @pytest.mark.parametrize(
     ("with_it", "without_it", "verdict"),
     [
-        (Side(), Side(), "too few to tell"),
-        (Side(3, 0, 3, 0.0), Side(60, 0, 60, 1.0), "too few to tell"),
-        (Side(300, 0, 300, 0.8), Side(300, 0, 300, 0.8), "no clear change"),
-        (Side(300, 0, 300, 0.8), Side(300, 0, 300, 0.6), "better"),
-        (Side(30, 30), Side(300, 0, 300, 0.8), "worse"),
+        (Outcomes(), Outcomes(), "too few to tell"),
+        (Outcomes(3, 0, 3, 0.0), Outcomes(60, 0, 60, 1.0), "too few to tell"),
+        (Outcomes(300, 0, 300, 0.8), Outcomes(300, 0, 300, 0.8), "no clear change"),
+        (Outcomes(300, 0, 300, 0.8), Outcomes(300, 0, 300, 0.6), "better"),
+        (Outcomes(30, 30), Outcomes(300, 0, 300, 0.8), "worse"),
     ],
 )
 def test_the_verdict_says_only_what_the_counts_show(with_it, without_it, verdict):

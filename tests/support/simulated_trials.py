@@ -2,7 +2,7 @@
 
 import random
 
-from memcurator.storage.database.tables import Side
+from memcurator.storage.database.tables import Outcomes
 from memcurator.storage.runs import comparison
 
 FAILING = 0.05
@@ -35,4 +35,4 @@ def stopped_at(seed, *, within=float("inf"), **trial):
 
 def _side(threads, failed, liked):
     rated = threads - failed
-    return Side(threads, failed, rated, liked / rated if rated else None)
+    return Outcomes(threads, failed, rated, liked / rated if rated else None)

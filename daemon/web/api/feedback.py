@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from memcurator.daemon.actions import feedback, jobs
-from memcurator.daemon.records.outcomes import FeedbackRecord
+from memcurator.daemon.records.feedback import FeedbackRecord
 from memcurator.daemon.web.api.jobs import visible_job
 from memcurator.daemon.web.auth.callers import AgentToReview, AgentToSubmit, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging

@@ -18,7 +18,7 @@ from memcurator.daemon.web.paging import Page, ThePaging
 from memcurator.daemon.web.request_bodies import Body, Label, Text, TheKey
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.database.tables import Decision, Job
-from memcurator.storage.runs import agent_runs, drafts
+from memcurator.storage.runs import agent_runs, drafts, pauses
 
 router = APIRouter(tags=["jobs"])
 
@@ -65,7 +65,7 @@ def answer_job(
     if body.decision in ("approve", "edit"):
         caller.require("review")
     visible_job(service, agent, job, caller, body.user)
-    given = agent_runs.PauseAnswer(body.decision, body.text, body.arguments, body.pause)
+    given = pauses.PauseAnswer(body.decision, body.text, body.arguments, body.pause)
     answered = jobs.answer(service.settings, service.db, job, given, by=caller.name, speaker=body.user, key=key)
     return changed_job(service, caller, answered)
 

@@ -17,8 +17,8 @@ from memcurator.storage.base.errors import CuratorError, NotFound
 from memcurator.storage.base.hints import SeeList
 from memcurator.storage.database.tables import Decision, Job
 from memcurator.storage.runs import drafts
-from memcurator.storage.runs.agent_runs import ASKED_AGAIN, PauseAnswer
 from memcurator.storage.runs.feedback import Given
+from memcurator.storage.runs.pauses import ASKED_AGAIN, PauseAnswer
 
 router = APIRouter()
 

@@ -16,6 +16,7 @@ from memcurator.agents.curator import outline
 from memcurator.daemon import cron
 from memcurator.daemon.actions.proposals import offers_scopes
 from memcurator.daemon.records import outcomes, trials
+from memcurator.daemon.records.feedback import score_name
 from memcurator.daemon.records.jobs import outcome
 from memcurator.daemon.web.pages import word_diff
 from memcurator.storage.base.errors import CuratorError
@@ -28,7 +29,7 @@ from memcurator.storage.inbox.approval import may_approve_in_bulk, why_not_in_bu
 from memcurator.storage.memory.edits import wording
 from memcurator.storage.memory.probes import summary
 from memcurator.storage.memory.scopes import LABELS
-from memcurator.storage.runs import agent_runs
+from memcurator.storage.runs import pauses
 
 _ROOT = "/ui/"
 # Each command that a page stands in for: how a stored message words it, the link's words, and its address.
@@ -166,7 +167,7 @@ _TEMPLATES.globals |= {
     "link": link,
     "INBOX": INBOX,
     "PENDING": PENDING,
-    "OUTCOME_COLUMNS": outcomes.COLUMNS,
+    "OUTCOME_COLUMNS": outcomes.columns("job"),
     "SCOPES": LABELS,
     "trials": trials,
 }
@@ -187,10 +188,10 @@ _TEMPLATES.filters |= {
     "message": _message,
     "move_outline": outline.of_move,
     "outcome": outcome,
-    "question": agent_runs.question,
+    "question": pauses.question,
     "replayed": summary,
     "rows": word_diff.files,
-    "score_name": outcomes.score_name,
+    "score_name": score_name,
     "shorten": shorten,
     "signed": lambda number: f"{number:+,}".replace("-", "−"),
     "when": _when,

@@ -44,6 +44,7 @@ from memcurator.storage.database.tables.runs import (
     CheckpointWrite,
     Decision,
     OpenCall,
+    Outcomes,
     Pause,
     Run,
     Step,
@@ -53,7 +54,7 @@ from memcurator.storage.database.tables.runs import (
 from memcurator.storage.database.tables.scenarios import Call, Expectations, Scenario
 from memcurator.storage.database.tables.themes import STATED, FailedCall, Sighting, SightingKind, Theme, ThemeVerdict
 from memcurator.storage.database.tables.touches import Touches
-from memcurator.storage.database.tables.trials import Side, Trial, TrialEnding, TrialRun
+from memcurator.storage.database.tables.trials import Trial, TrialEnding, TrialRun
 from memcurator.storage.database.tables.usage import CachedAnswer, ModelCall
 from memcurator.storage.database.tables.users import Preference, PreferenceStatus
 
@@ -105,6 +106,7 @@ __all__ = [
     "Notice",
     "NoticeKind",
     "OpenCall",
+    "Outcomes",
     "Pause",
     "Preference",
     "PreferenceStatus",
@@ -120,7 +122,6 @@ __all__ = [
     "Scenario",
     "ScheduledJob",
     "SeenTranscript",
-    "Side",
     "Sighting",
     "SightingKind",
     "Step",

@@ -28,6 +28,22 @@ class OpenCall:
     started_at: datetime
 
 
+@dataclass(frozen=True)
+class Outcomes:
+    """The totals of some runs that are done or have failed. A report counts them by job, and a trial by thread."""
+
+    count: int = 0
+    failed: int = 0
+    """A thread has failed if one of its jobs has."""
+    rated: int = 0
+    score: float | None = None
+    """The mean of those that are rated. A thread's score is the mean of its jobs'."""
+    steps: int = 0
+    tokens: int = 0
+    cost: float | None = None
+    """In US dollars. None unless the price of every job is known."""
+
+
 class Run(Base):
     """What an agent was asked in one job, what it replied, and what that cost."""
 

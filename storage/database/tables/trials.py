@@ -1,6 +1,5 @@
 """Trials of proposals, and the runs that took part in them."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
@@ -8,25 +7,11 @@ from sqlalchemy import Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from memcurator.storage.database.tables.base import Base, TypedJson, now, owner
+from memcurator.storage.database.tables.runs import Outcomes
 
 TrialEnding = Literal["stopped", "worse", "failing", "decided", "withdrawn"]
 
 _RUNNING = text("ended_at IS NULL")
-
-
-@dataclass(frozen=True)
-class Side:
-    """The threads of a trial that have the proposal, or those that do not. Only jobs that are done or failed count."""
-
-    threads: int = 0
-    failed: int = 0
-    """The threads in which a job failed."""
-    rated: int = 0
-    score: float | None = None
-    """The mean over the rated threads. A thread's score is the mean of its jobs'."""
-    steps: int = 0
-    tokens: int = 0
-    cost: float | None = None
 
 
 class Trial(Base):
@@ -43,9 +28,9 @@ class Trial(Base):
     share: Mapped[int]
     """In percent."""
     by: Mapped[str]
-    with_it: Mapped[Side] = mapped_column(TypedJson(Side), default=Side())
-    without_it: Mapped[Side] = mapped_column(TypedJson(Side), default=Side())
-    """Both sides are as they were last counted. They stay so once the trial has ended."""
+    with_it: Mapped[Outcomes] = mapped_column(TypedJson(Outcomes), default=Outcomes())
+    without_it: Mapped[Outcomes] = mapped_column(TypedJson(Outcomes), default=Outcomes())
+    """Both sides, by thread, as they were last counted. They stay so once the trial has ended."""
     was_better: Mapped[bool] = mapped_column(default=False)
     """Whether the proposal's side has been clearly better at some count."""
     started_at: Mapped[datetime] = mapped_column(default=now)

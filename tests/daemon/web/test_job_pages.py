@@ -13,7 +13,7 @@ from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.hints import RetryJob
 from memcurator.storage.database.tables import Job, Pause, now
 from memcurator.storage.queue import hosts
-from memcurator.storage.runs import agent_runs, scheduled_jobs
+from memcurator.storage.runs import agent_runs, pauses, scheduled_jobs
 from memcurator.storage.runs.agent_runs import RunRequest
 
 CALL = {"to": "bob", "copies": 1, "note": "", "urgent": False}
@@ -32,7 +32,7 @@ def form_token(client):
 def submit(session, agent, text="Go.", *, paused=False, **more):
     job = agent_runs.submit(session, agent, RunRequest(text, **more), by="test")
     if paused:
-        agent_runs.pause(job, [Pause(interrupt="i", tool="send", arguments=CALL)])
+        pauses.pause(job, [Pause(interrupt="i", tool="send", arguments=CALL)])
     return job
 
 

@@ -83,8 +83,8 @@ def test_a_threads_jobs_get_its_side_on_any_host_and_the_files_stay(database, mo
         assert job.run.reply == reply
         api.submit.post(f"jobs/{job.id}/feedback", json={"score": int(reply == "With.")})
     (trial,) = [proposal["trial"] for proposal in api.items("proposals")]
-    assert [trial["with_it"][name] for name in ("threads", "rated", "score")] == [sum(had_it), 1, 1]
-    assert [trial["without_it"][name] for name in ("threads", "rated", "score")] == [6 - sum(had_it), 1, 0]
+    assert [trial["with_proposal"][name] for name in ("threads", "rated", "score")] == [sum(had_it), 1, 1]
+    assert [trial["without_proposal"][name] for name in ("threads", "rated", "score")] == [6 - sum(had_it), 1, 0]
     assert api.review.get("report").json()["revisions"][0]["jobs"] == 7 - sum(had_it)
     assert api.project.files() == before
 
@@ -97,14 +97,16 @@ def test_a_job_that_began_before_the_trial_takes_no_side(model, api):
     api.project.json("proposals", "try", propose(api, Append("AGENTS.md", None, RULE)), "--share", 99)
     api.submit.post(f"jobs/{job}/answer", json={"decision": "reply", "text": "Yes."})
     assert hand.work().run.reply == "Without."
-    assert api.review.get("proposals/1").json()["trial"]["with_it"]["threads"] == 0
+    assert api.review.get("proposals/1").json()["trial"]["with_proposal"]["threads"] == 0
 
 
 def test_a_larger_share_only_adds_threads_and_counts_afresh(api, tried):
     before = sides(api, range(40))
     assert 12 <= sum(before) <= 28
-    assert api.review.post(f"{tried}/try", json={"share": 50}).json()["trial"]["with_it"]["threads"] == sum(before)
-    assert api.review.post(f"{tried}/try", json={"share": 80}).json()["trial"]["with_it"]["threads"] == 0
+    assert api.review.post(f"{tried}/try", json={"share": 50}).json()["trial"]["with_proposal"]["threads"] == sum(
+        before
+    )
+    assert api.review.post(f"{tried}/try", json={"share": 80}).json()["trial"]["with_proposal"]["threads"] == 0
     after = sides(api, range(40))
     assert sum(after) > sum(before) and all(has for had, has in zip(before, after, strict=True) if had)
     assert api.review.post(f"{tried}/try", json={"share": 0}).json()["trial"]["ending"] == "stopped"
@@ -157,7 +159,7 @@ def test_a_clearly_better_proposal_stays_on_trial_until_a_person_approves(api, t
 def test_a_busy_thread_counts_once(api, tried):
     begin(api, [1] * 20, scores=(0, 0))
     trial = api.review.get(tried).json()["trial"]
-    assert trial["with_it"]["rated"] + trial["without_it"]["rated"] == 1
+    assert trial["with_proposal"]["rated"] + trial["without_proposal"]["rated"] == 1
 
 
 def test_what_cannot_be_tried_is_refused_with_its_cause(api, tried):
