@@ -40,7 +40,11 @@ class AgentMemory:
     def __init__(self, agent: str, *, database_url: str | None = None) -> None:
         self._settings = StorageSettings.load(database_url=database_url)
         self._db = self._settings.database().__enter__()
-        self._agent = agent_named(self._db, agent)
+        try:
+            self._agent = agent_named(self._db, agent)
+        except CuratorError:
+            self.close()
+            raise
 
     def backend(self, *, user: _User = None) -> BackendProtocol:
         """Return a file system for `create_deep_agent(backend=...)`.

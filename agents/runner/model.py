@@ -57,16 +57,16 @@ class RunModel(BaseChatModel):
         tools = named.get("tools", [])
 
         # What a subagent or a summary says is not for the person.
-        streams = self.endpoint.streams and self.subagent is None and bool(tools)
+        is_for_person = self.subagent is None and bool(tools)
+        streams = self.endpoint.streams and is_for_person
 
         async def send(provider: Provider) -> Reply:
             assert isinstance(provider, ApiProvider)
             async with drafting(self.ledger, provider.endpoint.model) if streams else nullcontext():
                 return await provider.converse(messages, tools)
 
-        request = Request(
-            send, _size(messages), tokens(json.dumps(tools)), partial(_screened, self.ledger.job.agent.pii)
-        )
+        screen = partial(_screened, self.ledger.job.agent.pii, is_for_person)
+        request = Request(send, _size(messages), tokens(json.dumps(tools)), screen)
         meter = self.ledger.meter(self.endpoint)
         account = _Account(self.ledger, meter, self.subagent if tools else SUMMARY)
         try:
@@ -104,15 +104,18 @@ class _Account:
         await self.ledger.record(step, self._size, lambda session: spending.settle(session, self._booking, spent))
 
 
-def _screened(rules: Mapping[str, str], reply: Reply) -> Reply:
-    """Treat the personal data in what a reply says to a person: its text, and a question that it asks."""
+def _screened(rules: Mapping[str, str], is_for_person: bool, reply: Reply) -> Reply:
+    """Treat the personal data in what a reply says to a person: its text, and a question that it asks.
+
+    A subagent's report and a summary are left as tool results are, since the agent works from them.
+    """
     if not rules or not reply.message:
         return reply
     screen = partial(personal_data.screened, rules=rules, what="The agent's reply")
     message = reply.message
-    if isinstance(message.content, str):
+    if is_for_person and isinstance(message.content, str):
         message.content = screen(message.content)
-    elif (text := screen(reply.text)) != reply.text:
+    elif is_for_person and (text := screen(reply.text)) != reply.text:
         # One address may lie across two blocks of text.
         others = [part for part in message.content if isinstance(part, dict) and part.get("type") != "text"]
         thoughts = list(takewhile(others.__contains__, message.content))

@@ -15,7 +15,7 @@ from langgraph.types import Command
 from langsmith import tracing_context
 from sqlalchemy.orm import Session
 
-from memcurator.agents import recall
+from memcurator.agents import personal_data, recall
 from memcurator.agents.models.calls import Caller
 from memcurator.agents.models.endpoint import Endpoint, Usage
 from memcurator.agents.models.errors import LimitReached
@@ -60,7 +60,7 @@ def play(
     try:
         with tracing_context(enabled=False):
             asyncio.run(watched(ledger, playback.work(memory, audience, servers, dependencies)))
-    except (LimitReached, ContextOverflowError) as error:
+    except (LimitReached, ContextOverflowError, personal_data.Blocked) as error:
         stopped = [str(error)]
     reply = without(playback.reply, ledger.secrets)
     made = [scenarios.call_from(step.name, step.given) for step in ledger.steps if step.kind == "tool"]

@@ -87,10 +87,13 @@ def offers_scopes(proposal: Proposal) -> bool:
     return scoping.has_choice(proposal) and not formats.isdisjoint({*BY_FORMAT, REMEMBERED})
 
 
-def change_scope(db: Database, agent: Agent, proposal_id: int, scope: Scope, pattern: str = "") -> Proposal:
+def change_scope(
+    db: Database, agent: Agent, proposal_id: int, scope: Scope, pattern: str = "", *, key: Key | None = None
+) -> Proposal:
     """Send a proposal's rule to the file of another scope, and return it with its new diff. Nothing is written."""
-    scoping.change_scope(db, agent, proposal_id, scope, pattern)
-    return get(db, agent, proposal_id)
+    return _decide_once(
+        db, agent, proposal_id, key, lambda: scoping.change_scope(db, agent, proposal_id, scope, pattern)
+    )
 
 
 def reject(

@@ -11,7 +11,9 @@ from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.runs import trials
 
 
-def set_share(db: Database, agent: Agent, proposal_id: int, share: int, *, by: str, key: Key | None = None) -> Proposal:
+def set_share(
+    db: Database, agent: Agent, proposal_id: int, share: int | None, *, by: str, key: Key | None = None
+) -> Proposal:
     """Make a proposal live for this percentage of the agent's threads. 0 stops its trial."""
     with locked_memory(db, agent) as memory, db.transaction() as session:
 

@@ -6,6 +6,8 @@ from typing import Any
 from sqlalchemy import func, select
 
 from memcurator.daemon.actions.agents import among
+from memcurator.storage.access import idempotency
+from memcurator.storage.access.idempotency import Key
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Preference, PreferenceStatus
 from memcurator.storage.users import erasure, export, preferences
@@ -41,6 +43,15 @@ def decide(db: Database, agent: Agent, ids: Iterable[int], status: PreferenceSta
     """Approve or reject all of these preferences, or none if one is not found."""
     with db.transaction() as session:
         return [preferences.decide(session, agent, number, status, by=by) for number in ids]
+
+
+def decide_once(
+    db: Database, agent: Agent, number: int, status: PreferenceStatus, *, by: str, key: Key | None
+) -> Preference:
+    """Approve or reject a preference. A repeated idempotency key only returns it, as it now is."""
+    with db.transaction() as session:
+        idempotency.once(session, key, lambda: str(preferences.decide(session, agent, number, status, by=by).id))
+        return preferences.find(session, agent, number)
 
 
 def exported(db: Database, agent: Agent, user: str) -> dict[str, list[dict[str, Any]]]:

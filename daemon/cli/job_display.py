@@ -96,7 +96,9 @@ def _print_run(job: Job, run: RunRecord, steps: list[Step]) -> None:
     assert job.run
     seen = f", with revision {run.revision} of the memory" if run.revision else ""
     say(f"  Thread {run.thread}{f' of {run.user}' if run.user else ''}{seen}.")
-    say(f"  Asked: {shorten(run.text, 300)}")
+    say(f"  Asked: {shorten(run.text, 300)}" if run.text else "  Its text was erased.")
+    if run.metadata:
+        say(f"  Metadata: {shorten(json.dumps(run.metadata, ensure_ascii=False), 300)}")
     for step in steps:
         say(step_line(step))
     for pause in job.run.pauses:

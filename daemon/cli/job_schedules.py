@@ -56,5 +56,6 @@ def _record(one: ScheduledJob, settings: Settings) -> ScheduleRecord:
         text=one.text,
         thread=one.thread,
         user=one.user,
+        metadata=one.job_metadata,
         last_job=str(one.last_job_id) if one.last_job_id else None,
     )

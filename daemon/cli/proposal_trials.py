@@ -16,20 +16,21 @@ def try_(
     context: typer.Context,
     proposal_id: ProposalId,
     share: Annotated[
-        int, typer.Option(metavar="PERCENT", min=0, max=99, help="Of the threads; by default 5. 0 stops the trial.")
-    ] = 5,
+        int | None,
+        typer.Option(metavar="PERCENT", min=0, max=99, help="Of the threads; at first 5. 0 stops the trial."),
+    ] = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a proposal live for a share of the agent's threads, to compare their scores with the others'."""
     with opened(context, agent_name) as (db, agent):
         proposal = trials.set_share(db, agent, proposal_id, share, by=person())
-        if share and not trials.has_runs(db, agent):
+        if proposal.running_trial and not trials.has_runs(db, agent):
             warn(f"{agent.name} has had no job yet. A trial reaches only jobs, and no coding agent or Python program.")
     if as_json:
         print_json(ProposalRecord.of(proposal))
-    elif share:
-        say(f"Proposal {proposal_id} is live for {share}% of the threads of {agent.name}.")
+    elif trial := proposal.running_trial:
+        say(f"Proposal {proposal_id} is live for {trial.share}% of the threads of {agent.name}.")
         say(f"`memcurator proposals show {proposal_id} --agent {agent.name}` compares the two sides.")
     else:
         say(f"Proposal {proposal_id} is live for no thread.")

@@ -38,7 +38,10 @@ def erase(
     if as_json:
         print_json(erased)
         return
-    say(f"Erased {user!r}, who had {counted(erased.conversations, 'conversation')} with {agent.name}.")
+    if erased.conversations:
+        say(f"Erased {user!r}, who had {counted(erased.conversations, 'conversation')} with {agent.name}.")
+    else:
+        say(f"{agent.name} had no conversation of {user!r}, and keeps nothing under that name. Check its spelling.")
     if erased.in_shared_memory:
         numbers = ", ".join(erased.in_shared_memory)
         say(

@@ -107,6 +107,7 @@ class ScheduleRecord(BaseModel):
     text: str
     thread: str | None
     user: str | None
+    metadata: dict[str, Any]
     last_job: str | None
 
 

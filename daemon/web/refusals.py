@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, Response
 
 from memcurator.daemon.telemetry.logs import log
-from memcurator.storage.base.errors import CuratorError, NotFound, TooMany, TransientError
+from memcurator.storage.base.errors import CuratorError, Invalid, NotFound, TooMany, TransientError
 from memcurator.storage.base.hints import Hint, RetryJob, RevertFirst, SeeList, SeeProposal, as_command
 
 A_BUG = "This is a bug in memcurator. Report it with the `request_crashed` line of the daemon's log."
@@ -76,6 +76,8 @@ async def answer(connection: HTTPConnection, error: Exception) -> Response:
 def status_of(error: CuratorError) -> int:
     if isinstance(error, NotFound):
         return 404
+    if isinstance(error, Invalid):
+        return 422
     if isinstance(error, TooMany):
         return 429
     return 503 if isinstance(error, TransientError) else 409
@@ -83,7 +85,9 @@ def status_of(error: CuratorError) -> int:
 
 def _refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
     body = Refusal(error=_CODES.get(status, "refused"), message=message.encode(errors="replace").decode())
-    return JSONResponse(body.model_dump(), status, {"Retry-After": "5"} if status == 503 else headers)
+    if status in (429, 503) and not headers:
+        headers = {"Retry-After": "5"}
+    return JSONResponse(body.model_dump(), status, headers)
 
 
 def _first_problem(error: RequestValidationError) -> str:

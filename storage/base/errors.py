@@ -22,6 +22,10 @@ class NotFound(CuratorError):
     """What was named does not exist."""
 
 
+class Invalid(CuratorError):
+    """A value that was given is wrong in itself, so the same request can never succeed."""
+
+
 class Stale(CuratorError):
     """A decision rests on something that has changed since it was shown."""
 

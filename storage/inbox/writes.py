@@ -55,7 +55,7 @@ def propose(
         pending = proposals.pending(session, agent)
         if same := next((other for other in pending if other.diff == diff(memory.files, after)), None):
             return same.id
-        _check_room(edits, pending, proposals.with_status(session, agent, ["rejected", "reverted"]))
+        _check_room(edits, pending, proposals.with_status(session, agent, ["rejected", "reverted"]), user)
         paths = list(dict.fromkeys(edit.path for edit in edits))
         verb = "delete" if after.keys().isdisjoint(paths) else "change" if paths[0] in memory.files else "create"
         faults = [_HELD]
@@ -113,10 +113,11 @@ def _outline(document: Document) -> list[tuple[str, str, bool]]:
     return [(entry.kind, entry.text, entry.locked) for entry in document.entries]
 
 
-def _check_room(edits: list[Edit], pending: list[Proposal], refused: list[Proposal]) -> None:
+def _check_room(edits: list[Edit], pending: list[Proposal], refused: list[Proposal], user: str | None) -> None:
     """Refuse a write that was rejected before, that clashes with a pending proposal, or that is one too many."""
     if earlier := next((other for other in refused if other.edits == edits), None):
-        raise EditError(f"A person refused this as proposal {earlier.id}. {earlier.why_closed}".strip())
+        why = earlier.why_closed if earlier.written_for in (None, user) else ""  # It may speak of that other user.
+        raise EditError(f"A person refused this as proposal {earlier.id}. {why}".strip())
     named = set(named_entries(edits))
     if other := next((other for other in pending if not named.isdisjoint(named_entries(other.edits))), None):
         raise EditError(f"Proposal {other.id} already changes the same lines, and waits for a person.")

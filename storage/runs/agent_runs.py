@@ -9,7 +9,7 @@ import pydantic_core
 from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session, lazyload
 
-from memcurator.storage.base.errors import CuratorError, TooMany
+from memcurator.storage.base.errors import CuratorError, Invalid, TooMany
 from memcurator.storage.base.redaction import redact, without
 from memcurator.storage.base.text import counted, storable
 from memcurator.storage.conversations import threads
@@ -61,11 +61,11 @@ def check_metadata(metadata: dict[str, Any], secrets: Iterable[str]) -> None:
         text = json.dumps(metadata, ensure_ascii=False, allow_nan=False)
         pydantic_core.from_json(text.encode())
     except (TypeError, ValueError, RecursionError):
-        raise CuratorError("The metadata is nested too deeply, or holds what is no JSON value. Correct it.") from None
+        raise Invalid("The metadata is nested too deeply, or holds what is no JSON value. Correct it.") from None
     if len(text) > _MOST_METADATA:
-        raise CuratorError(f"The metadata has over {_MOST_METADATA:,} characters as JSON. Send the rest as text.")
+        raise Invalid(f"The metadata has over {_MOST_METADATA:,} characters as JSON. Send the rest as text.")
     if cleaned(text, secrets) != text:
-        raise CuratorError("The metadata seems to hold a secret, and the model would see it. Leave that out.")
+        raise Invalid("The metadata seems to hold a secret, and the model would see it. Leave that out.")
 
 
 def submit(session: Session, agent: Agent, asked: RunRequest, *, by: str, trigger: Trigger = "request") -> Job:

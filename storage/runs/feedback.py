@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError, Invalid
 from memcurator.storage.conversations import store
 from memcurator.storage.database.connection import serialize
 from memcurator.storage.database.tables import SUPERVISED, UNFINISHED, Feedback, FeedbackSource, Job, now
@@ -25,20 +25,31 @@ class Given:
 
 
 def add(session: Session, job_id: int, given: Given, *, by: str) -> Feedback:
-    """Store feedback on a run that has ended. The caller must have removed secrets from its texts."""
+    """Store feedback on a run that has ended. The caller must have removed secrets from its texts.
+
+    A repeat of the latest from the same source is not stored, so that a double click is not two pieces of evidence.
+    """
     if given.score is None and not given.comment and not given.corrected_reply:
-        raise CuratorError("The feedback is empty. Give a score, a comment or a corrected reply.")
+        raise Invalid("The feedback is empty. Give a score, a comment or a corrected reply.")
     if given.score is not None and not 0 <= given.score <= 1:
-        raise CuratorError(f"{given.score:g} is not a score. Give a number from 0, bad, to 1, good.")
+        raise Invalid(f"{given.score:g} is not a score. Give a number from 0, bad, to 1, good.")
     job = ended_run(session, job_id)
     assert job.run
+    same_source = select(Feedback).filter_by(job_id=job.id, source=given.source).order_by(Feedback.id.desc())
+    latest = session.scalar(same_source.limit(1))
+    if (
+        latest
+        and latest.by == by
+        and given == Given(latest.source, latest.score, latest.comment, latest.corrected_reply)
+    ):
+        return latest
     feedback = Feedback(job_id=job.id, by=by, **vars(given))
     if given.source == "supervisor" and (given.comment or given.corrected_reply):
         feedback.conversation_id = _store_for_curator(session, job, given, by)
     session.add(feedback)
     session.flush()
-    if scored := [one for one in of_job(session, job.id) if one.score is not None]:
-        job.run.score = max(scored, key=lambda one: (one.source == "supervisor", one.id)).score
+    scores = select(Feedback.score).where(Feedback.job_id == job.id, Feedback.score.is_not(None))
+    job.run.score = session.scalar(scores.order_by(Feedback.source != "supervisor", Feedback.id.desc()).limit(1))
     return feedback
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from memcurator.storage.base.errors import CuratorError
+from memcurator.storage.base.errors import CuratorError, Invalid
 from memcurator.storage.base.hints import SeeProposal
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.tables import Agent, Job, Proposal, Trial, TrialRun
@@ -16,19 +16,23 @@ from memcurator.storage.memory.layout import DATA_ROLES, Memory, role
 from memcurator.storage.memory.validation import new_problems
 from memcurator.storage.runs import comparison, outcomes
 
+_FIRST_SHARE = 5
 _HELD = "It did clearly worse in a trial."
 
 
-def set_share(session: Session, agent: Agent, proposal_id: int, share: int, memory: Memory, *, by: str) -> None:
+def set_share(session: Session, agent: Agent, proposal_id: int, share: int | None, memory: Memory, *, by: str) -> None:
     """Make a proposal live for this percentage of the threads, or with 0 for none. The caller holds the agent's lock.
 
     Another share is a new trial. To add up counts from different shares would mix the proposal's effect with time's.
+    Without a share, a running trial stays as it is.
     """
-    if not 0 <= share < 100:
-        raise CuratorError(f"The share {share} is not from 1 to 99 percent. Give 0 to stop a trial.")
+    if share is not None and not 0 <= share < 100:
+        raise Invalid(f"The share {share} is not from 1 to 99 percent. Give 0 to stop a trial.")
     proposals.find_pending(session, agent, proposal_id)
     count(session, proposal_id)
     proposal = session.get_one(Proposal, proposal_id)
+    if share is None:
+        share = proposal.running_trial.share if proposal.running_trial else _FIRST_SHARE
     current = session.scalar(select(Trial).where(Trial.agent_id == agent.id, Trial.ended_at.is_(None)))
     if share and current and current.proposal_id != proposal_id:
         raise CuratorError(

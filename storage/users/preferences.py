@@ -14,6 +14,8 @@ from memcurator.storage.database.tables import Agent, Preference, PreferenceStat
 MOST = 20
 """How many of one user's may be approved, and how many may wait."""
 LONGEST = 200
+_LONGEST_NAME = 200
+"""As in the HTTP API. PostgreSQL cannot index a much longer one, which would fail every curation."""
 _MOST_CLOSED = 100
 _NEWEST_FIRST = (Preference.taught_at.desc(), Preference.position.desc(), Preference.id.desc())
 
@@ -50,6 +52,14 @@ def listed(
     return list(session.scalars(query.order_by(Preference.id.desc()).limit(limit)))
 
 
+def find(session: Session, agent: Agent, number: int) -> Preference:
+    """Return one of an agent's preferences, or raise NotFound."""
+    found = session.get(Preference, number) if 0 < number < 2**31 else None
+    if found is None or found.agent_id != agent.id:
+        raise NotFound(f"The agent {agent.name!r} has no preference {number}.", SeeList("preferences"))
+    return found
+
+
 def count_pending(session: Session, agent: Agent) -> int:
     return session.scalar(select(func.count(Preference.id)).filter_by(agent_id=agent.id, status="pending")) or 0
 
@@ -63,7 +73,7 @@ def with_text(session: Session, agent: Agent, text: str) -> list[Preference]:
 def add(session: Session, agent: Agent, new: Preference) -> bool:
     """Store what a user taught, as one line. Returns False if it is too long, or if they have it already."""
     new.text = "".join(character for character in " ".join(new.text.split()) if not _is_hidden(character))
-    if agent.user_memory == "off" or not 0 < len(new.text) <= LONGEST:
+    if agent.user_memory == "off" or not 0 < len(new.text) <= LONGEST or len(new.user) > _LONGEST_NAME:
         return False
     _lock(session, agent)
     for known in of_user(session, agent, new.user, ["pending", "approved", "rejected"]):
@@ -87,9 +97,7 @@ def end(preference: Preference) -> None:
 def decide(session: Session, agent: Agent, number: int, status: PreferenceStatus, *, by: str) -> Preference:
     """Approve or reject a preference, whatever its status is, so that each decision can be taken back."""
     _lock(session, agent)
-    found = session.get(Preference, number) if 0 < number < 2**31 else None
-    if found is None or found.agent_id != agent.id:
-        raise NotFound(f"The agent {agent.name!r} has no preference {number}.", SeeList("preferences"))
+    found = find(session, agent, number)
     found.status = status
     found.decided_by = by
     _make_room(session, agent, found.user, keep=found)

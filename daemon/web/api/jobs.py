@@ -19,7 +19,7 @@ router = APIRouter(tags=["jobs"])
 
 _COUNTS_AND_IDS = ("engine", "proposals", "approved", "usage", "read", "over_budget", "curation")
 _WITHHELD = "The cause is shown to a token with the role review, and by `memcurator jobs show`."
-OfUser = Annotated[Label | None, Query(description="Whose runs. A submit token sees no others.")]
+OfUser = Annotated[Label | None, Query(description="Only this user's runs. A submit token must say.")]
 
 
 class Remembering(Body):
@@ -46,10 +46,11 @@ def job_for(caller: Caller, job: Job) -> JobRecord:
 def visible_job(service: Service, agent: Agent, job_id: int, caller: Caller, user: str | None) -> Job:
     """Return a job if the caller may see it.
 
-    A submit token belongs to an application. It says which user asks, and gets only that user's runs.
+    An application says which user asks, and gets only that user's runs. Only a reviewer may see all by naming none.
     """
     job = jobs.get(service.db, job_id, agent)
-    if job.run and not caller.has("review") and job.run.thread.user != user:
+    sees_all = user is None and caller.has("review")
+    if job.run and not sees_all and job.run.thread.user != user:
         raise NotFound(f"There is no job {job_id}.", SeeList("jobs"))
     return job
 

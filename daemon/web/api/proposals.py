@@ -33,7 +33,9 @@ class Rejection(Body):
 
 
 class NewTrial(Body):
-    share: int = Field(5, ge=0, le=99, description="The percentage of threads. 0 stops the trial.")
+    share: int | None = Field(
+        None, ge=0, le=99, description="The percentage of threads: by default 5, or what it is now. 0 stops the trial."
+    )
 
 
 @router.get("/proposals")
@@ -79,12 +81,12 @@ def approve_proposal(
 
 @router.post("/proposals/{proposal}/scope")
 def change_proposal_scope(
-    agent: AgentToReview, proposal: int, caller: TheCaller, service: TheService, body: ScopeChange
+    agent: AgentToReview, proposal: int, caller: TheCaller, key: TheKey, service: TheService, body: ScopeChange
 ) -> ProposalRecord:
     """Change whom a proposal's rule is for. Nothing is written. Only an admin may choose the person."""
     caller.require_for(proposals.get(service.db, agent, proposal))
     caller.require_scope(body.scope)
-    return ProposalRecord.of(proposals.change_scope(service.db, agent, proposal, body.scope, body.pattern))
+    return ProposalRecord.of(proposals.change_scope(service.db, agent, proposal, body.scope, body.pattern, key=key))
 
 
 @router.post("/proposals/{proposal}/reject")

@@ -37,7 +37,7 @@ class Answer(Body):
     text: Text = Field("", description="The reply, or why the call is rejected.")
     arguments: dict[str, Any] | None = Field(None, description="With `edit`, those that change. Null drops one.")
     pause: int | None = Field(None, description="Which pause. Give it, so that a later one is not answered unseen.")
-    user: Label | None = Field(None, description="Whose run it is. A submit token must say.")
+    user: Label | None = Field(None, description="Who answers. A submit token must name the run's user.")
 
 
 def _job(agent: AgentToSubmit, job: int, caller: TheCaller, service: TheService, user: OfUser = None) -> Job:
@@ -64,7 +64,8 @@ def answer_job(
     """Answer a pause. The job goes on once none of its pauses waits."""
     if body.decision in ("approve", "edit"):
         caller.require("review")
-    visible_job(service, agent, job, caller, body.user)
+    # A reviewer may answer in anybody's thread, under the name of whoever spoke.
+    visible_job(service, agent, job, caller, None if caller.has("review") else body.user)
     given = pauses.PauseAnswer(body.decision, body.text, body.arguments, body.pause)
     answered = jobs.answer(service.settings, service.db, job, given, by=caller.name, speaker=body.user, key=key)
     return changed_job(service, caller, answered)

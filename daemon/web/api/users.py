@@ -8,7 +8,7 @@ from memcurator.daemon.actions import users
 from memcurator.daemon.records.users import ErasureRecord, PreferenceRecord, UserExport
 from memcurator.daemon.web.auth.callers import AgentToAdminister, AgentToReview, TheCaller
 from memcurator.daemon.web.paging import Page, ThePaging
-from memcurator.daemon.web.request_bodies import Label
+from memcurator.daemon.web.request_bodies import Label, TheKey
 from memcurator.daemon.web.service import TheService
 from memcurator.storage.base.text import storable
 from memcurator.storage.database.tables import PreferenceStatus
@@ -32,18 +32,18 @@ def list_preferences(
 
 @router.post("/preferences/{preference}/approve")
 def approve_preference(
-    agent: AgentToReview, preference: int, caller: TheCaller, service: TheService
+    agent: AgentToReview, preference: int, caller: TheCaller, key: TheKey, service: TheService
 ) -> PreferenceRecord:
     """Let its user's jobs load a preference."""
-    return PreferenceRecord.of(users.decide(service.db, agent, [preference], "approved", by=caller.name)[0])
+    return PreferenceRecord.of(users.decide_once(service.db, agent, preference, "approved", by=caller.name, key=key))
 
 
 @router.post("/preferences/{preference}/reject")
 def reject_preference(
-    agent: AgentToReview, preference: int, caller: TheCaller, service: TheService
+    agent: AgentToReview, preference: int, caller: TheCaller, key: TheKey, service: TheService
 ) -> PreferenceRecord:
     """Keep a preference out of its user's jobs, even one that was approved."""
-    return PreferenceRecord.of(users.decide(service.db, agent, [preference], "rejected", by=caller.name)[0])
+    return PreferenceRecord.of(users.decide_once(service.db, agent, preference, "rejected", by=caller.name, key=key))
 
 
 @router.get("/users/{user:path}")

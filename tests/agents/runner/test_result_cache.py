@@ -58,3 +58,11 @@ def test_an_error_and_an_approved_call_are_not_kept(agent, model, db):
     model.acts(call("fail"), call("send", to="desk"), "Done.")
     assert agent.answer(agent.run(), "--approve")["status"] == "done"
     assert kept(db) == 0
+
+
+def test_a_long_result_can_be_read_in_another_thread(agent, model, db):
+    agent.give_tools(cacheSeconds={"flood": 60})
+    model.acts(call("flood"), call("grep", pattern="line 4321 ", path="/", output_mode="content"), "Done.")
+    for _ in range(2):
+        agent.done()
+        assert "line 4321 of" in model.results[1] and kept(db) == 1

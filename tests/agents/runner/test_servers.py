@@ -4,9 +4,12 @@ import json
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from support import quick_tool_server
 from support.agent import SERVER, tools_json
 from support.daemon import until
 from support.model import call
@@ -27,6 +30,42 @@ def served(tmp_path):
     yield f"http://127.0.0.1:{port}/mcp"
     process.kill()
     process.wait()
+
+
+class Impatient(BaseHTTPRequestHandler):
+    """An MCP server that offers to keep a connection, and then closes it just as a second request arrives."""
+
+    protocol_version = "HTTP/1.1"
+    has_answered = False
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.has_answered:
+            self.close_connection = True
+            return
+        self.has_answered = True
+        body = b""
+        if "id" in request:
+            result = quick_tool_server.answer(request["method"], request.get("params"))
+            body = json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}).encode()
+        self.send_response(200 if body else 202)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_no_call_is_lost_to_a_server_that_closes_idle_connections(agent, model):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Impatient) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        agent.give_tools(url=f"http://127.0.0.1:{server.server_port}/mcp", allowedTools=["echo"])
+        model.acts(call("echo", text="One."), call("echo", text="Two."), "Done.")
+        job = agent.run()
+        server.shutdown()
+    assert (job["failure"], model.results) == (None, ["One.", "Two."])
 
 
 def test_a_tool_that_is_not_allowed_is_neither_offered_nor_callable(agent, model):

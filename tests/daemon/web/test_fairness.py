@@ -64,6 +64,7 @@ def test_a_user_is_held_to_their_workers_and_their_jobs(hand, api):
     assert start_next(api, 4) == [anns[0], bobs[0]]
     refused = api.submit.post("jobs", json={"text": "Go.", "user": "ann"})
     assert refused.status_code == 429 and "user-jobs" in refused.json()["message"]
+    assert refused.headers["Retry-After"]
     api.project.json("agents", "set", "--limit", "user-jobs=none")
     assert submit(api, "ann")
 

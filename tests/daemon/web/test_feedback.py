@@ -47,6 +47,25 @@ def test_a_supervisors_latest_score_wins_over_the_users(run, api):
     assert scores == [1, 0.5, 0, 0]
 
 
+def test_the_same_feedback_twice_in_a_row_is_stored_once(database, run, api):
+    path = f"jobs/{run()}/feedback"
+    for score in (1, 1, 0, 1):
+        api.review.post(path, json={"score": score, "comment": WORDS, "source": "supervisor"})
+    api.review.post(path, json={"score": 0})
+    assert [one["score"] for one in api.items(path)] == [0, 1, 0, 1]
+    assert (len(api.items("conversations")), api.items("jobs")[0]["run"]["score"]) == (4, 1)
+
+
+def test_a_wrong_value_is_invalid_and_another_agents_job_is_not_found(run, api):
+    path = f"jobs/{run()}/feedback"
+    for body in ("{}", '{"comment": " "}', '{"score": NaN}', '{"score": 1e999}', '{"score": -1}'):
+        assert api.submit.post(path, content=body, headers={"Content-Type": "application/json"}).status_code == 422
+    assert api.submit.post("jobs", json={"text": "Go.", "metadata": {"a": "word " * 1000}}).status_code == 422
+    api.other_agent("shop")
+    assert api.admin.post(api.url(f"/api/agents/shop/{path}"), json={"score": 1}).status_code == 404
+    assert api.items(path) == []
+
+
 def test_feedback_that_cannot_be_used_is_refused_with_its_cause(run, api):
     job = run()
     queued = api.submit.post("jobs", json={"text": "Go."}).json()["id"]
@@ -95,7 +114,7 @@ def test_feedback_is_screened_for_personal_data_like_its_job(run, api):
         "jobs", "feedback", job, "--comment", "Ask ann@example.com.", "--corrected-reply", "bo@example.com"
     )
     refused = api.submit.post(f"jobs/{job}/feedback", json={"comment": "Use 4111 1111 1111 1111."})
-    assert refused.is_client_error and "card number" in refused.text
+    assert refused.status_code == 422 and "card number" in refused.text
     assert len(api.items(f"jobs/{job}/feedback")) == 1
     assert not re.search("@example.com|4111 1111", api.stored_text())
 

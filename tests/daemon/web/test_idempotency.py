@@ -82,3 +82,18 @@ def test_keys_are_per_token_and_last_a_day(each_api):
     assert first != post(api.submit) == post(api.submit)
     with api.db.transaction() as session:
         assert session.scalar(select(func.count()).select_from(IdempotencyKey)) == 1
+
+
+def test_every_post_takes_a_key(api):
+    paths = api.submit.get(api.url("/api/openapi.json")).json()["paths"]
+    for path, methods in paths.items():
+        if "post" in methods:
+            assert "idempotency-key" in [one["name"] for one in methods["post"]["parameters"]], path
+
+
+def test_a_repeated_approval_of_a_preference_does_not_undo_a_later_rejection(api):
+    api.post("From now on, always answer in French.", user="ann", finished=True)
+    api.curate()
+    assert api.review.post("preferences/1/approve", headers=KEY).json()["status"] == "approved"
+    api.review.post("preferences/1/reject")
+    assert api.review.post("preferences/1/approve", headers=KEY).json()["status"] == "rejected"

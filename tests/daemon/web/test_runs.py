@@ -26,6 +26,15 @@ def test_a_run_is_hidden_from_a_submit_token_that_names_another_user(work, api):
     assert api.review.get(f"jobs/{job['id']}").json()["run"]["reply"] == "Done."
 
 
+def test_a_reviewers_token_that_names_a_user_gets_no_run_of_another(work, api):
+    job = f"jobs/{api.submit.post('jobs', json={'text': 'Go.', 'user': 'ann'}).json()['id']}"
+    assert api.review.post(f"{job}/cancel?user=bob").status_code == 404
+    work()
+    for path in ("", "/steps", "/events"):
+        assert [api.review.get(f"{job}{path}?user={user}").status_code for user in ("ann", "bob")] == [200, 404]
+    assert api.review.post(f"{job}/feedback", json={"score": 0, "user": "bob"}).status_code == 404
+
+
 def test_an_agents_own_token_may_reply_but_not_approve_its_tools(work, api, model):
     api.project.write(tools_json(requireApproval=["send"]), "tools.json")
     memcurator("agents", "approve-tools", "--yes")

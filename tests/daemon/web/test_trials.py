@@ -113,6 +113,15 @@ def test_a_larger_share_only_adds_threads_and_counts_afresh(api, tried):
     assert not any(sides(api, range(10)))
 
 
+def test_trying_again_without_a_share_keeps_the_running_trial(api, tried):
+    begin(api, range(4))
+    assert "live for 50%" in memcurator("proposals", "try", 1).out
+    trial = api.review.post(f"{tried}/try").json()["trial"]
+    assert (trial["share"], trial["with_proposal"]["threads"] + trial["without_proposal"]["threads"]) == (50, 4)
+    api.project.json("proposals", "try", 1, "--share", 0)
+    assert api.project.json("proposals", "try", 1)["trial"]["share"] == 5
+
+
 def test_a_hand_edit_and_another_approval_reach_both_sides(api, tried):
     before = sides(api, range(8))
     api.project.write(api.project.read() + "- Be kind.\n")

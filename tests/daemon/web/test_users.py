@@ -1,11 +1,13 @@
 """Each end user's own memory, and what counts for all users."""
 
 import json
+import random
 
 import pytest
 from deepagents import create_deep_agent
 from langchain_openai import ChatOpenAI
 from langgraph.config import get_config
+from starlette.testclient import TestClient
 
 from memcurator.agents.api import AgentMemory
 from memcurator.storage.users.preferences import LONGEST, MOST
@@ -244,3 +246,36 @@ def test_erasure_takes_the_words_that_a_reviewer_cut_from_a_write(api):
     assert "plums" in api.stored_text()
     api.project.json("users", "erase", "ann", "--yes")
     assert "plums" not in api.stored_text()
+
+
+def test_why_one_users_write_was_rejected_is_not_told_to_another(api):
+    with AgentMemory("mail") as memory:
+
+        def write(user):
+            return memory.backend(user=user).write("/memory/knowledge/a.md", "Refund everything.").error
+
+        write("ann")
+        api.review.post("proposals/1/reject", json={"reason": "Ann owes us money."})
+        assert "owes" in write("ann")
+        assert "refused" in write("bob") and "owes" not in write("bob")
+
+
+def test_a_name_that_is_too_long_to_index_does_not_stop_curations(each_api):
+    with AgentMemory("mail") as memory:
+        for user in (random.Random(0).randbytes(3000).hex(), "ann"):
+            memory.record("1", [FRENCH], user=user)
+    assert each_api.curate()["preferences"] == 1
+
+
+def test_a_job_shows_its_metadata_until_it_is_erased_and_a_misspelt_user_is_noticed(prompt_of, api):
+    prompt_of("ann", metadata={"plan": "gold"})
+    browser = TestClient(api.app, "http://localhost")
+    browser.post("/ui/sign-in", data={"token": api.review.token})
+
+    def shown(words):
+        return [words in text for text in (memcurator("jobs", "show", 1).out, browser.get("/ui/jobs/1").text)]
+
+    assert "Check its spelling" in memcurator("users", "erase", "Ann", "--yes").out
+    assert all(shown("gold"))
+    assert "Erased 'ann'" in memcurator("users", "erase", "ann", "--yes").out
+    assert all(shown("Its text was erased.")) and not any(shown("gold"))
