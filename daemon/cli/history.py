@@ -20,7 +20,7 @@ from memcurator.storage.history import revisions
 from memcurator.storage.history.lineage import Origin
 from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.layout import Memory, is_personal
-from memcurator.storage.memory.personal import on_disk
+from memcurator.storage.memory.personal import full_path
 
 
 def history(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
@@ -65,7 +65,7 @@ def revert(
 
 def _memory_path(agent: Agent, memory: Memory, file: Path) -> str:
     for own in filter(is_personal, memory.files):
-        if on_disk(own).resolve() == file.expanduser().resolve():
+        if full_path(own).resolve() == file.expanduser().resolve():
             return own
     folder = agent.folder or "/"
     for place in (file.parent.resolve() / file.name, Path(folder, file)):
