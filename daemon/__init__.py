@@ -1,1 +1,1 @@
-"""The process and its doors."""
+"""The use cases, the command line, the web interfaces and the daemon process."""

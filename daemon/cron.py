@@ -1,7 +1,7 @@
 """Checks cron expressions and finds their next times. Weekdays and clock changes mean what they do in cron."""
 
 from datetime import UTC, datetime, tzinfo
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import tzlocal
 from cronsim import CronSim, CronSimError
@@ -22,11 +22,14 @@ def checked(expression: str) -> str:
         next(CronSim(" ".join(fields), datetime.now(UTC)))
     except (CronSimError, StopIteration) as error:
         cause = str(error) or "It never fires"
-        raise CuratorError(f"{expression!r} is no schedule. {cause}. Write it like '0 3 * * *', in quotes.") from None
+        raise CuratorError(
+            f"{expression!r} is not a schedule. {cause}. Write it like '0 3 * * *', in quotes."
+        ) from None
     return " ".join(fields)
 
 
 def zone(name: str) -> ZoneInfo:
+    """Return the time zone with this name, in any letter case. Raise if there is none."""
     known = next((key for key in available_timezones() if key.lower() == name.strip().lower()), None)
     if known is None:
         raise CuratorError(f"There is no time zone {name!r}. Write it like Europe/Berlin or UTC.")
@@ -35,7 +38,7 @@ def zone(name: str) -> ZoneInfo:
 
 def next_slot(expression: str, zone_name: str | None, after: datetime) -> datetime:
     """Return the first time after `after` at which the expression fires. Without a zone, use this machine's."""
-    local: tzinfo = ZoneInfo(zone_name) if zone_name else tzlocal.get_localzone()
+    local = ZoneInfo(zone_name) if zone_name else _local_zone()
     # Started inside a repeated hour, cronsim may answer with an instant that has passed.
     slots = (slot.astimezone(UTC) for slot in CronSim(expression, after.astimezone(local)))
     return next(slot for slot in slots if slot > after)
@@ -47,3 +50,11 @@ def next_run(of: Agent | ScheduledJob, default_zone: str | None, at: datetime | 
     at = at or now()
     after = at if of.scheduled_until > at + MOST_SKEW else of.scheduled_until
     return next_slot(of.schedule, agent.timezone or default_zone, after) if of.schedule else None
+
+
+def _local_zone() -> tzinfo:
+    """Return this machine's zone. If TZ names none, as with `TZ=CET-1CEST`, return the offset that holds now."""
+    try:
+        return tzlocal.get_localzone()
+    except (ZoneInfoNotFoundError, ValueError):
+        return datetime.now().astimezone().tzinfo or UTC

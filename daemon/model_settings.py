@@ -120,7 +120,9 @@ class ModelSettings(StorageSettings):
         models = agent.models if agent else {}
         model = models.get("default") or settings.model
         if not model and not PROVIDERS[settings.provider].is_harness:
-            how = "with `memcurator agents set --model NAME`" if own_provider else "in MEMCURATOR_MODEL or with --model"
+            how = "with --model, or set MEMCURATOR_MODEL with MEMCURATOR_PROVIDER"
+            if settings.provider != self.provider:
+                how = "with `memcurator agents set --model NAME`"
             raise CuratorError(f"The provider {settings.provider} needs a model. Name one {how}.")
         first = replace(
             settings._at_provider(settings.provider, model or ""),

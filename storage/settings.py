@@ -38,7 +38,10 @@ class StorageSettings(BaseSettings):
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
-        return home.expanduser().resolve()
+        try:
+            return home.expanduser().resolve()
+        except RuntimeError as error:  # `~name` with an unknown user, or a loop of links.
+            raise ValueError(f"{home} leads to no folder") from error
 
     @classmethod
     def load(cls, config: Path | None = None, env_file: Path | None = None, **flags: object) -> Self:
@@ -114,7 +117,8 @@ def _config_values(named: Path | None) -> tuple[Path, dict[str, Any]]:
     """Return the config file's path and values. Only the default file may be missing."""
     if not named and (from_environment := os.environ.get("MEMCURATOR_CONFIG")):
         named = Path(from_environment)
-    path = named.expanduser() if named else platformdirs.user_config_path("memcurator") / "config.toml"
+    default = platformdirs.user_config_path("memcurator") / "config.toml"
+    path = Path(os.path.expanduser(named or default))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
     if not named and not path.exists():
         return path, {}
     try:

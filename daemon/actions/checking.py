@@ -89,9 +89,8 @@ def check(
         with db.transaction() as session:
             memory = trials.as_tried(memory, proposals.find_pending(session, agent, proposal_id))
     probes, owners = _probes(db, agent, probe_file)
-    if agent and budget is None:
-        budget = agent.budget
     if agent:
+        budget = budget or agent.budget
         problems = examine(agent.folder, memory, budget, partial(conversations_missing, db, agent))
     else:
         problems = examine(str(folder), memory, budget)
@@ -122,11 +121,11 @@ def export_probes(db: Database, agent: Agent, path: Path, *, probe_file: Path | 
     return len(probes)
 
 
-def drop_probes(db: Database, agent: Agent, proposal_id: int) -> None:
-    """Stop replaying the probes of a proposal whose rule the person has changed on purpose."""
+def drop_probes(db: Database, agent: Agent, proposal_id: int) -> int:
+    """Delete the probes of a proposal whose rule the person has changed on purpose. Return how many there were."""
     sync_memory(db, agent)
     with db.transaction() as session:
-        regression.drop_probes(session, agent, proposal_id)
+        return regression.drop_probes(session, agent, proposal_id)
 
 
 def _probes(db: Database, agent: Agent | None, probe_file: Path | None) -> tuple[list[Probe], dict[Probe, str]]:

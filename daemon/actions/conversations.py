@@ -61,7 +61,7 @@ def page(db: Database, agent: Agent, *, user: str | None, before: int | None, li
 
 
 def forget(db: Database, agent: Agent, name: str) -> list[Proposal]:
-    """Erase a conversation, and return the new proposals that undo what rested on it alone."""
+    """Erase a conversation, and return the new proposals that undo the rules that had no other evidence."""
     return proposals.get_many(db, agent, forgetting.forget(db, agent, name))
 
 

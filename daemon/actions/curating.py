@@ -81,7 +81,7 @@ def under(settings: Settings, request: Request) -> Request:
 
 
 def has_repository(agent: Agent) -> bool:
-    """Say whether git tracks files in the agent's folder, so that its memory can be held against them."""
+    """Say whether git tracks files in the agent's folder, so that its memory can be compared with them."""
     return bool(agent.folder and Repository.around(Path(agent.folder)).commit)
 
 

@@ -14,6 +14,7 @@ from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import agent_named, all_agents
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted
+from memcurator.storage.database.tables import Agent
 from memcurator.storage.memory.folder import destination, read_memory
 from memcurator.storage.memory.validation import problems
 from memcurator.storage.transcripts.discovery import Project
@@ -51,19 +52,21 @@ def _run(name: str, check: Callable[[Settings], str], settings: Settings) -> Dia
         return Diagnosis(check=name, status="failed", message=str(error))
 
 
+def _agent(settings: Settings, name: str | None) -> Agent | None:
+    with suppress(CuratorError), settings.database() as db:  # The database's own check reports its faults.
+        return agents.find(db, name)
+    return None
+
+
 def _folder(settings: Settings, name: str | None) -> Path | None:
     """Return the folder to check, or None for a hosted agent."""
-    with suppress(CuratorError), settings.database() as db:  # The database's own check reports its faults.
-        if agent := agents.find(db, name):
-            return Path(agent.folder) if agent.folder else None
+    if agent := _agent(settings, name):
+        return Path(agent.folder) if agent.folder else None
     return Path.cwd().resolve()
 
 
 def _endpoint(settings: Settings, name: str | None) -> str:
-    agent = None
-    with suppress(CuratorError), settings.database() as db:  # The database's own check reports its faults.
-        agent = agents.find(db, name)
-    if not (endpoint := settings.endpoint(agent)):
+    if not (endpoint := settings.endpoint(_agent(settings, name))):
         return "No chat model is set, so the built-in engine works and nothing is sent."
     each = [replace(endpoint, fallback=None)]
     if endpoint.fallback:

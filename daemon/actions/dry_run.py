@@ -36,9 +36,9 @@ class DryRun:
 
 
 def dry_run_unregistered(settings: Settings, folder: Path, request: Request) -> DryRun:
-    """Work it out for a folder that has no agent.
+    """Do a dry run for a folder that has no agent.
 
-    One is added to a scratch database, since a real one gets a schedule.
+    The agent is added to a scratch database, because the daemon would curate one in the real database.
     """
     with TemporaryDirectory() as scratch, Database.in_file(Path(scratch, "dry-run.db")) as db:
         return dry_run(settings, db, add_agent(db, folder), request)
@@ -47,32 +47,32 @@ def dry_run_unregistered(settings: Settings, folder: Path, request: Request) -> 
 def dry_run(settings: Settings, db: Database, agent: Agent, request: Request) -> DryRun:
     """Collect without storing, and return the texts that the notice stage would send."""
     memory = snapshot(db, agent)
-    preview, report = _Preview(db, agent, room_in(settings.model_context, settings.token_limit)), Report(CHAT)
-    collect(
-        CollectContext(
-            db, agent, replace(curating.under(settings, request), preview=preview.take), report, lambda *_: None
-        )
-    )
+    preview = _Preview(db, agent, room_in(settings.model_context, settings.token_limit))
+    report = Report(CHAT)
+    request = replace(curating.under(settings, request), preview=preview.take)
+    collect(CollectContext(db, agent, request, report, lambda *_: None))
     with db.transaction() as session:
-        for stored in (one for one in cursors.unread(session, agent, CHAT) if one.id not in preview.known):
-            preview.add(stored.name, stored_turns.turns_of(session, stored), stored.chat_cursor)
+        for stored in cursors.unread(session, agent, CHAT):
+            if stored.id not in preview.known:
+                preview.add(stored.name, stored_turns.turns_of(session, stored), stored.chat_cursor)
     files = {document.path: tokens(document.text) for document in memory.documents()}
     own, _ = personal.read(person.setting_of(db, agent, preview.formats).personal_paths(), {})
     files |= {path: tokens(text) for path, text in own.items()}
     endpoint = settings.endpoint(agent)
-    may_read = curating.under(settings, request).may_read_repository(agent)
     return DryRun(
         endpoint.address if endpoint else None,
         preview.shown,
         cost(preview.parts, preview.room),
         files,
         report.warnings,
-        may_read if curating.has_repository(agent) else None,
+        request.may_read_repository(agent) if curating.has_repository(agent) else None,
     )
 
 
 @dataclass
 class _Preview:
+    """Gathers the unread parts of conversations, in place of storing them."""
+
     db: Database
     agent: Agent
     room: int

@@ -11,6 +11,7 @@ from memcurator.agents.collect.files import collect_ended
 from memcurator.agents.collect.threads import collect_ended_thread
 from memcurator.agents.curator.run import CollectContext, Report, Request
 from memcurator.daemon.actions.curating import under
+from memcurator.daemon.hook import ENDED
 from memcurator.daemon.settings import Settings
 from memcurator.storage.agents import agent_around
 from memcurator.storage.base import git
@@ -34,25 +35,41 @@ def take_in(settings: Settings, db: Database, *, settle: float = 0) -> list[Agen
     cannot be read is left to the next curation, which says why.
     """
     asked = []
-    for file in sorted((settings.home / "ended").glob("*.json")):
+    for file in sorted((settings.home / ENDED).glob("*.json")):
         with suppress(FileNotFoundError):  # Another process took it.
             written = file.stat().st_mtime
             if 0 <= time.time() - written < settle:
                 continue
             with suppress(ValueError, OSError, TranscriptError):
-                note = Note.model_validate_json(file.read_bytes())
-                if agent := _agent_of(db, note.cwd):
-                    intake = CollectContext(db, agent, under(settings, Request()), Report(""), lambda *_: None)
-                    if note.session and _is_of_deep_agents(note) and collect_ended_thread(intake, note.session):
-                        asked.append(agent)
-                    asked += [agent for path in _transcripts(agent, note) if collect_ended(intake, path)]
+                if agent := _store(settings, db, Note.model_validate_json(file.read_bytes())):
+                    asked.append(agent)
             if file.stat().st_mtime == written:
                 file.unlink()
     return asked
 
 
+def _store(settings: Settings, db: Database, note: Note) -> Agent | None:
+    """Store the conversation that a note is about. Return its agent if the person asked to remember."""
+    if not (agent := _agent_of(db, note.cwd)):
+        return None
+    intake = CollectContext(db, agent, under(settings, Request()), Report(""), lambda *_: None)
+    has_asked = False
+    if note.session and _is_of_deep_agents(note):
+        has_asked = collect_ended_thread(intake, note.session)
+    for path in _transcripts(agent, note):
+        with suppress(ValueError, OSError, TranscriptError):
+            has_asked |= collect_ended(intake, path)
+    return agent if has_asked else None
+
+
 def _agent_of(db: Database, cwd: Path) -> Agent | None:
-    return agent_around(db, cwd) or next(filter(None, (agent_around(db, twin) for twin in git.in_worktrees(cwd))), None)
+    """Return the agent of this folder, or of the same folder in another git worktree."""
+    if agent := agent_around(db, cwd):
+        return agent
+    for twin in git.in_worktrees(cwd):
+        if agent := agent_around(db, twin):
+            return agent
+    return None
 
 
 def _is_of_deep_agents(note: Note) -> bool:

@@ -69,7 +69,7 @@ def read_portable(folder: Path) -> tuple[dict[str, str], list[str]]:
         raise CuratorError(f"{folder} holds no memory file. Put an AGENTS.md in it.")
     tool_approval.servers_in(Memory(files))  # A secret in it must not reach the database.
     if left_out:
-        return files, [f"these are not memory, and were left out: {shorten(', '.join(left_out), 300)}."]
+        return files, [f"these files are not memory, and were left out: {shorten(', '.join(left_out), 300)}."]
     return files, []
 
 

@@ -52,7 +52,7 @@ class Beside:
 
 
 def beside(settings: Settings, db: Database, agent: Agent, memory: Memory) -> Beside:
-    """Hold an agent's memory against the private files on this machine. A hosted agent has none."""
+    """Compare an agent's memory with the private files on this machine. A hosted agent has none."""
     if not agent.folder:
         return Beside([], [], [], [], [])
     folder = Path(agent.folder)

@@ -1,5 +1,6 @@
 """`agents set`: change and show an agent's own settings."""
 
+import os
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
@@ -14,8 +15,9 @@ from memcurator.daemon import cron
 from memcurator.daemon.actions import agents
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.subscriptions import terms
-from memcurator.daemon.cli.terminal import note, print_json, say, when
+from memcurator.daemon.cli.terminal import note, print_json, say, warn, when
 from memcurator.daemon.records.curation import AgentRecord
+from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.database.tables import Agent, Limits, ProposalKind, now
 from memcurator.storage.transcripts import entire
@@ -25,14 +27,17 @@ def set_(
     context: typer.Context,
     budget: Annotated[
         int | None,
-        typer.Option(metavar="TOKENS", min=0, max=10**9, help="The most that may be always loaded; 0 for no budget."),
+        typer.Option(metavar="TOKENS", min=0, max=10**9, help="Limit the always-loaded tokens; 0 for no limit."),
     ] = None,
     inbox: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=10**6, help="The most proposals in the inbox.")
+        int | None, typer.Option(metavar="N", min=1, max=10**6, help="The maximum number of proposals in the inbox.")
     ] = None,
     auto_approve: Annotated[
         str | None,
-        typer.Option(metavar="KINDS", help="Kinds to approve unasked, such as `merge,move`; or `all`, or `none`."),
+        typer.Option(
+            metavar="KINDS",
+            help="Kinds of proposal to approve without asking, such as `merge,move`; or `all`, or `none`.",
+        ),
     ] = None,
     schedule: Annotated[
         str | None, typer.Option(metavar="CRON", help="When the daemon curates, such as `0 3 * * *`; or `off`.")
@@ -45,30 +50,44 @@ def set_(
         typer.Option(
             "--source",
             metavar="PATH",
-            help="Also read this transcript, folder, checkpointer or Entire branch. Give each; or `none`.",
+            help="Also read this transcript, folder, checkpointer or Entire branch. "
+            "Repeat for several. Replaces the list; `none` clears it.",
         ),
     ] = None,
     teachers: Annotated[
         list[str] | None,
-        typer.Option("--teacher", metavar="NAME", help="In those, learn only from this speaker. Give each; or `all`."),
+        typer.Option(
+            "--teacher",
+            metavar="NAME",
+            help="In sources and posted conversations, learn only from this speaker. "
+            "Repeat for several. Replaces the list; `all` clears it.",
+        ),
     ] = None,
     user_memory: Annotated[
         Literal["review", "auto", "off"] | None,
-        typer.Option(help="Whether end users' preferences wait for a reviewer, are approved at once, or are not kept."),
+        typer.Option(
+            metavar="MODE",
+            help="End users' preferences: `review` each one, approve them with `auto`, or keep none with `off`.",
+        ),
     ] = None,
     provider: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Its own provider, in place of MEMCURATOR_PROVIDER; or `none`.")
+        str | None,
+        typer.Option(metavar="NAME", help="This agent's provider, overriding MEMCURATOR_PROVIDER; or `none`."),
     ] = None,
     unattended: Annotated[
         bool | None,
-        typer.Option("--unattended/--no-unattended", help="Whether the daemon may use a provider that is a harness."),
+        typer.Option(
+            "--unattended/--no-unattended",
+            help="Whether the daemon and scripts may use your coding agent as the model.",
+        ),
     ] = None,
     models: Annotated[
         list[str] | None,
         typer.Option(
             "--model",
             metavar="ROLE=NAME",
-            help="Its model for `default`, `run`, `reflect`, `consolidate`, `replay` or `fallback`; or `none`.",
+            help="This agent's model, or `none`. "
+            "ROLE is optional: `default`, `run`, `reflect`, `consolidate`, `replay` or `fallback`.",
         ),
     ] = None,
     limits: Annotated[
@@ -76,21 +95,24 @@ def set_(
         typer.Option(
             "--limit",
             metavar="NAME=N",
-            help="A job's most `steps`, `tokens`, `seconds` or `tool-seconds`; "
-            "a user's most `user-workers`, `user-jobs` or `user-tokens` a day.",
+            help="Limit each job's `steps`, `tokens`, `seconds` or `tool-seconds`, "
+            "or each user's `user-workers`, `user-jobs` or daily `user-tokens`.",
         ),
     ] = None,
     pii: Annotated[
         list[str] | None,
         typer.Option(
             metavar="KIND=HOW",
-            help="Personal data in jobs: `email`, `credit_card`, `ip`, `mac_address` or `url`, "
-            "to `redact`, `mask`, `hash`, `block` or `allow`.",
+            help="Treat personal data in jobs. KIND is `email`, `credit_card`, `ip`, `mac_address` or `url`. "
+            "HOW is `redact`, `mask`, `hash`, `block` or `allow`.",
         ),
     ] = None,
     read_repository: Annotated[
         bool | None,
-        typer.Option("--read-repository/--no-read-repository", help="Whether a chat model may read tracked files."),
+        typer.Option(
+            "--read-repository/--no-read-repository",
+            help="Whether a chat model may read tracked files. This sends code.",
+        ),
     ] = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
@@ -110,14 +132,17 @@ def set_(
     if sources:
         values["sources"] = [] if sources == ["none"] else list(dict.fromkeys(map(_source, sources)))
     if teachers:
+        if not all(name.strip() for name in teachers):
+            raise typer.BadParameter("--teacher is empty. Give a speaker's name, or `all`.")
         values["teachers"] = [] if teachers == ["all"] else teachers
     if user_memory:
         values["user_memory"] = user_memory
+    own_provider = None if provider is None else _provider(provider)
     if provider is not None:
-        values["provider"] = _provider(provider)
+        values["provider"] = own_provider
         values["provider_from"] = "command"
     settings = settings_of(context)
-    with opened(context, agent_name, or_person=True) as (db, agent):
+    with opened(context, agent_name, or_person=True, needs_folder=False) as (db, agent):
         if agent.is_person and (values.keys() != {"budget"} or models or limits or pii or unattended is not None):
             raise CuratorError(f"Your own files have one setting. Give --budget alone with --agent {agent.name}.")
         if models:
@@ -126,12 +151,17 @@ def set_(
             values["limits"] = _limits(agent.limits, limits)
         if pii:
             values["pii"] = _pii(agent.pii, pii)
-        if provider is not None and _provider(provider) != agent.provider:
-            agent.provider = _provider(provider)
+        if provider is not None and own_provider != agent.provider:
+            agent.provider = own_provider
             values["unattended"] = None
+            if agent.models and not models:
+                kept = ", ".join(agent.models.values())
+                warn(f"{agent.name} keeps the models chosen for its last provider: {kept}. Change them with --model.")
         harness = settings.harness(agent)
         if unattended and not harness:
-            raise CuratorError(f"--unattended is for a harness, and {agent.name} has none. Also give --provider NAME.")
+            raise CuratorError(
+                f"--unattended needs a coding agent as the model, and {agent.name} has none. Also give --provider NAME."
+            )
         if unattended is not None:
             values["unattended"] = harness if unattended else None
         agents.change(db, agent, values)
@@ -142,31 +172,35 @@ def set_(
     elif agent.is_person:
         say(f"The budget of each of your files for all projects: {agent.budget or 'none'}.")
     else:
-        kinds = ", ".join(agent.auto_approve) or "none"
-        say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")
-        say(schedule_line(agent, settings.timezone))
-        _print_limits(agent)
-        if agent.provider:
-            say(f"Provider: {agent.provider}.")
-        if harness:
-            say(unattended_line(agent, harness))
-        if agent.models:
-            say(f"Models: {', '.join(f'{role}={name}' for role, name in agent.models.items())}.")
-        if agent.read_repository is not None:
-            say(f"A chat model may {'' if agent.read_repository else 'not '}read its repository.")
-        if agent.sources:
-            say(f"Sources: {', '.join(agent.sources)}.")
-        if user_memory or agent.user_memory != "review":
-            say(f"Users' own memory: {agent.user_memory}.")
-        if agent.teachers:
-            say(f"Teachers: {', '.join(agent.teachers)}.")
+        _print_settings(settings, agent, with_user_memory=bool(user_memory))
+
+
+def _print_settings(settings: Settings, agent: Agent, *, with_user_memory: bool) -> None:
+    kinds = ", ".join(agent.auto_approve) or "none"
+    say(f"{agent.name}: budget {agent.budget or 'none'}, inbox {agent.inbox_limit}, auto-approve {kinds}.")
+    say(schedule_line(agent, settings.timezone))
+    _print_limits(agent)
+    if agent.provider:
+        say(f"Provider: {agent.provider}.")
+    if harness := settings.harness(agent):
+        say(unattended_line(agent, harness))
+    if agent.models:
+        say(f"Models: {', '.join(f'{role}={name}' for role, name in agent.models.items())}.")
+    if agent.read_repository is not None:
+        say(f"A chat model may {'' if agent.read_repository else 'not '}read its repository.")
+    if agent.sources:
+        say(f"Sources: {', '.join(agent.sources)}.")
+    if with_user_memory or agent.user_memory != "review":
+        say(f"Users' own memory: {agent.user_memory}.")
+    if agent.teachers:
+        say(f"Teachers: {', '.join(agent.teachers)}.")
 
 
 def schedule_line(agent: Agent, default_zone: str | None) -> str:
     if not (slot := cron.next_run(agent, default_zone)):
         return "Schedule: off."
     zone = agent.timezone or default_zone or "local time"
-    missed = " (missed: it runs when a daemon does)" if slot < now() - timedelta(minutes=2) else ""
+    missed = " (missed: it runs when a daemon starts)" if slot < now() - timedelta(minutes=2) else ""
     return f"Schedule: {agent.schedule}, {zone}. Next run: {when(slot)}{missed}."
 
 
@@ -182,7 +216,7 @@ def _source(given: str) -> str:
     if checkpointers.is_url(given):
         checkpointers.check_storable(given)
         return given
-    path = Path(given).expanduser().resolve()
+    path = Path(os.path.expanduser(given)).resolve()  # noqa: PTH111 (Path.expanduser raises for an unknown user)
     if not given or not path.exists():
         raise CuratorError(f"There is no {given!r}. Name a transcript, or a folder that will hold some.")
     return str(path)
@@ -198,14 +232,14 @@ def _kinds(text: str) -> list[str]:
     if "guard" in given:
         raise typer.BadParameter("A guard always needs a person.")
     if unknown := [kind for kind in given if kind not in known]:
-        raise typer.BadParameter(f"{unknown[0]!r} is no kind of proposal. Choose from {', '.join(known)}.")
+        raise typer.BadParameter(f"{unknown[0]!r} is not a kind of proposal. Choose from {', '.join(known)}.")
     return [kind for kind in known if kind in given]
 
 
 def _provider(given: str) -> str | None:
     name = given.strip().lower()
     if name != "none" and name not in PROVIDERS:
-        raise typer.BadParameter(f"{name!r} is no provider. Choose from {', '.join(PROVIDERS)}.")
+        raise typer.BadParameter(f"{name!r} is not a provider. Choose from {', '.join(PROVIDERS)}.")
     return None if name == "none" else name
 
 
@@ -216,7 +250,7 @@ def _models(old: dict[str, str], given: list[str]) -> dict[str, str]:
             role, name = "default", role
         role = role.strip().lower()
         if role not in get_args(ModelRole):
-            raise typer.BadParameter(f"{role!r} is no role of a model. Choose from {', '.join(get_args(ModelRole))}.")
+            raise typer.BadParameter(f"{role!r} is not a model's role. Choose from {', '.join(get_args(ModelRole))}.")
         models[role] = name.strip()
     return {role: name for role, name in models.items() if name not in ("", "none")}
 
@@ -231,7 +265,9 @@ def _limits(old: Limits, given: list[str]) -> Limits:
             changed[name] = int(number)
         else:
             known = ", ".join(changed).replace("_", "-")
-            raise typer.BadParameter(f"Write a limit like steps=50, or user-jobs=none. There are {known}.")
+            raise typer.BadParameter(
+                f"{text!r} is not a limit. Write it like steps=50, or user-jobs=none. The limits are {known}."
+            )
     return Limits(**changed)
 
 
@@ -241,7 +277,8 @@ def _pii(old: dict[str, str], given: list[str]) -> dict[str, str]:
         kind, _, how = text.replace(" ", "").lower().replace("-", "_").partition("=")
         if kind not in personal_data.KINDS or how not in (*personal_data.STRATEGIES, "allow"):
             raise typer.BadParameter(
-                f"Write --pii like email=redact. The kinds are {', '.join(personal_data.KINDS)}. "
+                f"{text!r} is not valid. Write --pii like email=redact. "
+                f"The kinds are {', '.join(personal_data.KINDS)}. "
                 f"Each takes {', '.join(personal_data.STRATEGIES)} or allow."
             )
         rules[kind] = how

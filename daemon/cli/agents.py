@@ -8,7 +8,7 @@ import typer
 from memcurator.daemon.actions import agents, memory
 from memcurator.daemon.cli import agent_settings, discover
 from memcurator.daemon.cli.context import AgentName, AsJson, Yes, opened, person, settings_of
-from memcurator.daemon.cli.terminal import confirm, print_diff, print_json, print_table, say, warn, when
+from memcurator.daemon.cli.terminal import confirm, note, print_diff, print_json, print_table, say, warn, when
 from memcurator.daemon.records.curation import AgentRecord
 from memcurator.storage.base.text import counted
 from memcurator.storage.memory.diff import changed_paths, diff
@@ -27,7 +27,7 @@ def add(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Link an agent to a folder, and let its jobs start what `tools.json` names. `curate` links one by itself."""
+    """Register a folder as an agent, and approve the MCP servers in its `tools.json`."""
     settings = settings_of(context)
     if not hosted:
         settings.check_apart_from(folder)
@@ -73,14 +73,16 @@ def remove(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Erase an agent's conversations, inbox, history and jobs for good. The files in its folder stay."""
+    """Permanently erase an agent's conversations, inbox, history and jobs. The files in its folder stay."""
     with settings_of(context).database() as db:
         agent = agents.named(db, name)
         if agent.folder:
             files = f"The files in {agent.folder} stay."
         else:
-            files = f"So does its memory. `memcurator agents export DIR --agent {name}` saves that first."
-        if not yes and not confirm(f"The conversations, inbox, history and jobs of {name} go for good. {files} Go on?"):
+            files = f"Its memory is erased too; save it first with `memcurator agents export DIR --agent {name}`."
+        question = f"This permanently erases the conversations, inbox, history and jobs of {name}. {files} Continue?"
+        if not yes and not confirm(question):
+            note("Nothing was changed.")
             return
         revoked = agents.remove(db, agent)
     if as_json:
@@ -88,12 +90,12 @@ def remove(
         return
     say(f"Removed {name}.")
     if revoked:
-        say(f"Revoked the tokens that reached no other agent: {', '.join(revoked)}.")
+        say(f"Revoked the tokens that were only for this agent: {', '.join(revoked)}.")
 
 
 @app.command("approve-tools")
 def approve_tools(context: typer.Context, yes: Yes = False, agent_name: AgentName = None) -> None:
-    """Show a `tools.json` that was changed by hand, and let the agent's jobs start what it names."""
+    """Show a `tools.json` that was changed by hand, and approve its MCP servers for the agent's jobs."""
     with opened(context, agent_name) as (db, agent):
         shown = memory.sync(db, agent)
         path = agents.unapproved_tools(db, agent, shown)
@@ -103,17 +105,19 @@ def approve_tools(context: typer.Context, yes: Yes = False, agent_name: AgentNam
         print_diff(diff({}, {path: shown.files[path]}))
         if yes or confirm(f"Let the jobs of {agent.name} start these programs and reach these addresses?"):
             agents.approve_tools(db, agent, shown)
-            say("Approved. `memcurator jobs retry ID` goes on with a job that failed for want of it.")
+            say("Approved. `memcurator jobs retry ID` continues a job that failed without this approval.")
 
 
 @app.command("import")
 def import_(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="All its files, as `export` wrote them.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A folder with the whole memory, as `export` wrote it.")
+    ],
     yes: Yes = False,
     agent_name: AgentName = None,
 ) -> None:
-    """Replace a hosted agent's memory with a folder's, after showing the difference. This is how to edit it by hand."""
+    """Replace a hosted agent's memory with a folder's files, after showing the diff. Use it to edit by hand."""
     with opened(context, agent_name) as (db, agent):
         old = memory.hosted(db, agent)
         files, warnings = memory.read_portable(folder)

@@ -12,7 +12,7 @@ from memcurator.daemon.actions.checking import CheckResult
 from memcurator.daemon.cli import check_formats
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, Provider, prefer_flags, settings_of
 from memcurator.daemon.cli.subscriptions import withhold_if_unattended
-from memcurator.daemon.cli.terminal import print_json, progress_bar, say, warn
+from memcurator.daemon.cli.terminal import note, print_json, progress_bar, say, warn
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.memory.probes import Probe, Reply
@@ -28,21 +28,31 @@ def check(
     context: typer.Context,
     folder: Folder = None,
     probe_file: Annotated[
-        Path | None, typer.Option("--probes", metavar="FILE", help="Replay this exported file, not the stored probes.")
+        Path | None,
+        typer.Option(
+            "--probes", metavar="FILE", help="Run the probes in this exported file instead of the stored ones."
+        ),
     ] = None,
     export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the probes to a file, and stop.")] = None,
     drop: Annotated[
         int | None,
-        typer.Option(metavar="ID", help="First drop this proposal's probes: you changed its rule on purpose."),
+        typer.Option(
+            metavar="ID", help="First delete this proposal's probes, because you changed its rule on purpose."
+        ),
     ] = None,
     no_replay: Annotated[
-        bool, typer.Option("--no-replay", help="Run no probe or scenario, and so call no model.")
+        bool, typer.Option("--no-replay", help="Skip probes and scenarios, so that no model is called.")
     ] = False,
     proposal: Annotated[
         int | None, typer.Option(metavar="ID", help="Test the memory as it would be with this proposal.")
     ] = None,
     output: Annotated[
-        Format, typer.Option("--format", help="`sarif` for code scanning, or `github` for annotations in Actions.")
+        Format,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="`text`, `sarif` for code scanning, or `github` for annotations in Actions.",
+        ),
     ] = Format.text,
     budget: Budget = None,
     model: Model = None,
@@ -50,22 +60,25 @@ def check(
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test the memory: its files, its size, what it names and, with a chat model, its rules and scenarios."""
+    """Check the memory for outdated names, invalid files and size. With a model, also test its rules."""
     if as_json and output != Format.text:
         raise typer.BadParameter("Give --json or --format, not both.")
     settings = settings_of(context).chosen(provider, model)
     place = (folder or Path.cwd()).resolve()
     with settings.database() as db:
         agent = agents.find(db, agent_name, folder)
+        if agent is None and not place.is_dir():
+            raise CuratorError(f"There is no folder {folder}. Name the folder that holds the memory.")
         prefer_flags(agent, provider, model)
         if not provider and not no_replay:
             withhold_if_unattended(agent)
-        if agent is None and (export or drop):
+        if agent is None and (export or drop is not None):
             raise CuratorError(f"{place} has no agent yet, so it has no probes. Run `memcurator curate` there.")
         if agent is None and proposal is not None:
             raise CuratorError(f"{place} has no agent yet, so it has no proposals. Pass --agent NAME.")
-        if agent and drop:
-            checking.drop_probes(db, agent, drop)
+        if agent and drop is not None:
+            dropped = checking.drop_probes(db, agent, drop)
+            note(f"Deleted {counted(dropped, 'probe')} of proposal {drop}.")
         if agent and export:
             _print_export(export, checking.export_probes(db, agent, export, probe_file=probe_file), as_json)
             return
@@ -139,7 +152,7 @@ def _print_export(path: Path, count: int, as_json: bool) -> None:
     if as_json:
         print_json({"file": str(path), "probes": count})
     else:
-        say(f"Wrote {counted(count, 'probe')} to {path}. They draw on your conversations: read before you commit.")
+        say(f"Wrote {counted(count, 'probe')} to {path}. They come from your conversations: read them first.")
 
 
 def _print_broken(failed: list[tuple[Probe, Reply]], owners: dict[Probe, str]) -> None:

@@ -15,24 +15,24 @@ COMMANDS = {
     "review": ("review:review", "Walk through the inbox: approve, edit, reject or skip each proposal."),
     "remember": (
         "remember:remember",
-        "Curate now, from TEXT or from the conversation that you are having. A running daemon does it first of all.",
+        "Propose changes now, from TEXT or from the current conversation.",
     ),
     "share": (
         "share:share",
-        "Show the rules that a harness has noted for you alone, and propose those that you pick for the project.",
+        "Pick rules from your coding agent's private notes, and propose them for the project.",
     ),
     "search": (
         "search:search",
-        "Search the memory, and the conversations of one user. Without --user, those that have none.",
+        "Search the memory and the stored conversations.",
     ),
     "status": (
         "status:status",
-        "Show the memory, what waits for you, and what failed. Outside an agent's folder, a line for each agent.",
+        "Show the memory's size, waiting proposals and failures. Outside an agent's folder, list all agents.",
     ),
-    "serve": ("serve:serve", "Run the queue, the schedules and the HTTP API until stopped."),
+    "serve": ("serve:serve", "Run the daemon: schedules, jobs, the web inbox and the HTTP API."),
     "open": ("inbox:open_", "Open the web inbox in a browser, signed in as an admin."),
     "history": ("history:history", "List the memory's revisions, newest first."),
-    "blame": ("history:blame", "Say why each entry of a file is there."),
+    "blame": ("history:blame", "Show where each entry of a file came from."),
     "revert": ("history:revert", "Undo one approved proposal, and keep the changes made since."),
     "report": (
         "report:report",
@@ -40,19 +40,19 @@ COMMANDS = {
     ),
     "check": (
         "check:check",
-        "Test the memory: its files, its size, what it names and, with a chat model, its rules and scenarios.",
+        "Check the memory for outdated names, invalid files and size. With a model, also test its rules.",
     ),
-    "doctor": ("doctor:doctor", "Check the endpoint, the settings, the files and the database. Sends no conversation."),
-    "proposals": ("proposals:app", "List, show, try, approve, reject and export proposals."),
+    "doctor": ("doctor:doctor", "Check the model, the settings, the files and the database. No conversation is sent."),
+    "proposals": ("proposals:app", "List, show, approve, reject, try and export proposals."),
     "lessons": ("lessons:app", "See what was learnt but not proposed."),
-    "conversations": ("conversations:app", "Look at transcripts, and erase what was stored of one."),
+    "conversations": ("conversations:app", "Read a transcript, and list or erase stored conversations."),
     "agents": ("agents:app", "Find, register, list, set up, import, export and remove agents."),
     "jobs": ("jobs:app", "Give an agent work, and follow, answer, cancel and retry jobs."),
     "preferences": ("preferences:app", "Review what end users taught about themselves."),
     "users": ("users:app", "Export or erase all that an agent keeps of an end user."),
     "scenarios": ("scenarios:app", "Save finished jobs as tests, which `check` runs again."),
     "tokens": ("tokens:app", "Create, list and revoke tokens of the HTTP API."),
-    "setup": ("setup:app", "Connect a harness, or run the daemon under systemd."),
+    "setup": ("setup:app", "Connect a coding agent, or run the daemon under systemd."),
 }
 
 

@@ -21,13 +21,13 @@ from memcurator.storage.database.tables import PERSON, Agent
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AgentName = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. By default, this folder's.")]
 Folder = Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The memory's folder. By default, this one.")]
-Model = Annotated[str | None, typer.Option(metavar="NAME", help="The chat model, in place of MEMCURATOR_MODEL.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="The chat model. Overrides MEMCURATOR_MODEL.")]
 Provider = Annotated[
-    ProviderName | None, typer.Option(case_sensitive=False, help="What answers, in place of MEMCURATOR_PROVIDER.")
+    ProviderName | None, typer.Option(case_sensitive=False, help="Where the model runs. Overrides MEMCURATOR_PROVIDER.")
 ]
 Budget = Annotated[
     int | None,
-    typer.Option(metavar="TOKENS", min=1, help="The most that may be always loaded, in place of the agent's budget."),
+    typer.Option(metavar="TOKENS", min=1, help="Limit the always-loaded tokens, overriding the agent's budget."),
 ]
 User = Annotated[
     str | None,
@@ -86,9 +86,17 @@ def find_agent(db: Database, name: str | None, *, or_person: bool = False) -> Ag
 
 
 @contextmanager
-def opened(context: typer.Context, name: str | None, *, or_person: bool = False) -> Iterator[tuple[Database, Agent]]:
-    """Open the database, and find the agent. A crashed approval is finished first, and hand edits are recorded."""
+def opened(
+    context: typer.Context, name: str | None, *, or_person: bool = False, needs_folder: bool = True
+) -> Iterator[tuple[Database, Agent]]:
+    """Open the database, and find the agent. A crashed approval is finished first, and hand edits are recorded.
+
+    Without `needs_folder`, the agent's folder may be missing, or on another host.
+    """
     with settings_of(context).database() as db:
         agent = find_agent(db, name, or_person=or_person)
-        memory.sync(db, agent)
+        if needs_folder:
+            memory.sync(db, agent)
+        else:
+            memory.sync_if_here(db, agent)
         yield db, agent

@@ -8,13 +8,14 @@ import typer
 
 from memcurator.daemon.actions import conversations
 from memcurator.daemon.cli.context import AgentName, AsJson, OnlyUser, opened, settings_of
-from memcurator.daemon.cli.proposals import print_proposal
+from memcurator.daemon.cli.proposal_display import print_proposal
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, warn, when
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import shorten
+from memcurator.storage.database.tables import StoredConversation
 from memcurator.storage.transcripts.turns import Conversation
 
-app = typer.Typer(name="conversations", help="Look at transcripts, and erase what was stored of one.")
+app = typer.Typer(name="conversations", help="Read a transcript, and list or erase stored conversations.")
 
 
 @app.command()
@@ -30,6 +31,8 @@ def read(
     if as_json:
         print_json([_as_record(conversation) for conversation in found])
         return
+    if not found and path.is_dir():
+        warn(f"{path} holds no conversation. Name a transcript, or a folder of them.")
     for conversation in found:
         say(
             f"Conversation {conversation.id} ({conversation.format}) in {conversation.cwd or 'no known folder'}",
@@ -45,23 +48,12 @@ def read(
 @app.command("list")
 def list_(context: typer.Context, user: OnlyUser = None, agent_name: AgentName = None, as_json: AsJson = False) -> None:
     """List the stored conversations, newest first."""
-    with opened(context, agent_name) as (db, agent):
+    with opened(context, agent_name, needs_folder=False) as (db, agent):
         found = conversations.listed(db, agent, user)
     if as_json:
-        print_json(
-            [
-                {
-                    "id": c.name,
-                    "format": c.format,
-                    "ended_at": c.ended_at,
-                    "turns": c.length,
-                    "path": c.path,
-                    "author": c.author,
-                    "user": c.user,
-                }
-                for c in found
-            ]
-        )
+        print_json([_stored_record(conversation) for conversation in found])
+    elif not found:
+        say(f"No conversation of {user} is stored." if user else "No conversation is stored. Run `memcurator curate`.")
     elif any(c.author for c in found):
         rows = ((c.name, c.format, when(c.ended_at), c.length, c.author or "") for c in found)
         print_table(("id", "format", "ended", "turns", "author"), rows)
@@ -76,7 +68,7 @@ def forget(
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Erase a stored conversation, and propose to undo what rested on it alone. Its transcript file stays."""
+    """Erase a stored conversation, and propose to undo rules that had no other evidence. Its transcript stays."""
     with opened(context, agent_name) as (db, agent):
         made = conversations.forget(db, agent, name)
     if as_json:
@@ -84,7 +76,19 @@ def forget(
         return
     for proposal in made:
         print_proposal(proposal)
-    say(f"Erased {name}. " + ("Next: `memcurator review`." if made else "No rule rests on it alone."))
+    say(f"Erased {name}. " + ("Next: `memcurator review`." if made else "No rule depended on it alone."))
+
+
+def _stored_record(stored: StoredConversation) -> dict[str, object]:
+    return {
+        "id": stored.name,
+        "format": stored.format,
+        "ended_at": stored.ended_at,
+        "turns": stored.length,
+        "path": stored.path,
+        "author": stored.author,
+        "user": stored.user,
+    }
 
 
 def _as_record(conversation: Conversation) -> dict[str, object]:

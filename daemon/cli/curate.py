@@ -1,4 +1,4 @@
-"""`curate`: run the curator, and say what came of it."""
+"""`curate`: run a curation and show its proposals. `remember`, `share` and `lessons promote` end the same way."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -22,9 +22,10 @@ from memcurator.daemon.cli.context import (
     prefer_flags,
     settings_of,
 )
+from memcurator.daemon.cli.curation_summary import summary
 from memcurator.daemon.cli.dry_run import print_dry_run
 from memcurator.daemon.cli.preferences import say_pending
-from memcurator.daemon.cli.proposals import print_proposal
+from memcurator.daemon.cli.proposal_display import print_proposal
 from memcurator.daemon.cli.review import walk
 from memcurator.daemon.cli.status import print_offers
 from memcurator.daemon.cli.terminal import is_interactive, note, print_json, progress_bar, say, warn
@@ -32,8 +33,7 @@ from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.text import counted
 from memcurator.storage.database.connection import Database
-from memcurator.storage.database.tables import BUILTIN, Agent, Proposal
-from memcurator.storage.memory.harnesses import HARNESSES
+from memcurator.storage.database.tables import Agent
 
 
 def curate(
@@ -49,7 +49,10 @@ def curate(
     ] = None,
     budget: Budget = None,
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Approve all but held proposals, guards and rules for all projects.")
+        bool,
+        typer.Option(
+            "--yes", "-y", help="Approve all waiting proposals, except held ones and others that need a person."
+        ),
     ] = False,
     is_dry: Annotated[bool, typer.Option("--dry-run", help="Show what a chat model would be sent, and stop.")] = False,
     model: Model = None,
@@ -114,7 +117,7 @@ def conclude(
     as_json: bool,
     asks: bool = True,
 ) -> None:
-    """Approve what the person asked to, and say what came of the curation. With `asks`, offer a review."""
+    """Print the result of a curation. With `yes`, first approve its proposals. With `asks`, offer a review."""
     outcome = curating.conclude(db, agent, curation, approves_new=yes and not request.approves_as, by=person())
     listed, inbox, deferred = outcome.proposals, outcome.inbox, outcome.deferred
     for warning in curation.warnings:
@@ -126,11 +129,11 @@ def conclude(
     for proposal in listed:
         print_proposal(proposal)
         say()
-    for line in _summary(agent, curation, curating.under(settings, request), listed):
+    for line in summary(agent, curation, curating.under(settings, request), listed):
         say(line)
     say_pending(users.count_pending(db, agent))
     if deferred:
-        say(f"{deferred} more wait for room in the inbox, and come in as you decide.")
+        say(f"{deferred} more wait for room in the inbox. They appear as you decide on the others.")
     if inbox and not yes and asks and is_interactive():
         if typer.confirm(f"Review {counted(inbox, 'proposal')} now?", default=True):
             walk(settings, db, agent)
@@ -138,61 +141,3 @@ def conclude(
         here = agents.find(db, None)
         elsewhere = "" if here and here.id == agent.id else f" --agent {agent.name}"
         say(f"{counted(inbox, 'proposal')} in the inbox. Next: `memcurator review{elsewhere}`.")
-
-
-def _summary(agent: Agent, curation: CurationResult, request: Request, listed: list[Proposal]) -> list[str]:
-    lines = [] if request.sources == () else [_what_was_read(agent, curation, request)]
-    if curation.read.active:
-        still = counted(curation.read.active, "conversation is", "conversations are")
-        minutes = request.idle.total_seconds() / 60
-        lines.append(
-            f"{still} left for later, until idle for {minutes:g} minutes. `memcurator remember` reads the latest now."
-        )
-    if curation.read.from_programs and not curation.read.conversations:
-        lines.append(
-            f"Skipped {counted(curation.read.from_programs, 'conversation')} that a program started, as with "
-            "`claude -p` or `codex exec`. MEMCURATOR_LEARN_FROM_PROGRAMS=true learns from those too."
-        )
-    lines += [
-        f"{counted(count, 'lesson')} not proposed: {why.rstrip('.')}."
-        for why, count in curation.unproposed_lessons.items()
-    ]
-    if curation.unproposed_lessons:
-        lines[-1] += " See `memcurator lessons list`."
-    for failure in curation.recurring_failures:
-        worked = f" Then this worked: `{failure.fix}`." if failure.fix else ""
-        lines.append(f"`{failure.command}` failed in {failure.conversations} conversations ({failure.error}).{worked}")
-    if curation.preferences:
-        lines.append(f"{counted(curation.preferences, 'new preference')} for single users.")
-    if listed:
-        statuses = [proposal.status for proposal in listed]
-        tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
-        lines.append(f"{counted(len(listed), 'proposal')}: {tally}.")
-    elif curation.read.human_turns and not curation.unproposed_lessons and not curation.preferences:
-        lines.append("Nothing to propose: no lasting lesson was found.")
-    else:
-        lines.append("Nothing to propose.")
-    if curation.usage.calls:
-        lines.append(f"{curation.usage}.")
-    if curation.engine == BUILTIN and (curation.read.human_turns or listed):
-        lines.append("The built-in engine sent nothing anywhere, and takes only plain standing instructions.")
-        if not agent.provider_from:
-            lines.append(
-                "With MEMCURATOR_MODEL set, or a coding agent as --provider, a chat model also learns from what you "
-                "keep correcting and from failed commands."
-            )
-    return lines
-
-
-def _what_was_read(agent: Agent, curation: CurationResult, request: Request) -> str:
-    if curation.read.conversations:
-        turns = counted(curation.read.human_turns, "new human turn")
-        return f"Read {counted(curation.read.conversations, 'conversation')} with {turns}."
-    if curation.read.transcripts and (curation.read.active or curation.read.from_programs):
-        return f"Found {counted(curation.read.transcripts, 'transcript')}."
-    if curation.read.transcripts or request.sources is not None:
-        return f"Found {counted(curation.read.transcripts, 'transcript')}, with nothing new to read."
-    if not agent.folder:
-        return "Found no new conversation."
-    *others, last = (harness.title for harness in HARNESSES)
-    return f"Found no conversation of {', '.join(others)} or {last} in this folder. Name a transcript with --from PATH."

@@ -15,7 +15,7 @@ def doctor(
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the endpoint, the settings, the files and the database. Sends no conversation."""
+    """Check the model, the settings, the files and the database. No conversation is sent."""
     found = diagnose(lambda: settings_of(context), agent_name, notify=notify)
     if as_json:
         print_json([one.model_dump() for one in found])

@@ -20,12 +20,11 @@ def print_dry_run(found: DryRun, as_json: bool) -> None:
     say(f"About {found.tokens:,} tokens from {counted(len(found.conversations), 'conversation')} {where}.")
     files = ", ".join(f"{path} ({size:,} tokens)" for path, size in found.memory.items())
     say(
-        "What it notices, commands that failed in several conversations, the proposals so far and the memory would "
-        "follow, redacted, once for each stage"
-        f": {files or 'it has no file yet'}."
+        "Later stages would also send, redacted: what the model noticed, commands that failed in several "
+        f"conversations, earlier proposals, and the memory: {files or 'it has no file yet'}."
     )
     if found.read_repository:
-        say("So would the parts of tracked files that the model asks for, redacted, to check the memory against them.")
+        say("To check the memory, the model would also be sent the parts of tracked files that it asks for, redacted.")
     elif found.read_repository is not None:
-        say("The model would not read the repository. MEMCURATOR_READ_REPOSITORY=true lets it, which sends code.")
+        say("The model would not read the repository. `memcurator agents set --read-repository` allows that.")
     say("Nothing was sent or stored.")

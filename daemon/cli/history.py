@@ -10,7 +10,7 @@ from memcurator.daemon.actions import history as history_actions
 from memcurator.daemon.actions import memory as memory_actions
 from memcurator.daemon.actions import proposals
 from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
-from memcurator.daemon.cli.proposals import print_decision, print_evidence, print_places
+from memcurator.daemon.cli.proposal_display import print_decision, print_evidence, print_places
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, when
 from memcurator.daemon.records.curation import ChangeRecord, Evidence, PlaceRecord, RevisionRecord
 from memcurator.storage.base.errors import CuratorError
@@ -43,7 +43,7 @@ def blame(
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say why each entry of a file is there."""
+    """Show where each entry of a file came from."""
     with opened(context, agent_name, or_person=True) as (db, agent):
         memory = memory_actions.sync(db, agent)
         blamed = history_actions.blame(db, agent, memory, _memory_path(agent, memory, file))
@@ -65,7 +65,8 @@ def revert(
 
 def _memory_path(agent: Agent, memory: Memory, file: Path) -> str:
     for own in filter(is_personal, memory.files):
-        if full_path(own).resolve() == file.expanduser().resolve():
+        # Path.expanduser raises for an unknown user.
+        if full_path(own).resolve() == Path(os.path.expanduser(file)).resolve():  # noqa: PTH111
             return own
     folder = agent.folder or "/"
     for place in (file.parent.resolve() / file.name, Path(folder, file)):

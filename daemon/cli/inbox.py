@@ -13,7 +13,7 @@ from memcurator.storage.access.logins import LINK_LASTS
 
 def open_(
     context: typer.Context,
-    only_print: Annotated[bool, typer.Option("--print", help="Print the link, and start no browser.")] = False,
+    only_print: Annotated[bool, typer.Option("--print", help="Only print the link.")] = False,
 ) -> None:
     """Open the web inbox in a browser, signed in as an admin."""
     settings = settings_of(context)

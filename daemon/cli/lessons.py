@@ -8,7 +8,8 @@ from memcurator.agents.curator.run import Request
 from memcurator.daemon.actions import lessons
 from memcurator.daemon.cli.context import AgentName, AsJson, opened, settings_of
 from memcurator.daemon.cli.curate import conclude, curate_here
-from memcurator.daemon.cli.proposals import print_evidence
+from memcurator.daemon.cli.proposal_display import print_evidence
+from memcurator.daemon.cli.subscriptions import withhold_if_unattended
 from memcurator.daemon.cli.terminal import plain, print_json, say
 from memcurator.storage.database.tables import Lesson
 from memcurator.storage.inbox import evidence
@@ -24,7 +25,7 @@ def list_(
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the lessons that wait or were dropped, and why."""
+    """List the lessons that are waiting or were dropped, with the reason."""
     with opened(context, agent_name) as (db, agent):
         found = lessons.listed(db, agent, every=every)
     if as_json:
@@ -37,7 +38,7 @@ def list_(
         say(plain(f"Lesson {lesson.id}: ", "bold"), lesson.statement)
         print_evidence(evidence.of_lessons([lesson]))
         say(f"  {lesson.status.capitalize()}: {why}")
-    say("`memcurator lessons promote ID` proposes one now." if found else "No lesson waits or was dropped.")
+    say("`memcurator lessons promote ID` proposes one now." if found else "No lesson is waiting, and none was dropped.")
 
 
 @app.command()
@@ -52,6 +53,7 @@ def promote(
     request = Request(sources=())
     with opened(context, agent_name) as (db, agent):
         lessons.promote(db, agent, lesson_id)
+        withhold_if_unattended(agent)
         curation = curate_here(settings, db, agent, request)
         conclude(settings, db, agent, request, curation, yes=False, as_json=as_json)
 

@@ -15,12 +15,13 @@ def export(
     context: typer.Context,
     as_patch: Annotated[bool, typer.Option("--patch", help="Print a patch that `git apply` takes.")] = False,
     branch: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Make this branch from HEAD, with a commit for each.")
+        str | None,
+        typer.Option(metavar="NAME", help="Create this branch from HEAD, with one commit for each proposal."),
     ] = None,
     quotes: Annotated[bool, typer.Option("--quotes", help="Put the quoted words in the commit messages.")] = False,
     agent_name: AgentName = None,
 ) -> None:
-    """Give the open proposals that are not held to git. Once a change arrives in the folder, it counts as approved."""
+    """Export the open proposals as a patch or a branch. A change that reaches the folder counts as approved."""
     if as_patch == (branch is not None) or (quotes and as_patch):
         raise typer.BadParameter("Give either --patch, or --branch NAME with or without --quotes.")
     with opened(context, agent_name) as (db, agent):

@@ -22,13 +22,15 @@ from memcurator.storage.memory.harnesses import HARNESSES
 def remember(
     context: typer.Context,
     text: Annotated[str | None, typer.Argument(help="What to remember. By default, the latest conversation.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve what comes of it, unless that is held.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Approve the new proposals, as `curate --yes` would.")
+    ] = False,
     model: Model = None,
     provider: Provider = None,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Curate now, from TEXT or from the conversation that you are having. A running daemon does it first of all."""
+    """Propose changes now, from TEXT or from the current conversation."""
     if text is not None and not text.strip():
         raise typer.BadParameter("TEXT is empty.")
     settings = settings_of(context).chosen(provider, model)
@@ -79,4 +81,4 @@ def _tell_unfinished(job: Job, as_json: bool) -> None:
     if as_json:
         print_json({"agent": job.agent.name, "proposals": [], "job": str(job.id)})
     else:
-        say(f"The daemon is still on it, as job {job.id}. Its proposals will be in `memcurator review`.")
+        say(f"The daemon is still working on this, as job {job.id}. Its proposals will be in `memcurator review`.")

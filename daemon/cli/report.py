@@ -1,4 +1,4 @@
-"""`report`."""
+"""`report`: show which rules are still broken, whether they helped, and what each section costs."""
 
 from datetime import datetime
 from itertools import groupby
@@ -9,7 +9,7 @@ from memcurator.agents.record.reading import Section
 from memcurator.agents.record.repeats import Rule
 from memcurator.daemon.actions import report as report_actions
 from memcurator.daemon.cli.context import AgentName, AsJson, opened
-from memcurator.daemon.cli.proposals import print_failure, print_quote
+from memcurator.daemon.cli.proposal_display import print_failure, print_quote
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say
 from memcurator.daemon.records.outcomes import cells, columns
 from memcurator.daemon.records.report import HEADINGS, PERIOD_NAMES, ReportRecord, counts, how_it_came
@@ -57,7 +57,7 @@ def _print_rule(rule: Rule) -> None:
     say(shorten(rule.entry.text, 200), style="bold")
     about = f"{how_it_came(rule.since)} {_day(rule.since.at)}"
     if rule.sharpened_at:
-        about += f", sharpened {_day(rule.sharpened_at)}"
+        about += f", reworded {_day(rule.sharpened_at)}"
     say(f"  {rule.entry.ref.path}:{rule.entry.start + 1}, {about}", style="dim")
     for period, rate in rule.rates.items():
         if rate.conversations or period == "after":

@@ -11,8 +11,8 @@ import typer
 
 from memcurator.daemon.actions import agents, memory, proposals, status
 from memcurator.daemon.cli.context import AgentName, opened, person, settings_of
-from memcurator.daemon.cli.proposals import print_decision, print_proposal
-from memcurator.daemon.cli.terminal import is_interactive, note, say, warn
+from memcurator.daemon.cli.proposal_display import print_decision, print_proposal
+from memcurator.daemon.cli.terminal import is_interactive, needing_answers, note, say, warn
 from memcurator.daemon.settings import Settings
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, digest, normalized
@@ -28,17 +28,20 @@ _SCOPES: dict[str, Scope] = {"folder": "path", "project": "project", "me": "pers
 
 def review(
     context: typer.Context,
-    everyone: Annotated[bool, typer.Option("--all", help="The inboxes of all agents, one after the other.")] = False,
+    everyone: Annotated[
+        bool, typer.Option("--all", help="Review the inboxes of all agents, one after the other.")
+    ] = False,
     agent_name: AgentName = None,
 ) -> None:
     """Walk through the inbox: approve, edit, reject or skip each proposal."""
     if everyone and agent_name:
         raise typer.BadParameter("Give --all or --agent, not both.")
-    if everyone:
-        _walk_all(settings_of(context))
-        return
-    with opened(context, agent_name, or_person=True) as (db, agent):
-        walk(settings_of(context), db, agent)
+    with needing_answers("No answer came. Run this on a terminal, or use `memcurator proposals approve` and `reject`."):
+        if everyone:
+            _walk_all(settings_of(context))
+            return
+        with opened(context, agent_name, or_person=True) as (db, agent):
+            walk(settings_of(context), db, agent)
 
 
 def _walk_all(settings: Settings) -> None:
@@ -46,8 +49,8 @@ def _walk_all(settings: Settings) -> None:
     with settings.database() as db:
         sizes = status.inbox_sizes(db)
         waiting = [agent for agent in agents.listed(db) if agent.id in sizes]
-        if len(waiting) < len(sizes):
-            waiting.append(agents.of_person(db))  # No list shows it.
+        if len(waiting) < len(sizes):  # The remaining inbox is that of `@me`, which `listed` leaves out.
+            waiting.append(agents.of_person(db))
         if not waiting:
             say("Every inbox is empty.")
         for number, agent in enumerate(waiting, 1):

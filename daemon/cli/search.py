@@ -14,11 +14,11 @@ def search(
     context: typer.Context,
     query: Annotated[str, typer.Argument(help="A few words or a sentence.")],
     user: User = None,
-    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="The most to show.")] = 8,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="The maximum number of results.")] = 8,
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Search the memory, and the conversations of one user. Without --user, those that have none."""
+    """Search the memory and the stored conversations."""
     if not query.strip():
         raise typer.BadParameter("QUERY is empty.")
     with opened(context, agent_name) as (db, agent):

@@ -14,12 +14,17 @@ from memcurator.daemon.cli.terminal import note
 
 def serve(
     context: typer.Context,
-    host: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Bind this, in place of 127.0.0.1.")] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="The address to listen on. Overrides MEMCURATOR_HOST.")
+    ] = None,
     port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65_535, help="The port; 0 for any free one.")
+        int | None,
+        typer.Option(
+            metavar="N", min=0, max=65_535, help="The port, or 0 for any free one. Overrides MEMCURATOR_PORT."
+        ),
     ] = None,
 ) -> None:
-    """Run the queue, the schedules and the HTTP API until stopped."""
+    """Run the daemon: schedules, jobs, the web inbox and the HTTP API."""
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         # A handler that set the event itself could interrupt the main thread while that holds the event's lock.

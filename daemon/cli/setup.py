@@ -6,25 +6,27 @@ from typing import Annotated
 import typer
 
 from memcurator.daemon.cli.context import SettingsFiles, Yes, settings_of
-from memcurator.daemon.cli.terminal import confirm, is_interactive, note, print_diff, say
+from memcurator.daemon.cli.terminal import confirm, is_interactive, print_diff, say, warn
 from memcurator.daemon.harnesses import plans, systemd
 from memcurator.daemon.harnesses.changes import FileChange, apply
 from memcurator.storage.base.text import counted
 from memcurator.storage.memory.harnesses import BY_NAME, WITH_HOOKS
 
-app = typer.Typer(name="setup", help="Connect a harness, or run the daemon under systemd.")
+app = typer.Typer(name="setup", help="Connect a coding agent, or run the daemon under systemd.")
 
-Undo = Annotated[bool, typer.Option("--undo", help="Take out what this command put in.")]
+Reminder = Annotated[
+    bool, typer.Option("--reminder", help="Also show a reminder at the start of a session when proposals are waiting.")
+]
+Guards = Annotated[bool, typer.Option("--guards", help="Also check commands and edits against guards.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Remove what this command installed.")]
 
 
-def _set_up_harness(
-    context: typer.Context,
-    reminder: Annotated[
-        bool, typer.Option("--reminder", help="Also say at a session's start if proposals wait.")
-    ] = False,
-    guards: Annotated[bool, typer.Option("--guards", help="Also check commands and edits against guards.")] = False,
-    yes: Yes = False,
-    undo: Undo = False,
+def _set_up_harness(context: typer.Context, reminder: Reminder = False, yes: Yes = False, undo: Undo = False) -> None:
+    _set_up_harness_with_guards(context, reminder=reminder, guards=False, yes=yes, undo=undo)
+
+
+def _set_up_harness_with_guards(
+    context: typer.Context, reminder: Reminder = False, guards: Guards = False, yes: Yes = False, undo: Undo = False
 ) -> None:
     harness = BY_NAME[str(context.info_name)]
     settings = settings_of(context)
@@ -40,7 +42,7 @@ def _set_up_harness(
 
 for _harness in WITH_HOOKS:
     app.command(_harness.name, help=f"Install the remember skill and a session-end hook in {_harness.title}.")(
-        _set_up_harness
+        _set_up_harness_with_guards if _harness.guard_events else _set_up_harness
     )
 
 
@@ -61,10 +63,9 @@ def set_up_systemd(context: typer.Context, yes: Yes = False, undo: Undo = False)
     say("  systemctl --user daemon-reload\n  systemctl --user enable memcurator\n  systemctl --user restart memcurator")
     say("To keep it running while you are logged out, also run:\n  loginctl enable-linger")
     if names := systemd.left_out():
-        note(
-            f"Warning: the daemon will not see this shell's {', '.join(names)}. Put what it needs in "
-            f"{systemd.config_home() / 'memcurator' / 'env'} as NAME=value lines, readable by you alone.",
-            "yellow",
+        warn(
+            f"the daemon will not see this shell's {', '.join(names)}. Put what it needs in "
+            f"{systemd.config_home() / 'memcurator' / 'env'} as NAME=value lines, readable only by you."
         )
 
 

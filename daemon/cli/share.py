@@ -9,11 +9,11 @@ from memcurator.daemon.actions import agents, memory, private_files, remembering
 from memcurator.daemon.cli import subscriptions
 from memcurator.daemon.cli.context import AgentName, settings_of
 from memcurator.daemon.cli.curate import conclude, curate_here
-from memcurator.daemon.cli.terminal import say, warn
+from memcurator.daemon.cli.terminal import needing_answers, say, warn
 
 
 def share(context: typer.Context, agent_name: AgentName = None) -> None:
-    """Show the rules that a harness has noted for you alone, and propose those that you pick for the project."""
+    """Pick rules from your coding agent's private notes, and propose them for the project."""
     settings = settings_of(context)
     with settings.database() as db:
         agent = agents.find(db, agent_name)
@@ -24,7 +24,7 @@ def share(context: typer.Context, agent_name: AgentName = None) -> None:
         for problem in found.problems:
             warn(problem)
         if not found.offers:
-            say("No harness has noted a rule that the project lacks and that you were not asked about.")
+            say("Your coding agents' notes have no new rule for the project.")
             return
         say("What you offer is stored, and shown to reviewers and to the chat model. The rest stays private.")
         has_picked = False
@@ -32,7 +32,9 @@ def share(context: typer.Context, agent_name: AgentName = None) -> None:
             say()
             say(f"{note.harness.title} noted in {note.file}:", style="dim")
             say(note.text)
-            if typer.confirm("Offer it for the project?", default=False):
+            with needing_answers("No answer came. Run this on a terminal."):
+                is_picked = typer.confirm("Offer it for the project?", default=False)
+            if is_picked:
                 remembering.store_text(settings, db, agent, " ".join(note.text.split()))
                 has_picked = True
             private_files.mark_answered(settings, agent, note)

@@ -23,7 +23,7 @@ from memcurator.storage.memory.validation import problems
 
 
 def status(context: typer.Context, agent_name: AgentName = None, as_json: AsJson = False) -> None:
-    """Show the memory, what waits for you, and what failed. Outside an agent's folder, a line for each agent."""
+    """Show the memory's size, waiting proposals and failures. Outside an agent's folder, list all agents."""
     settings = settings_of(context)
     with settings.database() as db:
         running = daemons(db)

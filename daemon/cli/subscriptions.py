@@ -35,13 +35,13 @@ def ask_once(settings: Settings, db: Database, agent: Agent, request: Request) -
 
 
 def mention_terms(settings: Settings, agent: Agent) -> None:
-    """Give the vendor's caveat for a harness that a flag or a setting names. An agent's own came with it."""
+    """Print the vendor's terms for a harness that a flag or setting names. Choosing an agent's own printed them."""
     if (harness := settings.harness()) and harness == settings.harness(agent):
         note(terms([harness]))
 
 
 def withhold_if_unattended(agent: Agent | None) -> None:
-    """Keep a script from the harness that was chosen in `ask_once` for a terminal alone. Nothing is stored."""
+    """Use the built-in engine in a script, if the person allowed the harness only on a terminal. Nothing is stored."""
     if not agent or not agent.provider or agent.provider_from != "question" or agent.unattended == agent.provider:
         return
     if not sys.stdin.isatty() and not sys.stderr.isatty():
@@ -58,7 +58,7 @@ def terms(harnesses: list[str]) -> str:
     who = BY_NAME[harnesses[0]].title if len(harnesses) == 1 else "Each"
     return (
         f"{who} runs under your own sign-in, and counts against its usage limits. Vendors limit what a subscription "
-        "may be used for, above all by other programs and unattended: check your plan's terms."
+        "may be used for, especially by other programs and while you are away: check your plan's terms."
     )
 
 

@@ -74,10 +74,21 @@ def is_interactive() -> bool:
 
 
 def confirm(question: str) -> bool:
-    try:
+    """Ask before a change that `--yes` would make without asking."""
+    with needing_answers("No answer came, so nothing was changed. Pass --yes to skip the question."):
         return typer.confirm(question, err=True)
+
+
+@contextmanager
+def needing_answers(advice: str) -> Iterator[None]:
+    """Raise CuratorError with this advice if a script's input ends at a question. Ctrl+C on a terminal just aborts."""
+    try:
+        yield
     except typer.Abort:
-        raise CuratorError("No answer came, so nothing was changed. Pass --yes to go ahead unasked.") from None
+        if sys.stdin.isatty():
+            raise
+        note("")  # Ends the question's line.
+        raise CuratorError(advice) from None
 
 
 @contextmanager

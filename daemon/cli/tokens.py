@@ -26,7 +26,7 @@ def create(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a token, and print it this once."""
+    """Create a token and print it. It cannot be shown again."""
     with settings_of(context).database() as db:
         token, secret = tokens.create(db, name, role, agents or ())
     if as_json:
@@ -56,7 +56,7 @@ def revoke(
     name: Annotated[str, typer.Argument(help="The token's name.")],
     as_json: AsJson = False,
 ) -> None:
-    """Refuse a token from now on, on every host."""
+    """Revoke a token, on every host."""
     with settings_of(context).database() as db:
         token = tokens.revoke(db, name)
     if as_json:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -21,9 +22,6 @@ def install(harness: Harness, state: Path, *, reminder: bool, guards: bool) -> l
 
     `reminder` adds the session-start hook, and `guards` the hook that checks guards.
     """
-    if guards and not harness.guard_events:
-        able = ", ".join(other.title for other in WITH_HOOKS if other.guard_events)
-        raise CuratorError(f"Guards do not work in {harness.title}, only in {able}. Leave out --guards.")
     path = harness.personal_skills() / _SKILL
     skill = current(path)
     if skill is not None and _MARK not in skill:
@@ -59,7 +57,8 @@ def undo(harness: Harness, state: Path) -> list[FileChange]:
     if before is not None:
         # A link is the person's, so the file behind it stays.
         were_empty = {"": "{}\n"} if harness.settings_file().is_symlink() else {}
-        were_empty |= json.loads(noted or "{}")
+        with suppress(ValueError, TypeError):  # Without the receipt, containers that were empty before go too.
+            were_empty |= json.loads(noted or "{}")
         changes.insert(0, FileChange(harness.settings_file(), before, hook_settings.without_hooks(before, were_empty)))
     if skill is not None and _MARK in skill and not _skill_is_shared(harness):
         changes.insert(0, FileChange(path, skill, None, own_folders=2))

@@ -71,7 +71,7 @@ def test_only_a_rule_that_the_person_offers_reaches_the_database(database, proje
     (proposal,) = project.inbox()
     assert f"+- {RULE}" in proposal["diff"] and project.read("CLAUDE.md") == MAIN
     assert not re.search("Never squash|Fridays|short answers|mocks", stored())
-    assert "No harness has noted" in memcurator("share").out
+    assert "have no new rule for the project" in memcurator("share").out
 
 
 def test_gemini_clis_notes_are_read_and_a_damaged_file_is_named(project, notes, home):

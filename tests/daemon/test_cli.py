@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import stat
 import subprocess
@@ -6,6 +7,7 @@ import sys
 
 import pytest
 
+from memcurator.daemon.cli.app import main
 from support.project import ROOT, memcurator
 
 RULES = "# Rules\n\n- Keep logs for 7 days.\n"
@@ -131,12 +133,57 @@ def test_every_listing_has_a_plain_and_a_json_form(project, command):
         ("curate nowhere", 1, "no folder nowhere"),
         ("curate ..", 1, "state folder"),
         ("curate --bogus", 2, "bogus"),
+        ("check nowhere", 1, "no folder nowhere"),
+        ("check --drop 0", 1, "no proposal 0"),
+        ("review", 1, "Run this on a terminal"),
+        ("curate --provider anthropic", 1, "Name one with --model"),
+        ("agents set --teacher=", 2, "--teacher is empty"),
+        ("agents set --source ~no-such-user", 1, "no '~no-such-user'"),
+        ("--config ~no-such-user status", 1, "config file ~no-such-user"),
+        pytest.param("curate " + "x" * 300, 1, "File name too long", id="a long name"),
+        pytest.param("conversations forget caf\udce9", 1, r"'caf\udce9' is not valid UTF-8", id="Latin-1"),
     ],
 )
 def test_a_mistake_is_named(project, command, code, words):
     project.propose("Always sort imports.")
     result = memcurator(*command.split())
     assert (result.code, words in result.err) == (code, True), result.err
+
+
+def test_a_deleted_current_folder_is_named(project):
+    project.folder.rmdir()
+    assert "The current folder has been deleted." in memcurator("status").err
+
+
+def test_closed_streams_are_taken_as_empty(project, monkeypatch):
+    for name in ("stdin", "stdout", "stderr"):
+        monkeypatch.setattr(sys, name, None)
+    with pytest.raises(SystemExit) as ended:
+        main(["curate"])
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        stream.close()
+    assert ended.value.code == 0
+
+
+def test_an_agent_whose_folder_is_gone_can_be_turned_off(project, tmp_path, monkeypatch):
+    project.propose("Always sort imports.")
+    monkeypatch.chdir(tmp_path)
+    project.folder.rmdir()
+    assert project.json("agents", "set", "--schedule", "off", "--agent", "project")["schedule"] is None
+    assert len(project.json("conversations", "list", "--agent", "project")) == 1
+
+
+def test_a_new_provider_warns_of_the_old_providers_models(project):
+    project.curate()
+    project.json("agents", "set", "--provider", "anthropic", "--model", "large")
+    assert "chosen for its last provider: large." in memcurator("agents", "set", "--provider", "google").err
+
+
+def test_a_tz_that_names_no_zone_still_has_a_next_run(project):
+    project.curate()
+    command = [sys.executable, "-c", "from memcurator.daemon.cli.app import main; main(['status', '--json'])"]
+    out = subprocess.run(command, env=os.environ | {"TZ": "ABC-2"}, capture_output=True, check=True).stdout
+    assert "T01:00:00" in json.loads(out)["next_run"]
 
 
 def test_one_damaged_transcript_is_named_and_the_others_are_read(project):

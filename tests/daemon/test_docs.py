@@ -28,7 +28,7 @@ def sections(command, name):
         yield f"\n## `{usage}`\n\n{command.help}\n" + "\n" * bool(parameters)
     for p in parameters:
         label = labels[p] if p in arguments else p.opts[0] + ("" if p.is_flag else f" {labels[p]}")
-        yield f"- `{label}`: {p.help}\n"
+        yield f"- `{'`, `'.join([label, *p.secondary_opts])}`: {p.help}\n"
     for child_name, child in getattr(command, "commands", {}).items():
         yield from sections(child, f"{name} {child_name}")
 

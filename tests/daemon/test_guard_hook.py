@@ -130,7 +130,7 @@ def test_setup_adds_the_hook_once_and_undo_restores_the_file(home, name):
     assert harness.settings_file().read_text() == original
 
 
-def test_setup_says_where_guards_do_not_work(home):
+def test_setup_does_not_offer_guards_where_they_do_not_work(home):
     result = memcurator("setup", "deepagents", "--guards", "--yes")
-    assert result.code != 0
-    assert "Guards do not work in the Deep Agents CLI" in result.err
+    assert result.code == 2
+    assert "No such option: --guards" in result.err

@@ -161,6 +161,14 @@ def test_the_hook_is_written_in_the_files_own_layout(settings, indent, newline):
         assert settings.read_bytes() == written(json.loads(settings.read_bytes()))
 
 
+def test_undo_works_with_a_damaged_receipt(settings, tmp_path):
+    settings.write_text('{"model": "opus", "hooks": {}}')
+    setup("claude-code")
+    (tmp_path / "state" / "setup" / "claude-code.json").write_text("{")
+    setup("claude-code", "--undo")
+    assert json.loads(settings.read_text()) == {"model": "opus"}
+
+
 def test_undo_keeps_what_the_person_added_later(settings):
     setup("claude-code")
     document = json.loads(settings.read_text())

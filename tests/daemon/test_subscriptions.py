@@ -88,6 +88,15 @@ def test_a_script_uses_the_harness_only_after_the_second_yes(claude, project, an
     assert ("is not used without a terminal" in result.err) == (answer == "n")
 
 
+def test_promoting_a_lesson_in_a_script_needs_the_second_yes_too(claude, project):
+    project.talk("Don't touch the footer.")
+    project.curate()
+    on_terminal(project, "y\nn\n")
+    runs = len(claude.runs)
+    result = memcurator("lessons", "promote", project.lessons()[0]["id"])
+    assert (len(claude.runs), "is not used without a terminal" in result.err) == (runs, True)
+
+
 def test_the_yes_for_one_harness_does_not_pass_to_another(claude, project):
     project.curate()
     assert "Also give --provider" in memcurator("agents", "set", "--unattended").err
