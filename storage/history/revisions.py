@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session, lazyload
 
 from memcurator.storage.base.text import digest
 from memcurator.storage.database.connection import Database, insert_missing
@@ -12,6 +12,15 @@ from memcurator.storage.database.tables import Agent, Content, Revision, Revisio
 from memcurator.storage.memory.edits import Files
 from memcurator.storage.memory.layout import Memory
 from memcurator.storage.memory.sizes import loaded_tokens
+
+# Every read of a memory runs this, and building it takes longer than running it.
+_LATEST = (
+    select(Revision)
+    .where(Revision.agent_id == bindparam("agent_id"))
+    .order_by(Revision.number.desc())
+    .limit(1)
+    .options(lazyload(Revision.proposal))
+)
 
 
 def digests_of(files: Files) -> dict[str, str]:
@@ -45,10 +54,8 @@ def loaded_size(db: Database, digests: tuple[tuple[str, str], ...]) -> int:
 
 
 def latest(session: Session, agent: Agent) -> Revision | None:
-    """Return the agent's newest revision, if it has one."""
-    return session.scalar(
-        select(Revision).where(Revision.agent_id == agent.id).order_by(Revision.number.desc()).limit(1)
-    )
+    """Return the agent's newest revision, if it has one. Its proposal is not loaded with it."""
+    return session.scalar(_LATEST, {"agent_id": agent.id})
 
 
 def numbered(session: Session, agent: Agent, number: int) -> Revision | None:

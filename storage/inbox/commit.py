@@ -66,8 +66,11 @@ def take_steps(db: Database, agent: Agent, steps: Sequence[Step]) -> None:
 def recover(db: Database, agent: Agent) -> None:
     """Finish the change that a crash interrupted, if there was one."""
     with db.transaction() as session:
-        intent, latest = session.get(Intent, agent.id), revisions.latest(session, agent)
-        if intent is None or latest is None or (agent.folder and not Path(agent.folder).is_dir()):
+        intent = session.get(Intent, agent.id)
+        if intent is None:
+            return
+        latest = revisions.latest(session, agent)
+        if latest is None or (agent.folder and not Path(agent.folder).is_dir()):
             return
         before, after = (revisions.files_of(session, row.digests) for row in (latest, intent))
     try:
