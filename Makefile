@@ -6,7 +6,7 @@ INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip instal
 HARNESS_PROGRAMS ?= .harnesses
 unexport HARNESS_PROGRAMS
 
-.PHONY: demo install test test-slow test-long test-harnesses lint bench pins
+.PHONY: demo install test test-slow test-both test-long test-harnesses lint bench pins
 
 demo: $(BIN)/memcurator
 	@rm -rf .demo && mkdir .demo && cp -R examples/email-assistant/memory .demo/email-assistant
@@ -21,6 +21,10 @@ test: $(BIN)/pytest
 
 test-slow: $(BIN)/pytest
 	$(BIN)/pytest -n auto --dist worksteal -m 'slow and not long'
+
+# The tests are handed out in order, a few at a time, so that the run ends with quick ones and no core waits.
+test-both: $(BIN)/pytest
+	$(BIN)/pytest -n auto --dist load --maxschedchunk 4 -m 'not long'
 
 test-long: $(BIN)/pytest
 	$(BIN)/pytest -n auto --dist worksteal -m long
@@ -44,7 +48,7 @@ pins:
 		--generate-hashes --no-header --no-annotate --quiet $(PINS) --output-file deploy/requirements.txt
 
 $(BIN)/memcurator: pyproject.toml
-	$(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(INSTALL) --editable .
 	@touch $@
 

@@ -41,7 +41,8 @@ _OURS = re.compile(
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Leave the second database of a long test to `make test-long`."""
+    """Start with the slow tests, and leave the second database of a long test to `make test-long`."""
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
     for item in items:
         if (once := item.get_closest_marker("once_in_ci")) and item.callspec.params["database"] != once.args[0]:
             item.add_marker(pytest.mark.long)
