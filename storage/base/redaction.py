@@ -14,6 +14,7 @@ _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)$")
 _ORDINARY = re.compile(r"(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})(?:[ _-][a-z]{1,14})?|\d{1,7}")
 """A weak password, such as "test", "read-only" or "8080", which means something else in other places."""
 _SHORTEST_INSIDE_A_WORD = 8
+_SHORTEST_PART = 8
 _MOST_SEARCHED_SINGLY = 8
 _QUICK_SEARCH = 1_000_000
 """To look through this many characters takes less time than to build an automaton."""
@@ -93,6 +94,28 @@ class Secrets:
             while (start := text.find(secret, end)) >= 0:
                 end = start + len(secret)
                 yield start, end
+
+
+def without_cut_parts(text: str, secrets: Iterable[str], cut: str) -> str:
+    """Remove the start of a secret that stands right before the mark `cut`, and the end of one right after it."""
+    head, mark, tail = text.partition(cut)
+    if not mark:
+        return text
+    for secret in secrets:
+        if len(secret) <= _SHORTEST_PART:
+            continue
+        start = head.rfind(secret[:_SHORTEST_PART])
+        if start >= 0 and secret.startswith(head[start:]):
+            head = head[:start] + REDACTED
+        before, end, rest = tail.partition(secret[-_SHORTEST_PART:])
+        if end and secret.endswith(before + end):
+            tail = REDACTED + rest
+    return head + cut + tail
+
+
+def ends_of(secrets: Iterable[str]) -> set[str]:
+    """Return strings of which a text holds one wherever `without_cut_parts` would change it."""
+    return {end for secret in secrets for end in (secret[:_SHORTEST_PART], secret[-_SHORTEST_PART:])}
 
 
 def differ_only_in_secrets(one: str, other: str) -> bool:

@@ -9,7 +9,15 @@ from datetime import datetime
 from typing import Literal, NamedTuple, Self
 
 from memcurator.storage.base import key_shapes, packed_list
-from memcurator.storage.base.redaction import REDACTED, Secrets, differ_only_in_secrets, without, without_weak_passwords
+from memcurator.storage.base.redaction import (
+    REDACTED,
+    Secrets,
+    differ_only_in_secrets,
+    ends_of,
+    without,
+    without_cut_parts,
+    without_weak_passwords,
+)
 from memcurator.storage.base.text import storable
 from memcurator.storage.transcripts import shell, tool_output
 from memcurator.storage.transcripts.fields import mapping
@@ -183,10 +191,15 @@ class Conversation:
         if not secrets:
             return
         to_remove = Secrets(secrets)
-        clean = to_remove.remove_from
+        signs = Secrets(secrets - known | ends_of(known)) if known else to_remove
+
+        def clean(text: str) -> str:
+            # The text was cut before `known` was given, perhaps in the middle of one.
+            return without_cut_parts(to_remove.remove_from(text), known, CUT)
+
         for at, turn in enumerate(self.turns):
             call = turn.call
-            if not to_remove.are_in(f"{turn.text}\0{call.command}\0{call.output}" if call else turn.text):
+            if not signs.are_in(f"{turn.text}\0{call.command}\0{call.output}" if call else turn.text):
                 continue
             if call:
                 call = ToolCall(call.name, clean(call.command), call.outcome, clean(call.output))

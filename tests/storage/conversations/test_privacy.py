@@ -97,3 +97,11 @@ def test_a_teachers_turn_stays_theirs_when_a_secret_is_removed_from_it():
     taught = conversation.taught_by(["lead"])
     taught.redact(set())
     assert [(turn.text, turn.teacher) for turn in taught.turns] == [("Its password is [REDACTED].", "lead")]
+
+
+def test_no_part_of_a_configured_secret_stays_where_a_long_output_is_cut():
+    secret = "correct horse battery staple"
+    conversation = Conversation("", "")
+    conversation.add("tool", f"{'x' * 179} {secret} {'.' * 900} {secret} {'y' * 179}")
+    conversation.redact({secret})
+    assert conversation.turns[0].text == f"{'x' * 179} [REDACTED] […] [REDACTED] {'y' * 179}"
