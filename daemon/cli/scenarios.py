@@ -1,9 +1,9 @@
 """`scenarios`: save jobs as tests, list them and remove them."""
 
-import json
 from dataclasses import asdict
 from typing import Annotated
 
+import pydantic_core
 import typer
 
 from memcurator.daemon.actions import scenarios
@@ -72,8 +72,8 @@ def remove(context: typer.Context, job_id: JobId) -> None:
 def _call(text: str) -> Call:
     tool, brace, rest = storable(text).partition("{")
     try:
-        arguments = json.loads(brace + rest or "{}")
-    except (ValueError, RecursionError):
+        arguments = pydantic_core.from_json(brace + rest or "{}", allow_inf_nan=False)
+    except ValueError:
         arguments = None
     if arguments is None or len(tool.split()) != 1:
         raise typer.BadParameter(

@@ -22,7 +22,7 @@ from memcurator.storage.database.tables import (
     StoredTurn,
     Touches,
 )
-from memcurator.storage.inbox import person, proposals, themes
+from memcurator.storage.inbox import person, proposals, regression, themes
 from memcurator.storage.inbox.sync import locked_memory, locked_personal_files
 from memcurator.storage.memory.edits import Append, Create, Edit, Files, Insert, Remove, Replace, Rewrite, named_entries
 from memcurator.storage.memory.entries import parse
@@ -53,6 +53,8 @@ def _erase(session: Session, agent: Agent, conversation: StoredConversation, mem
     conversation.author = None
     threads.erase_runs(session, conversation)
     touched = resting_on(session, conversation)
+    moments = [one.probe for proposal in touched for one in proposal.replay if one.probe.kind == "moment"]
+    regression.erase_probes(session, agent, moments)
     for proposal in touched:
         if _writes_view_from(proposal, conversation):
             proposal.sightings = []  # What the other person said does not support it.
@@ -114,7 +116,6 @@ def _release(session: Session, proposal: Proposal, memory: Memory) -> proposals.
     proposal.reason = _FORGOTTEN
     proposal.notes = []
     proposal.first_wording = None
-    proposal.replay = [replayed for replayed in proposal.replay if replayed.probe.kind != "moment"]
     if proposal.lessons or proposal.sightings or proposal.kind not in (*TAUGHT, "guard", "write"):
         proposal.reason = "Part of its evidence was forgotten."
         return None

@@ -1,10 +1,12 @@
 """A memory's regression set: the probes of its approved proposals, and the file that they export to."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from memcurator.storage.base.errors import CuratorError
@@ -13,6 +15,8 @@ from memcurator.storage.inbox import proposals
 from memcurator.storage.memory.edits import Remove, Replace, wording
 from memcurator.storage.memory.folder import read_text
 from memcurator.storage.memory.probes import Probe
+
+_BROKE_ERASED = "It breaks a probe that was erased with its conversation."
 
 
 class _ProbeFile(BaseModel):
@@ -43,6 +47,18 @@ def drop_probes(session: Session, agent: Agent, proposal_id: int) -> int:
     proposal = proposals.find(session, agent, proposal_id)
     count, proposal.replay = len(proposal.replay), []
     return count
+
+
+def erase_probes(session: Session, agent: Agent, probes: Iterable[Probe]) -> None:
+    """Erase every copy of these probes. A compaction inherits those of its entries, and a fault may quote one."""
+    if not (questions := {probe.question for probe in probes}):
+        return
+    for proposal in session.scalars(select(Proposal).where(Proposal.agent_id == agent.id)).all():
+        if own := questions.intersection(one.probe.question for one in proposal.replay):
+            proposal.replay = [one for one in proposal.replay if one.probe.question not in own]
+            proposal.faults = [
+                _BROKE_ERASED if any(question in fault for question in own) else fault for fault in proposal.faults
+            ]
 
 
 def write_probes(path: Path, probes: list[Probe]) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from memcurator.storage.conversations import forgetting, posted, threads
 from memcurator.storage.database.connection import Database, serialize
 from memcurator.storage.database.tables import Agent, Job, Proposal, Revision, StoredConversation
-from memcurator.storage.inbox import proposals
+from memcurator.storage.inbox import proposals, regression
 from memcurator.storage.inbox.sync import locked_memory
 from memcurator.storage.users.holdings import HELD
 
@@ -57,6 +57,8 @@ def _empty_proposals(session: Session, agent: Agent, user: str, conversations: l
         written.written_for = None
         written.first_wording = None
         touched.add(written)
+    # The model that wrote these had the user's words before it.
+    regression.erase_probes(session, agent, [one.probe for proposal in touched for one in proposal.replay])
     for proposal in touched:
         if proposal.state not in ("approved", "reverted"):
             _empty(session, proposal)

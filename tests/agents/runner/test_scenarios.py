@@ -105,5 +105,10 @@ def test_a_scenario_goes_with_its_threads_text(agent, project, db, how):
 
 def test_a_scenario_that_could_test_nothing_is_refused(agent):
     job = agent.done()["id"]
-    for flags, cause in (([], "must hold"), (["--says", " "], "is empty"), (["--calls", "send to=ann"], "is no call")):
+    for flags, cause in (
+        ([], "must hold"),
+        (["--says", " "], "is empty"),
+        (["--calls", "send to=ann"], "is no call"),
+        (["--calls", 'send {"to": NaN}'], "is no call"),
+    ):
         assert cause in memcurator("scenarios", "add", job, *flags).err

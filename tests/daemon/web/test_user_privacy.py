@@ -10,7 +10,10 @@ import re
 import pytest
 from sqlalchemy import MetaData
 
-from memcurator.storage.database.tables import Base
+from memcurator.storage.database.tables import Base, Proposal
+from memcurator.storage.inbox import proposals
+from memcurator.storage.memory.edits import Append
+from memcurator.storage.memory.probes import Probe, Replayed, Reply
 from memcurator.storage.users.holdings import HELD, NOT_HELD
 from support.agent import tools_json
 from support.hand import Hand
@@ -201,3 +204,25 @@ def test_erasure_names_a_reopened_proposal_whose_text_is_in_the_history(api):
     for decision in ("approve", "revert", "reopen"):
         assert api.review.post(f"proposals/{proposal['id']}/{decision}").is_success
     assert api.project.json("users", "erase", USERS[0], "--yes")["in_shared_memory"] == [proposal["id"]]
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"), [("users erase markann --yes", "unseen"), ("conversations forget markann", "moment")]
+)
+def test_a_probe_from_a_users_words_is_erased_also_where_a_compaction_inherited_it(api, command, kind):
+    for user in USERS:
+        api.post("From now on, always answer in French.", user=user, id=user, finished=True)
+    (proposal,) = api.curate()["proposals"]
+    api.review.post(f"proposals/{proposal['id']}/approve")
+    question = "Is my marzipan late?"
+    replay = [Replayed(Probe(kind=kind, question=question, expected="yes", rule="French"), *[Reply("yes", "")] * 2)]
+    files = api.project.files()
+    with api.db.transaction() as session:
+        session.get_one(Proposal, int(proposal["id"])).replay = replay
+        draft = proposals.Draft("condense", "Why.", [Append("AGENTS.md", None, "- Be brief.")])
+        draft.replay = replay
+        draft.faults = [f"It breaks a probe: {question}"]
+        proposals.store(session, api.agent, "chat", draft, files)
+    assert memcurator(*command.split()).code == 0
+    assert "marzipan" not in api.stored_text()
+    assert [one["status"] for one in api.items("proposals")] == ["held"]
