@@ -63,7 +63,8 @@ class StorageSettings(BaseSettings):
         except ValidationError as error:
             fault = error.errors()[0]
             name = str(fault["loc"][0])
-            raise CuratorError(f"The setting {name} ({variable(name)}) is wrong: {fault['msg']}. Correct it.") from None
+            why = fault["msg"].removeprefix("Value error, ")
+            raise CuratorError(f"The setting {name} ({variable(name)}) is wrong: {why}. Correct it.") from None
 
     @classmethod
     def _check_keys(cls, path: Path, values: dict[str, Any]) -> None:

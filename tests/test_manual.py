@@ -29,8 +29,6 @@ def test_every_command_and_flag_that_a_page_names_exists(page):
         re.MULTILINE,
     ):
         command, words = root, line.split()
-        if words[0] == "has":  # The reminder's own sentence.
-            continue
         while words and hasattr(command, "commands") and words[0][0].isalpha():
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]

@@ -199,9 +199,11 @@ def _print_settings(settings: Settings, agent: Agent, *, with_user_memory: bool)
 def schedule_line(agent: Agent, default_zone: str | None) -> str:
     if not (slot := cron.next_run(agent, default_zone)):
         return "Schedule: off."
-    zone = agent.timezone or default_zone or "local time"
+    zone = agent.timezone or default_zone
     missed = " (missed: it runs when a daemon starts)" if slot < now() - timedelta(minutes=2) else ""
-    return f"Schedule: {agent.schedule}, {zone}. Next run: {when(slot)}{missed}."
+    if zone:
+        return f"Schedule: {agent.schedule}, {zone}. Next run: {when(slot)} local time{missed}."
+    return f"Schedule: {agent.schedule}, local time. Next run: {when(slot)}{missed}."
 
 
 def unattended_line(agent: Agent, harness: str) -> str:

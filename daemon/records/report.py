@@ -28,7 +28,7 @@ HEADINGS: dict[Status, tuple[str, str]] = {
 }
 PERIOD_NAMES: dict[Period, str] = {
     "before": "Before the rule",
-    "read_later": "Held before, read later",
+    "read_later": "Earlier, but read later",
     "after": "With the rule",
 }
 _ARRIVALS: dict[RevisionCause, str] = {
@@ -76,7 +76,7 @@ class RuleRecord(BaseModel):
     status: Status
     since: RevisionRecord = Field(description="The revision from which the memory states it.")
     committed_at: datetime | None = Field(description="Git's date of a hand-written rule. It replaces that of `since`.")
-    sharpened_at: datetime | None
+    reworded_at: datetime | None
     before: PeriodRecord
     read_later: PeriodRecord = Field(description="Conversations that began before `since`, and were read after it.")
     after: PeriodRecord = Field(description="Conversations that began after `since`.")
@@ -91,7 +91,7 @@ class RuleRecord(BaseModel):
             status=rule.status,
             since=RevisionRecord.of(rule.since.revision),
             committed_at=rule.since.committed_at,
-            sharpened_at=rule.sharpened_at,
+            reworded_at=rule.sharpened_at,
             before=PeriodRecord.of(rule, "before"),
             read_later=PeriodRecord.of(rule, "read_later"),
             after=PeriodRecord.of(rule, "after"),

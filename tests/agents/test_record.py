@@ -100,7 +100,7 @@ def test_a_sharpened_rule_keeps_its_record(project, model, approved):
     project.curate("--yes")
     (rule,) = project.json("report")["rules"]
     assert (rule["text"], rule["since"]["proposal"], rule["after"]["came_up"]) == (sharper, "1", 2)
-    assert rule["sharpened_at"]
+    assert rule["reworded_at"]
 
 
 def test_a_hand_written_rule_is_broken_while_its_sharpening_waits_and_then_dates_from_the_approval(project, model):
