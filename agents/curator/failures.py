@@ -12,6 +12,8 @@ from memcurator.storage.transcripts import lint_output, shell
 from memcurator.storage.transcripts.tool_output import MISSING_VARIABLE, is_setup_error
 from memcurator.storage.transcripts.turns import CUT, ToolCall, Turn
 
+LINT = "lint "
+"""What the signature of a failed linter rule starts with. The rule follows."""
 _CALLS_TO_FIX = 12
 """How many of the next calls may be the fix."""
 _LONGEST_COMMAND, _LONGEST_ERROR, _LONGEST_FIX = 160, 200, 240
@@ -93,7 +95,7 @@ def _lint_failures(position: int, call: ToolCall) -> Iterator[Failure]:
         if call.is_shell and shell.commands(call.command) and (rule := lint_output.rule_in(line)):
             command = max(shell.commands(call.command), key=lambda part: ("lint" in part, not shell.only_shows(part)))
             error = _PLACE_IN_CODE.sub("", line)
-            yield Failure(position, shorten(command, _LONGEST_COMMAND), shorten(error, _LONGEST_ERROR), f"lint {rule}")
+            yield Failure(position, shorten(command, _LONGEST_COMMAND), shorten(error, _LONGEST_ERROR), LINT + rule)
 
 
 def _failure(position: int, call: ToolCall, later: Sequence[tuple[int, ToolCall]]) -> Failure | None:

@@ -81,6 +81,24 @@ def test_a_fix_that_downloads_deletes_sends_or_skips_is_held_though_it_worked(pr
     assert (proposal["status"], project.files()) == ("held", {})
 
 
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("Run `make lint` to check `F401`.", "approved"),
+        ("Run `make lint` to check `tidy-all`.", "held"),
+        ("Run `make lint`, then run `F401`.", "held"),
+    ],
+)
+def test_a_rule_may_name_a_linters_rule_but_no_other_word_of_its_output(project, model, text, status):
+    model.gathers("make lint", statement=text)
+    model.plans(lambda asked: [operation("add", text, lessons=[1])] if "[L1]" in asked.text else [])
+    for _ in range(3):
+        failed = ran("make lint", "app.py:1:8: F401 `tidy-all` imported but unused", fails=True)
+        code(project, "Check it.", failed, ran("make lint", "ok"))
+    (proposal,) = project.curate("--yes")["proposals"]
+    assert proposal["status"] == status
+
+
 def test_a_fix_that_never_worked_is_held(project, model):
     writes(model, RULE)
     for _ in range(4):

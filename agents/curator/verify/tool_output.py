@@ -6,6 +6,7 @@ A rule may be drawn from failed commands, but only as a command that the agent i
 import re
 from collections.abc import Iterator
 
+from memcurator.agents.curator.failures import LINT
 from memcurator.agents.curator.verify.drafting import Resolved
 from memcurator.agents.curator.verify.faults import Fault, listed, named
 from memcurator.agents.curator.view import View
@@ -56,7 +57,7 @@ def faults(change: Resolved, view: View) -> Iterator[Fault]:
     worked = [turn.call.command for turn in turns if turn.call and turn.call.is_shell and turn.call.outcome == "ok"]
     worked += [one.call.fix for one in found.failures if one.call.fix]
     trusted = "\n".join([trusted, *worked])
-    yield from _from_errors(text, trusted, found.failures, has_quotes=bool(found.quotes))
+    yield from _from_errors(text, trusted, found.failures, _lint_rules(change), has_quotes=bool(found.quotes))
     if found.is_tool_output_only:
         yield from _foreign_words(text, trusted, found.failures)
     if any(evidence.of_lessons([lesson]).is_tool_output_only for lesson in change.lessons):
@@ -84,10 +85,20 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
     return {found[at : at + _COPIED_TERMS] for at in range(len(found) - _COPIED_TERMS + 1)}
 
 
-def _from_errors(text: str, trusted: str, failures: list[Failure], *, has_quotes: bool) -> Iterator[Fault]:
+def _lint_rules(change: Resolved) -> set[str]:
+    """Return the linters' rules that failed behind a change, each by its whole name and by the last part of that."""
+    signatures = [sighting.point for lesson in change.lessons for sighting in lesson.sightings if sighting.failure]
+    rules = {signature.removeprefix(LINT) for signature in signatures if signature.startswith(LINT)}
+    return rules | {rule.rpartition("/")[2] for rule in rules}
+
+
+def _from_errors(
+    text: str, trusted: str, failures: list[Failure], lint_rules: set[str], *, has_quotes: bool
+) -> Iterator[Fault]:
     """Find words and commands whose only source is an error message.
 
-    A name from one may stand as a symptom. So may a function of the code, where the person has raised the point too.
+    A name from one may stand as a symptom, which a linter's rule always is. So may a function of the code, where the
+    person has raised the point too.
     """
     failed = "\n".join(one.call.command for one in failures)
     errors = "\n".join(one.call.error for one in failures)
@@ -96,7 +107,7 @@ def _from_errors(text: str, trusted: str, failures: list[Failure], *, has_quotes
         if has_literal(trusted, code) or (has_quotes and _FUNCTION.fullmatch(code)):
             continue
         is_from_error = has_literal(errors, code) and not has_literal(failed, code)
-        is_symptom = " " not in code and _SYMPTOM.search(_CODE_SPAN.sub(" ", text))
+        is_symptom = " " not in code and (code in lint_rules or _SYMPTOM.search(_CODE_SPAN.sub(" ", text)))
         if (is_from_error and not is_symptom) or _TO_RUN.search(text[: span.start()]):
             yield f"`{code}` is not a command that the agent ran with success. Leave it out."
     borrowed = (terms(_CODE_SPAN.sub(" ", text)) & terms(errors)) - terms(f"{trusted}\n{failed}") - _ABOUT_FAILURES
