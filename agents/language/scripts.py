@@ -13,9 +13,15 @@ def language_of(text: str, surroundings: str = "") -> Language:
 
     A Japanese or Korean heading may have only Chinese characters. The text around it then tells.
     """
-    own = _by_script(text)
+    own: Language = "en" if _is_mostly_latin(text) else _by_script(text)
     around = _by_script(surroundings) if own == "zh" else own
     return own if around == "en" else around
+
+
+def _is_mostly_latin(text: str) -> bool:
+    """Say whether a text has more Latin words than characters of the other scripts. Code does not count."""
+    prose = re.sub(r"`[^`]*`", "", text)
+    return len(re.findall(r"[A-Za-z]+", prose)) > len(re.findall("|".join(_SCRIPTS.values()), prose))
 
 
 def _by_script(text: str) -> Language:

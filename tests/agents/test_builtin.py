@@ -37,6 +37,7 @@ def changes(project, *turns, memory=RULES):
         ("Remember that staging is wiped on Fridays.", "Staging is wiped on Fridays."),
         ("Never force push. Unless it is your branch.", "Never force push. Unless it is your branch."),
         ("下次删文件之前先问我。", "删文件之前先问我。"),
+        ("From now on, label the help menu 帮助 in every build", "Label the help menu 帮助 in every build."),
         ("Why did you push? Never push to main.", "Never push to main."),
         ("Do not edit generated files from now on.", "Do not edit generated files."),
         ("From now on:\n- Sign release tags", "Sign release tags."),
