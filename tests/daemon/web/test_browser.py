@@ -170,11 +170,12 @@ def test_on_every_page_markup_stays_text_nothing_is_fetched_and_axe_finds_nothin
         showing += bait in page.locator("main").text_content()
         links = page.eval_on_selector_all("a", "links => links.map(link => link.href.split(/#|.back=/)[0])")
         waiting = sorted({*waiting, *links} - visited)
+        page.evaluate(Axe().axe_script)
         for scheme, width in (("light", 1200), ("dark", 360)):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width, url
-            found = Axe().run(page, options={"preload": False, "resultTypes": ["violations"]}).response["violations"]
+            found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']}).then(all => all.violations)")
             faults += [(url, v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
     assert faults == []
     assert showing >= 8
