@@ -45,6 +45,10 @@ class _Unread:
     user: str | None
     windows: list[Window]
 
+    @property
+    def size(self) -> int:
+        return sum(tokens(window.text) for window in self.windows)
+
 
 def notice(run: Curation, model: ChatModel) -> None:
     """Find and store the sightings in the unread conversations, newest first, within the token limit."""
@@ -98,13 +102,17 @@ def _windowed(run: Curation, conversation: StoredConversation, room: int) -> _Un
 
 
 def _batches(waiting: list[_Unread], room: int) -> list[list[_Unread]]:
-    """Group the conversations for reading. Each end user has one batch, so that no answer can mix two users' words."""
+    """Group the conversations for reading. Each end user has one batch, so that no answer can mix two users' words.
+
+    The users who wrote least go first, so that one who writes a great deal cannot use up the others' tokens.
+    """
     by_user: dict[str | None, list[_Unread]] = defaultdict(list)
     for one in waiting:
         by_user[one.user].append(one)
     shared = by_user.pop(None, [])
-    sizes = [sum(tokens(window.text) for window in one.windows) for one in shared]
-    return [*(shared[span.start : span.stop] for span in pack(sizes, room)), *by_user.values()]
+    spans = pack([one.size for one in shared], room)
+    of_users = sorted(by_user.values(), key=lambda batch: sum(one.size for one in batch))
+    return [*(shared[span.start : span.stop] for span in spans), *of_users]
 
 
 def _announce(run: Curation, model: ChatModel, batches: list[list[_Unread]], room: int) -> None:
@@ -154,7 +162,7 @@ def _read_less(
         _read(run, model, batch[:middle], room, read)
         return _read(run, model, batch[middle:], room, read)
     conversation = batch[0].conversation
-    half = min(room, sum(tokens(window.text) for window in batch[0].windows)) // 2
+    half = min(room, batch[0].size) // 2
     if isinstance(error, AnswerCut) and half >= _SMALLEST_ROOM:
         return _read(run, model, [_windowed(run, conversation, half)], half, read)
     model.set_aside("reflect", conversation.id, conversation.length)

@@ -81,6 +81,17 @@ def test_a_user_who_changes_their_mind_ends_only_their_own_preference(api, model
     ]
 
 
+def test_one_user_who_writes_a_great_deal_does_not_use_up_the_tokens_of_the_others(api, model, monkeypatch):
+    monkeypatch.setenv("MEMCURATOR_TOKEN_LIMIT", "6000")
+    monkeypatch.setenv("MEMCURATOR_MODEL_CONCURRENCY", "1")
+    model.teaches(wish(FRENCH))
+    api.post(FRENCH, user="ann", finished=True)
+    for number in range(60):
+        api.post(f"Order {number} is late. " * 40, user="bob", finished=True)
+    assert "not read yet" in " ".join(api.curate()["warnings"])
+    assert texts(api) == [FRENCH]
+
+
 def test_a_users_memory_is_bounded_and_holds_only_their_own_words(api, model):
     api.project.json("agents", "set", "--user-memory", "auto")
     wishes = [f"Always use style number {number}." for number in range(MOST + 3)]
