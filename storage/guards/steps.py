@@ -41,6 +41,21 @@ class Edited(NamedTuple):
 Step = Ran | Edited
 
 
+class _Folders(NamedTuple):
+    """A shell's folder, the one that `cd -` returns to, and those that `popd` returns to."""
+
+    current: str
+    previous: str
+    pushed: tuple[str, ...] = ()
+
+    def after(self, program: str, argument: str) -> "_Folders":
+        """Return the folders after a `cd`, `pushd` or `popd`."""
+        if program == "popd":
+            return _Folders(self.pushed[-1], self.current, self.pushed[:-1]) if self.pushed else self
+        target = self.previous if argument == "-" else _resolved(argument, self.current)
+        return _Folders(target, self.current, (*self.pushed, self.current) if program == "pushd" else self.pushed)
+
+
 def steps_of(tool: str, argument: str, cwd: str, project: str) -> list[Step]:
     """Return the steps of a tool call. `argument` is its command line, path or patch.
 
@@ -50,7 +65,7 @@ def steps_of(tool: str, argument: str, cwd: str, project: str) -> list[Step]:
     if tool.lower() in _EDIT_TOOLS:
         found += _edits([argument], cwd)
     elif shell.is_shell_tool(tool):
-        found += _shell_steps(argument[:_LONGEST_LINE], cwd, _DEEPEST)
+        found += _shell_steps(_shortened(argument), cwd, _DEEPEST)
     if tool.endswith("apply_patch") or any(isinstance(step, Ran) and step.words[0] == "apply_patch" for step in found):
         found += _edits([path.strip() for path in _PATCHED.findall(argument)], cwd)
     inside = project.rstrip("/") + "/"
@@ -59,6 +74,11 @@ def steps_of(tool: str, argument: str, cwd: str, project: str) -> list[Step]:
         for step in found
         if isinstance(step, Ran) or step.path.startswith(inside)
     ]
+
+
+def _shortened(line: str) -> str:
+    """Cut a very long line, and close a quotation that this leaves open, so that its text is not taken for commands."""
+    return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + " \n'\""
 
 
 def _edits(paths: list[str], cwd: str) -> list[Edited]:
@@ -73,19 +93,28 @@ def _resolved(path: str, cwd: str) -> str:
 def _shell_steps(line: str, cwd: str, depth: int) -> Iterator[Step]:
     if not depth:
         return
-    for command in shell.commands(_COMMENT.sub(r"\1", line)):
+    folders = _Folders(cwd, cwd)
+    outside_subshells = []
+    for command in shell.commands_and_brackets(_COMMENT.sub(r"\1", line)):
+        if command == "(":
+            outside_subshells.append(folders)
+            continue
+        if command == ")":
+            if outside_subshells:
+                folders = outside_subshells.pop()
+            continue
         for in_brackets, in_backticks in _SUBSTITUTION.findall(command):
-            yield from _shell_steps(in_brackets or in_backticks, cwd, depth - 1)
+            yield from _shell_steps(in_brackets or in_backticks, folders.current, depth - 1)
         words, outputs = _split(command)
         if words := _unwrapped(words):
             program = posixpath.basename(words[0])
             yield Ran(words)
-            if program in ("cd", "pushd"):
-                cwd = _resolved(words[-1] if words[1:] else "~", cwd)
+            if program in ("cd", "pushd", "popd"):
+                folders = folders.after(program, words[-1] if words[1:] else "~")
             elif program in _SHELLS and len(words) > 2 and words[1].startswith("-") and words[1].endswith("c"):
-                yield from _shell_steps(words[2], cwd, depth - 1)
+                yield from _shell_steps(words[2], folders.current, depth - 1)
             outputs += _written_by(program, words[1:])
-        yield from _edits(outputs, cwd)
+        yield from _edits(outputs, folders.current)
 
 
 def _split(command: str) -> tuple[list[str], list[str]]:
@@ -122,7 +151,7 @@ def _written_by(program: str, arguments: list[str]) -> list[str]:
     if program in ("rm", "mv", "tee", "touch", "truncate"):
         return operands
     if program == "cp":
-        return operands[-1:]
+        return arguments[arguments.index("-t") + 1 :][:1] if "-t" in arguments else operands[-1:]
     if program == "git" and operands[:1] in (["rm"], ["mv"]) and "--cached" not in arguments:
         return operands[1:]
     if program in ("sed", "perl") and any(re.match(r"-[Enpr0]*i|--in-place", word) for word in arguments):

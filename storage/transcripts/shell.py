@@ -6,9 +6,11 @@ _SHELL_TOOL = re.compile(
     r"(?:^|[_.])(?:bash|shell|powershell|terminal|exec_command|execute_command|run_command)(?:$|_)|^(?:execute|exec)$",
     re.IGNORECASE,
 )
-_HEREDOC = re.compile(r"""<<-?\s*(['"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2\b|\Z)""", re.DOTALL | re.MULTILINE)
+_HEREDOC = re.compile(
+    r"""(?<!<)<<-?\s*\\?(['"]?)(\w+(?:-\w+)*)\1([^\n]*)\n.*?(?:^\s*\2\b|\Z)""", re.DOTALL | re.MULTILINE
+)
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
-_COMMAND = re.compile(rf"(?:{_QUOTED}|\$\([^()]*\)|[<>]&|&>|[^;&|()\n])+", re.DOTALL)
+_COMMAND_OR_BRACKET = re.compile(rf"(?:{_QUOTED}|\$\([^()]*\)|[<>]&|&>|[^;&|()\n])+|[()]", re.DOTALL)
 _WORD = re.compile(rf"(?:{_QUOTED}|\$\([^()]*\)|\S)+", re.DOTALL)
 _REDIRECTION = re.compile(r"\s+(?:[12]?>&[12]|[12&]?>\s*/dev/null)")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -31,9 +33,14 @@ def is_shell_tool(name: str) -> bool:
 
 def commands(line: str) -> list[str]:
     """Return the simple commands of a line, without comments, here-documents and redirections that only hide output."""
+    return [part for part in commands_and_brackets(line) if part not in ("(", ")")]
+
+
+def commands_and_brackets(line: str) -> list[str]:
+    """Return the simple commands of a line, with a "(" where a subshell starts and a ")" where it ends."""
     line = _HEREDOC.sub(r"\3", line).replace("\\\n", " ")
     line = re.sub(r"(?m)^\s*#.*$", "", line)
-    found = (_REDIRECTION.sub("", part).strip() for part in _COMMAND.findall(line))
+    found = (_REDIRECTION.sub("", part).strip() for part in _COMMAND_OR_BRACKET.findall(line))
     return [part for part in found if part]
 
 
