@@ -18,7 +18,7 @@ from memcurator.storage.database.tables import PENDING
 from memcurator.storage.inbox import proposals
 from memcurator.storage.inbox.proposals import Draft
 from memcurator.storage.inbox.sync import sync_memory
-from memcurator.storage.memory import generated
+from memcurator.storage.memory import generated, links
 from memcurator.storage.memory.editor import apply
 from memcurator.storage.memory.edits import Append, Edit, EditError, Import, Insert, Remove, named_entries
 from memcurator.storage.memory.entries import Document, Entry, parse, title
@@ -30,6 +30,9 @@ _POINTER_ENTRIES = 3
 """An AGENTS.md this short that names the other file only points to it, by the team's choice."""
 _MOST_CONFLICTS = 3
 _UNTITLED = "General"
+
+Passage = list[Entry]
+"""Entries that mean something only together: a table, numbered steps, or a lead-in and what follows it."""
 
 
 def align(run: Curation) -> None:
@@ -77,7 +80,7 @@ def _draft(memory: Memory, shared: str, own: str, owner: Harness, in_use: list[H
         return None
     if not missing_own:
         staying |= set(only_own)
-    edits = [*_moves(document, target, staying, common.keys()), Import(own, shared)]
+    edits = [*_moves(document, target, staying, _all_passages(memory, shared)), Import(own, shared)]
     gaps = [
         f"{' and '.join(titles)} {'does' if len(titles) == 1 else 'do'} not see {counted(len(rules), 'line')} of {path}"
         for titles, rules, path in ((missing_shared, only_shared, shared), (missing_own, only_own, own))
@@ -92,10 +95,14 @@ def _key(entry: Entry) -> str:
     return " ".join(entry.text.split()).removesuffix(".")
 
 
+def _all_passages(memory: Memory, path: str) -> list[Passage]:
+    """Return the passages of a file and its imports."""
+    return [passage for one in memory.with_imports([path]) for passage in _passages(parse(one, memory.files[one]))]
+
+
 def _entries(memory: Memory, path: str) -> dict[str, Entry]:
     """Return what a file and its imports say, each by its `_key`."""
-    documents = (parse(one, memory.files[one]) for one in memory.with_imports([path]))
-    return {_key(entry): entry for document in documents for entry in document.entries if entry.is_content}
+    return {_key(entry): entry for passage in _all_passages(memory, path) for entry in passage if entry.is_content}
 
 
 def _loading(memory: Memory, harnesses: list[Harness], path: str, *, but_not: str) -> list[str]:
@@ -105,7 +112,10 @@ def _loading(memory: Memory, harnesses: list[Harness], path: str, *, but_not: st
 
 
 def _only_for(owner: Harness, document: Document) -> set[Entry]:
-    """Return the entries that belong in a harness's own file: those that name it, imports, and kept blocks."""
+    """Return the entries that belong in a harness's own file: those that name it, imports, and kept blocks.
+
+    So does an entry with a link such as `[text][name]`, since the line that defines the name cannot move.
+    """
     name = posixpath.splitext(owner.instruction_files[0])[0]
     about = re.compile(rf"\b{name}\b|{re.escape(SHARED_FILE)}", re.IGNORECASE)
     found = set()
@@ -114,15 +124,16 @@ def _only_for(owner: Harness, document: Document) -> set[Entry]:
         if entry.level and (not level or entry.level <= level):
             level = entry.level if about.search(entry.text) and not _is_title(document, entry) else 0
         is_own = entry.is_content and (about.search(entry.text) or imports(parse(document.path, entry.text)))
-        if level or entry.locked or is_own:
+        if level or entry.locked or is_own or links.definitions(document.text, entry.text):
             found.add(entry)
     return found
 
 
-def _moves(document: Document, target: Document, staying: Set[Entry], common: Set[str]) -> Iterator[Edit]:
+def _moves(document: Document, target: Document, staying: Set[Entry], common: list[Passage]) -> Iterator[Edit]:
     """Yield the edits that take all but the `staying` entries out of a file. What the target lacks goes there."""
     leaving = [passage for passage in _passages(document) if staying.isdisjoint(passage)]
-    yield from _additions(document, target, [one for one in leaving if any(_key(e) not in common for e in one)])
+    missing = [passage for passage in leaving if not any(_says_all(other, passage) for other in common)]
+    yield from _additions(document, target, missing)
     gone = {entry for passage in leaving for entry in passage}
     for heading in document.headings:
         below = _below(document, heading)
@@ -131,9 +142,15 @@ def _moves(document: Document, target: Document, staying: Set[Entry], common: Se
     yield from (Remove(entry.ref, moved=True) for entry in document.entries if entry in gone)
 
 
-def _passages(document: Document) -> list[list[Entry]]:
-    """Group the entries that mean something only together: a table, numbered steps, a lead-in and what follows it."""
-    found: list[list[Entry]] = []
+def _says_all(other: Passage, passage: Passage) -> bool:
+    """Say whether `other` has every entry of a passage, after the same lead-in."""
+    if (other[0].is_lead_in or passage[0].is_lead_in) and _key(other[0]) != _key(passage[0]):
+        return False
+    return set(map(_key, passage)) <= set(map(_key, other))
+
+
+def _passages(document: Document) -> list[Passage]:
+    found: list[Passage] = []
     previous = None
     for entry in document.entries:
         if not entry.is_content and entry.kind != "table_head":
@@ -147,25 +164,28 @@ def _passages(document: Document) -> list[list[Entry]]:
     return found
 
 
-def _continues(passage: list[Entry], entry: Entry) -> bool:
+def _continues(passage: Passage, entry: Entry) -> bool:
     last = passage[-1]
     if last.group == entry.group:
         return entry.kind == "row" or entry.number is not None or len(passage) > 1
-    return entry.kind == "code" or (last.kind == "paragraph" and last.text.rstrip("*_").endswith((":", "：")))
+    return entry.kind == "code" or last.is_lead_in
 
 
-def _additions(document: Document, target: Document, passages: list[list[Entry]]) -> Iterator[Edit]:
+def _additions(document: Document, target: Document, passages: list[Passage]) -> Iterator[Edit]:
     """Yield the edits that add passages of a file to the target, each under a heading like its own."""
-    known = {title(heading.text).casefold(): heading for heading in target.headings if not heading.locked}
-    new_sections: dict[str, list[list[Entry]]] = {}
+    known = {_full_name(target, one).casefold(): one for one in target.headings if not one.locked}
+    new_sections: dict[str, list[Passage]] = {}
     for passage in passages:
         if missing := _into_same_list(target, passage):
             yield from missing
             continue
         own = document.by_ref[passage[0].heading] if passage[0].heading else None
-        name = _UNTITLED if own is None or _is_title(document, own) else title(own.text)
+        name = _UNTITLED if own is None or _is_title(document, own) else _full_name(document, own)
         if not (heading := known.get(name.casefold())):
             new_sections.setdefault(name, []).append(passage)
+        elif passage[0].kind == "item" and any(entry.is_lead_in for entry in target.section(heading.ref)):
+            # At the section's end, it could join a list such as that after "Never:".
+            yield Insert(target.path, heading.ref, _text(document, [passage]), marker="")
         elif len(passage) == 1 and passage[0].kind == "item":
             yield Append(target.path, heading.ref, passage[0].text)
         else:
@@ -176,16 +196,16 @@ def _additions(document: Document, target: Document, passages: list[list[Entry]]
         yield Insert(target.path, end, f"## {name}\n\n{_text(document, section)}", marker="")
 
 
-def _into_same_list(target: Document, passage: list[Entry]) -> list[Edit]:
+def _into_same_list(target: Document, passage: Passage) -> list[Edit]:
     """Return the edits that add a passage's missing items or rows, if the target has a list that begins like it."""
-    theirs = {_key(entry): entry for entry in target.entries if not entry.locked}
-    anchor = theirs.get(_key(passage[0]))
-    if anchor is None:
+    alike = next((other for other in _passages(target) if _key(other[0]) == _key(passage[0])), None)
+    if alike is None or any(entry.locked for entry in alike):
         return []
+    theirs = {_key(entry): entry for entry in alike}
+    anchor = alike[0]
     edits: list[Edit] = []
     for entry in passage[1:]:
-        same = theirs.get(_key(entry))
-        if same and same.heading == anchor.heading:
+        if same := theirs.get(_key(entry)):
             anchor = same
         elif entry.kind in ("item", "row"):
             edits.append(Insert(target.path, anchor.ref, entry.text))
@@ -194,7 +214,7 @@ def _into_same_list(target: Document, passage: list[Entry]) -> list[Edit]:
     return edits
 
 
-def _text(document: Document, passages: list[list[Entry]]) -> str:
+def _text(document: Document, passages: list[Passage]) -> str:
     """Return passages as they are written. Items of one list stay one list."""
     text = ""
     group = None
@@ -207,6 +227,15 @@ def _text(document: Document, passages: list[list[Entry]]) -> str:
 
 def _is_title(document: Document, heading: Entry) -> bool:
     return heading == document.headings[0] and heading.level == 1
+
+
+def _full_name(document: Document, heading: Entry) -> str:
+    """Return a heading's words after those of the sections that it lies in, as in "Server / Tests"."""
+    chain = [heading]
+    for above in reversed(document.headings[: document.headings.index(heading)]):
+        if above.level < chain[0].level and not _is_title(document, above):
+            chain.insert(0, above)
+    return " / ".join(title(one.text) for one in chain)
 
 
 def _below(document: Document, heading: Entry) -> list[Entry]:

@@ -76,6 +76,11 @@ class Entry:
         """Whether it says something, unlike structure such as a heading or front matter."""
         return self.kind in ("item", "paragraph", "row", "code", "other")
 
+    @property
+    def is_lead_in(self) -> bool:
+        """Whether it is a paragraph such as "Never:", without which the list after it means something else."""
+        return self.kind == "paragraph" and self.text.rstrip("*_").endswith((":", "："))
+
 
 @dataclass(frozen=True)
 class Document:

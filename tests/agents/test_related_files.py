@@ -193,3 +193,41 @@ def test_a_step_that_only_one_file_has_joins_the_same_list_in_the_other(differin
     talk_in_codex(differing)
     approve(differing, differing.propose())
     assert differing.files() == {"AGENTS.md": whole, "CLAUDE.md": "# Rules\n\n@AGENTS.md\n"}
+
+
+def aligned(project, shared, own):
+    """Return the lines of AGENTS.md, without blank ones, after CLAUDE.md has been joined with it."""
+    project.write(shared)
+    project.write(own, "CLAUDE.md")
+    talk_in_claude_code(project)
+    talk_in_codex(project)
+    approve(project, project.propose())
+    return [line for line in project.read().splitlines() if line]
+
+
+def test_a_table_that_both_files_have_is_not_written_twice(project):
+    table = "## Ports\n\n| name | port |\n|---|---|\n| web | 80 |\n"
+    assert aligned(project, table, f"{table}\n## Tools\n\n- Use pnpm.\n").count("| web | 80 |") == 1
+
+
+def test_a_moved_rule_does_not_join_a_list_of_things_never_to_do(project):
+    lines = aligned(project, "## Git\n\nNever:\n\n- rebase main\n", "## Git\n\n- Sign commits.\n- Be brief.\n")
+    assert lines == ["## Git", "- Sign commits.", "- Be brief.", "Never:", "- rebase main"]
+
+
+@pytest.mark.parametrize("more", ["", "- tag\n"])
+def test_the_same_words_after_another_lead_in_are_another_rule(project, more):
+    shared = "## Git\n\nAlways:\n\n- squash\n\nNever:\n\n- rebase\n"
+    lines = aligned(project, shared, f"## Git\n\nNever:\n\n- squash\n{more}\n## Tools\n\n- Use pnpm.\n")
+    assert lines[:4] == ["## Git", "Always:", "- squash", "Never:"]
+    assert {"- squash", "- rebase", *more.splitlines()} == set(lines[4:-2])
+
+
+def test_a_moved_subsection_keeps_the_name_of_its_section(project):
+    own = "## Web\n\n### Tests\n\n- Use vitest.\n\n## Server\n\n### Tests\n\n- Use tox.\n"
+    assert aligned(project, RULES, own)[3:] == ["## Web / Tests", "- Use vitest.", "## Server / Tests", "- Use tox."]
+
+
+def test_a_link_stays_with_its_definition(project):
+    aligned(project, RULES, "- Use pnpm.\n- See [the guide][g].\n\n[g]: docs/guide.md\n")
+    assert "- See [the guide][g].\n\n[g]: docs/guide.md\n" in project.read("CLAUDE.md")

@@ -35,9 +35,7 @@ def context(body: Sequence[Entry], kept: Mapping[Ref, str]) -> Iterator[Entry]:
         elif before.ref in kept and before.is_content and cues.EXCEPTIONS.match(_DECORATION.sub("", entry.text)):
             yield entry
         if before.kind == "paragraph" and len(before.text) <= _LONGEST_CONTEXT:
-            is_lead_in = before.text.rstrip("*_").endswith((":", "：")) and any(
-                member.ref in kept for member in together
-            )
+            is_lead_in = before.is_lead_in and any(member.ref in kept for member in together)
             is_subject = entry.kind == "paragraph" and cues.PRONOUNS.search(kept.get(entry.ref, "")[:40])
             if is_lead_in or is_subject:
                 yield before
