@@ -381,3 +381,28 @@ def test_a_rule_typed_over_two_lines_is_whole_or_held(typed, expected):
     found = list(findings(typed, 0))
     assert [(one.statement, one.basis) for one in found] == expected
     assert all(one.quote in typed for one in found)
+
+
+@pytest.mark.parametrize(
+    ("said", "rule"),
+    [
+        ("From now on, never edit dist/*", "Never edit dist/*."),
+        ("From now on, never run git add .", "Never run git add ."),
+        ("From now on, run ruff check . before each commit.", "Run ruff check . before each commit."),
+        ("From now on, never import from ../ in tests.", "Never import from ../ in tests."),
+        ("From now on, *.lock files need a review.", "*.lock files need a review."),
+        ("**Never** push to the main branch.", "Never push to the main branch."),
+        ("/remember --force is banned here", "--force is banned here."),
+        ("/remember Run go test ./...", "Run go test ./..."),
+        ("/remember Never write import *", "Never write import *."),
+        ("/remember Always say please", "Always say please."),
+        ("/remember - *Use tabs, please.*", "Use tabs."),
+    ],
+)
+def test_a_rule_keeps_the_signs_that_belong_to_a_path_or_a_command(said, rule):
+    assert [one.statement for one in findings(said, 0)] == [rule]
+
+
+def test_the_same_words_after_a_lead_in_are_no_repeat(project):
+    project.write("## Tests\n\n- use global mocks\n\n## Notes\n\nNever:\n\n- use global mocks\n")
+    assert project.curate()["proposals"] == []

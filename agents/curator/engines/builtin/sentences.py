@@ -11,11 +11,21 @@ from memcurator.storage.database.tables import LessonBasis, LessonKind
 from memcurator.storage.transcripts.pasted import own_words
 from memcurator.storage.transcripts.turns import REMEMBER
 
-_SENTENCE = re.compile(r"(?:`[^`\n]*`|\b(?:e\.g|i\.e|etc|vs)\.|[^.!?。！？\n]|[.!?](?=[^\s.!?]))++[.!?。！？]*")
+# The dots of `../`, `./...` and `ruff check . before` end no sentence.
+_PATH_DOTS = r"\.\.(?=/)|(?<=/)\.{2,3}|(?<= )\.(?= [a-z-])"
+_SENTENCE = re.compile(
+    rf"(?:`[^`\n]*`|{_PATH_DOTS}|\b(?:e\.g|i\.e|etc|vs)\.|[^.!?。！？\n]|[.!?](?=[^\s.!?]))++[.!?。！？]*"
+)
 _LONG_QUOTATION = re.compile(r'"[^"]{40,}"|“[^”]{40,}”|「[^」]{20,}」')
 _CLAUSE_END = re.compile(rf"(?:^|[,;；]|\b(?:and|but|also|so)|[{words.UNSPACED}][ ，])\s*$")
 _LIST_MARKER = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 _EDGE = " \t,;:，；：、-–—*•"
+_LEADING_EDGE = re.compile(rf"^(?:(?!--[a-z]|\*+[./])[{re.escape(_EDGE)}])+")
+"""It stops at a flag or a pattern, such as `--force` or `*.lock`."""
+_CODE_ENDING = re.compile(r" [.*;](?![.*])|(?<=/)(?:\*+|\.{2,3})|(?<=\w)\.?\*(?!\*)")
+"""Signs that belong to the last word, as in `git add .`, `dist/*` and `./...`."""
+_EMPHASIS = re.compile(r"(`[^`]*`)|(?<!\S)(\*\*?)(\w[^*\n]*)(?<![\s/])\2(?![\w/*]|\.\w)")
+_POLITENESS = re.compile(r"(?<!\bsay)(?<!\bwith)[,\s]+(?:please|pls|thanks|thx)$", re.IGNORECASE)
 _MOST_TERMS = 20
 _MOST_TERMS_OF_A_CHANGE = 9
 # A longer turn is mostly a plan, a paste or a program's prompt.
@@ -204,15 +214,26 @@ def _stands_alone(text: str, fewest_terms: int = 2) -> bool:
 
 def _without_fillers(text: str) -> str:
     marker = _LIST_MARKER.match(text)
-    text = text[marker.end() if marker else 0 :].lstrip(_EDGE)
+    text = _plain(text[marker.end() if marker else 0 :])
     while filler := cues.FILLERS.match(text):
-        text = text[filler.end() :].lstrip(_EDGE)
+        text = _plain(text[filler.end() :])
     return text
+
+
+def _plain(text: str) -> str:
+    """Return the text without emphasis, and without punctuation at its start."""
+    return _LEADING_EDGE.sub("", _EMPHASIS.sub(r"\1\3", text))
 
 
 def _polished(text: str) -> str:
     """Return the person's words as a sentence. A first word that may be a command keeps its case."""
-    text = re.sub(r"[,\s]+(?:please|pls|thanks|thx)$", "", text.rstrip(".!。！ ").strip(_EDGE), flags=re.IGNORECASE)
+    whole = _plain(text)
+    text = whole.rstrip(f"{_EDGE}.!。！")
+    if ending := _CODE_ENDING.match(whole, len(text)):
+        text += ending[0]
+    text = _POLITENESS.sub("", text)
     if re.match(r"[a-z']+[ ,]", text):
         text = text[0].upper() + text[1:]
+    if text.endswith("."):
+        return text
     return text + ("。" if language_of(text) in ("zh", "ja") else ".")

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from memcurator.agents.curator.plan import Operation, Suspicion
 from memcurator.agents.curator.view import View
@@ -28,17 +29,23 @@ def tidy(view: View, used: set[int]) -> list[Operation]:
         if entry.kind == "item" and entry.number is None and "\n" not in entry.text and not entry.text.startswith("[")
         if not entry.locked and place not in used and entry.ref not in view.claims and not is_personal(entry.ref.path)
     }
-    merges = list(_merges(free))
+    introduced = {(after.ref.path, after.group) for before, after in pairwise(view.entries) if before.is_lead_in}
+    merges = list(_merges(free, introduced))
     merged = {place for merge in merges for place in merge.entries}
     return merges + list(_folds({place: entry for place, entry in free.items() if place not in merged}))
 
 
-def _merges(free: dict[int, Entry]) -> Iterator[Operation]:
-    """Yield a merge for entries that are equal but for case, punctuation and articles."""
-    repeats: dict[tuple[str, str], list[int]] = defaultdict(list)
+def _merges(free: dict[int, Entry], introduced: set[tuple[str, int]]) -> Iterator[Operation]:
+    """Yield a merge for entries that are equal but for case, punctuation and articles.
+
+    `introduced` has the file and group of each list with a lead-in. Its items can repeat only each other.
+    """
+    repeats: dict[object, list[int]] = defaultdict(list)
     for place, entry in free.items():
         if len(words.normal_form(entry.text).split()) > 1:
-            repeats[entry.ref.path, words.normal_form(entry.text)].append(place)
+            own_list = (entry.ref.path, entry.group)
+            where = own_list if own_list in introduced else entry.ref.path
+            repeats[where, words.normal_form(entry.text)].append(place)
     for first, *later in repeats.values():
         kept = free[first]
         # Under headings of their own, the same words may have different scopes.
