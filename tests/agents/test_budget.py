@@ -237,3 +237,11 @@ def test_a_budget_that_a_second_run_would_meet_is_met_by_the_first(project):
     result = fit(project, budget=60, memory=f"# Shop\n\n## Prices\n\n{prices}{prices}")
     assert {proposal["kind"] for proposal in result["proposals"]} == {"merge", "move"}
     assert (result["over_budget"], result["warnings"], tokens(project.read()) <= 60) == (0, [], True)
+
+
+def test_no_part_of_a_secret_is_sent_where_an_entry_is_cut_short(project, model, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "tangerine-walrus-paddles-north")
+    project.write(f"# App\n\n## API\n\n- {'word ' * 20}tangerine-walrus-paddles-north\n\n{TABLE}")
+    project.curate("--budget", 100)
+    assert "word word" in str(model.requests)
+    assert "tangerine" not in str(model.requests)

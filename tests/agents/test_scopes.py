@@ -2,6 +2,9 @@
 
 import pytest
 
+from memcurator.agents.curator.verify.scope import without_personal
+from memcurator.agents.curator.view import View
+from memcurator.storage.memory.layout import Memory
 from support.history import code
 from support.model import operation, probe
 from support.project import memcurator
@@ -316,3 +319,16 @@ def test_the_persons_file_keeps_its_form_through_an_approval_and_its_undo(projec
     assert (written.startswith(text), f"- {HABIT}" in written.splitlines()) == (True, True)
     project.json("revert", proposal["id"])
     assert own_file.read_bytes().decode() == text
+
+
+@pytest.mark.parametrize(
+    ("line", "quoted"),
+    [
+        ("Remind me of my insulin.", "“remind me of my insulin”"),
+        ("Remind me\n  of my insulin.", "Remind me of my insulin."),
+        ("提醒我打insulin。", "“提醒我打insulin”"),
+    ],
+)
+def test_a_personal_line_is_taken_out_of_a_reason_however_it_is_quoted(line, quoted):
+    view = View(Memory({"~/.claude/CLAUDE.md": f"- {line}\n"}), [])
+    assert "insulin" not in without_personal(f"It does not repeat {quoted}", view)

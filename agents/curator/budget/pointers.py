@@ -64,7 +64,8 @@ def _ask(prober: Prober, moves: list[Move], complaints: dict[str, list[str]]) ->
     width = min(2000, prober.model.context * 2 // len(asked))
     shown = ""
     for place, move in enumerate(asked, 1):
-        outline = " ".join(shorten(entry.text, 120) for entry in move.leaving)
+        # Redacted before it is cut, since a part of a secret would not be recognized.
+        outline = " ".join(shorten(redact(entry.text, prober.secrets), 120) for entry in move.leaving)
         shown += labelled(f"section {place}", f"{move.name}\n{shorten(outline, width)}")
         if move.old_pointer:
             shown += labelled("already in that file, and to be covered too", move.old_pointer.text)

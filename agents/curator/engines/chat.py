@@ -40,7 +40,7 @@ class ChatEngine:
 
     def consolidate(self, view: View) -> Plan:
         try:
-            return self._ask(view, "".join(_render(view, view.entries, view.lessons)))
+            return self._ask(view, "".join(_render(view, view.entries, view.lessons, self.secrets)))
         except ContextOverflow:
             self.model.narrow(self.model.context)
             raise
@@ -57,7 +57,7 @@ class ChatEngine:
         named = [entry for place, entry in enumerate(view.entries, 1) if place in places]
         room = _REPAIR_ROOM + sum(map(entries_shown.size, named))
         entries = entries_shown.for_lessons(view.memory, view.entries, lessons, room, required=named)
-        parts = [*_render(view, entries, lessons), "\nThese operations failed their checks.\n"]
+        parts = [*_render(view, entries, lessons, self.secrets), "\nThese operations failed their checks.\n"]
         for at, found in faults.items():
             parts.append(labelled("operation", plan.operations[at].model_dump_json(exclude_defaults=True)))
             parts += [labelled("fault", fault) for fault in found]
@@ -76,7 +76,9 @@ class ChatEngine:
         return self.model.ask([("system", system), ("user", redact(text, self.secrets))], Plan, "consolidate")
 
 
-def _render(view: View, entries: Collection[Entry], lessons: Collection[Lesson]) -> Iterator[str]:
+def _render(
+    view: View, entries: Collection[Entry], lessons: Collection[Lesson], secrets: frozenset[str]
+) -> Iterator[str]:
     """Write out these entries and lessons of a view.
 
     It holds no clock or id, so the same state asks the same question.
@@ -107,10 +109,10 @@ def _render(view: View, entries: Collection[Entry], lessons: Collection[Lesson])
         if listed:
             yield f"\n{heading}\n"
         for place, proposal in enumerate(listed[:PROPOSALS_SHOWN], 1):
-            yield labelled(f"{letter}{place}", _proposal(proposal))
+            yield labelled(f"{letter}{place}", _proposal(proposal, secrets))
     if view.habits:
         yield "\nTHE PERSON'S HABITS IN OTHER PROJECTS\n"
-    yield from (labelled("habit", shorten(habit.gist, 300)) for habit in view.habits[:PROPOSALS_SHOWN])
+    yield from (labelled("habit", shorten(redact(habit.gist, secrets), 300)) for habit in view.habits[:PROPOSALS_SHOWN])
     if view.reworded:
         yield "\nREWORDED BY THE OWNER\n"
     yield from (labelled("was", f"{one.first_wording}\nbecame: {wording(one.edits)}") for one in view.reworded)
@@ -148,10 +150,11 @@ def _lesson(lesson: Lesson) -> str:
     return "\n".join(lines)
 
 
-def _proposal(proposal: Proposal) -> str:
-    lines = [f"{proposal.kind}: {shorten(proposal.gist, 300)}"]
+def _proposal(proposal: Proposal, secrets: frozenset[str]) -> str:
+    """Describe a proposal. Its texts are redacted before they are cut, since a part of a secret is not recognized."""
+    lines = [f"{proposal.kind}: {shorten(redact(proposal.gist, secrets), 300)}"]
     if named := named_entries(proposal.edits):
-        lines.append(f"entries: {'; '.join(shorten(ref.text, 60) for ref in named[:3])}")
+        lines.append(f"entries: {'; '.join(shorten(redact(ref.text, secrets), 60) for ref in named[:3])}")
     if proposal.why_closed:
         lines.append(f"reason: {proposal.why_closed}")
     return "\n".join(lines)

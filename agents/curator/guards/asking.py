@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from memcurator.agents.curator.engines.excerpts import labelled
 from memcurator.agents.curator.guards.backtest import Past
+from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.database.tables import Theme
 from memcurator.storage.guards.steps import Edited, Ran
@@ -62,7 +63,9 @@ def describe(theme: Theme) -> str:
     return "\n".join(lines)
 
 
-def render(themes: Sequence[Theme], history: Sequence[Past], known: Sequence[Guard]) -> Iterator[str]:
+def render(
+    themes: Sequence[Theme], history: Sequence[Past], known: Sequence[Guard], secrets: frozenset[str]
+) -> Iterator[str]:
     """Yield the parts of the request. `known` are the guards that exist, wait or were refused."""
     yield "RULES\n"
     for number, theme in enumerate(themes, 1):
@@ -74,7 +77,7 @@ def render(themes: Sequence[Theme], history: Sequence[Past], known: Sequence[Gua
     yield from (f"{count} *{suffix}\n" for suffix, count in suffixes.most_common(_SUFFIXES_SHOWN))
     if known:
         yield "\nGUARDS THAT EXIST OR WERE REFUSED\n"
-        yield from (f"{guard.name}: {shorten(guard.text(), 300)}\n" for guard in known)
+        yield from (f"{guard.name}: {shorten(redact(guard.text(), secrets), 300)}\n" for guard in known)
 
 
 def _habits(history: Sequence[Past]) -> tuple[Counter[str], Counter[str]]:

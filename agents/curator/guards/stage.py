@@ -85,7 +85,7 @@ def _take_back(run: Curation, session: Session, theme: Theme, files: Files) -> N
 def _ask(run: Curation, model: ChatModel, shown: list[Theme], history: list[Past]) -> list[Suggestion]:
     with locked_memory(run.db, run.agent) as memory, run.db.transaction() as session:
         known = _known_guards(session, run.agent, memory.files)
-    text = redact("".join(asking.render(shown, history, known)), run.request.secrets)
+    text = redact("".join(asking.render(shown, history, known, run.request.secrets)), run.request.secrets)
     messages = [("system", instructions("guard")), ("user", text)]
     try:
         return model.ask(messages, Suggestions, "consolidate", accept=Suggestions.check).guards

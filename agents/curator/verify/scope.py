@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memcurator.agents.curator.plan import Operation
 from memcurator.agents.curator.view import View
-from memcurator.agents.language import cues
+from memcurator.agents.language import cues, words
 from memcurator.storage.base.text import shorten
 from memcurator.storage.database.tables import TAUGHT, Lesson
 from memcurator.storage.inbox import evidence, person
@@ -64,7 +64,16 @@ def without_personal(text: str, view: View) -> str:
     for path in filter(is_personal, view.memory.files):
         for entry in parse(path, view.memory.files[path]).entries:
             if entry.is_content:
-                whole = [entry.text] if " " in entry.text else []
-                for quotation in (repr(shorten(entry.text, 80)), repr(shorten(entry.text, 60)), *whole):
-                    text = text.replace(quotation, _OWN_RULE)
+                text = _without_line(text, entry.text)
     return text
+
+
+def _without_line(text: str, line: str) -> str:
+    """Replace a line as a fault names it, and as a model quotes it: in any case and spacing, or with no full stop."""
+    for width in (80, 60):
+        text = text.replace(repr(shorten(line, width)), _OWN_RULE)
+    parts = line.rstrip(".!。！").split()
+    if len(parts) < 2 and len(words.terms(line)) < 2:
+        return text  # A single word may stand in any sentence.
+    quotation = r"\s+".join(map(re.escape, parts))
+    return re.sub(rf"(?<![a-z]){quotation}(?![a-z])[.!。！]?", _OWN_RULE, text, flags=re.IGNORECASE)
