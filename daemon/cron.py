@@ -1,8 +1,10 @@
 """Checks cron expressions and finds their next times. Weekdays and clock changes mean what they do in cron."""
 
 from datetime import UTC, datetime, tzinfo
+from typing import cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
+import dateutil.tz
 import tzlocal
 from cronsim import CronSim, CronSimError
 
@@ -53,8 +55,8 @@ def next_run(of: Agent | ScheduledJob, default_zone: str | None, at: datetime | 
 
 
 def _local_zone() -> tzinfo:
-    """Return this machine's zone. If TZ names none, as with `TZ=CET-1CEST`, return the offset that holds now."""
+    """Return this machine's zone. If TZ names none, as with `TZ=CET-1CEST`, follow the C library's reading of it."""
     try:
         return tzlocal.get_localzone()
     except (ZoneInfoNotFoundError, ValueError):
-        return datetime.now().astimezone().tzinfo or UTC
+        return cast(tzinfo, dateutil.tz.tzlocal())

@@ -120,7 +120,7 @@ def _read(batch: intake.Batch, path: Path, source: Source) -> bool:
         elif not (found.last_human() or found.delegated or run.request.preview):
             # An older reader may have stored its machine text as the person's.
             batch.keep(conversation, str(path), conversation.ended_at or modified)
-    run.report.warnings += transcript.warnings()
+    run.report.warnings += transcript.warnings(run.report.warnings)
     if transcript.has_program and not (has_teacher or source.programs_teach):
         run.report.from_programs += 1
     if source.teachers and not has_teacher:

@@ -34,15 +34,17 @@ def read(settings: Settings, path: Path, warn: Callable[[str], None]) -> list[Co
         with databases.opened(str(path)) as database:
             return [database.read(thread, secrets) for thread in database.threads()]
     found: list[Conversation] = []
+    earlier: list[str] = []
     for file in transcript_files(path):
         transcript = Transcript(Path(file), secrets)
         try:
             found += transcript.conversations()
-            warnings = transcript.warnings()
+            warnings = transcript.warnings(earlier)
         except TranscriptError as error:
             if not path.is_dir():
                 raise
             warnings = [str(error)]
+        earlier += warnings
         for warning in warnings:
             warn(warning)
     return found

@@ -1,7 +1,7 @@
 """Opens a transcript, and picks its reader by content."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from importlib import import_module
 from itertools import chain, islice
@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from memcurator.storage.base.errors import CuratorError
-from memcurator.storage.base.redaction import environment_secrets
-from memcurator.storage.base.text import counted
+from memcurator.storage.base.redaction import environment_secrets, redact
+from memcurator.storage.base.text import counted, shorten
 from memcurator.storage.transcripts import bookmarks
 from memcurator.storage.transcripts.fields import Record
 from memcurator.storage.transcripts.readers import claude_code, codex
@@ -21,6 +21,7 @@ SUFFIXES = (".jsonl", ".json", ".ndjson", ".zst", ".zip")
 # Qwen Code and Copilot CLI keep these beside their transcripts.
 _SIDE_FILES = (".runtime.json", "/rewind-file-snapshots/index.json", "/rewind-file-snapshots/tracking.json")
 _RECORDS_TO_RECOGNIZE = 200
+_MOST_ROLES_NAMED = 5
 # The first that recognizes a record reads the file.
 _READERS = (
     "qwen_code",
@@ -72,14 +73,23 @@ class Transcript:
         # Claude Code keeps such a file beside each subagent's transcript, and no turn is expected in it.
         self.lacks_person = not path.name.endswith(".meta.json")
         self.has_program = False
+        self._unknown_roles: set[str] = set()
         self._records = Records(path if data is None else data)
 
-    def warnings(self) -> list[str]:
-        """Return what went wrong, after reading. A file with no human turn is how a changed format shows itself."""
+    def warnings(self, earlier: Sequence[str] = ()) -> list[str]:
+        """Return what went wrong, after reading. A file with no human turn is how a changed format shows itself.
+
+        An unknown role is left out if one of the run's `earlier` warnings names it.
+        """
         found = []
         if damaged := self._records.damaged_lines:
             skipped = counted(len(damaged), "damaged line")
             found.append(f"{self.path}: skipped {skipped}, from line {damaged[0]}, and read the rest.")
+        for role in sorted(self._unknown_roles)[:_MOST_ROLES_NAMED]:
+            which = f"the unknown role {shorten(redact(role, self.secrets), 40)!r}" if role else "no role"
+            fault = f"Messages with {which} teach nothing"
+            if not any(warning.startswith(fault) for warning in earlier):
+                found.append(f"{fault}, as in {self.path}. A person's role is 'user', and an agent's 'assistant'.")
         if self.lacks_person:
             found.append(f"{self.path} has no human turn, so it teaches nothing.")
         return found
@@ -122,6 +132,7 @@ class Transcript:
 
     def _finished(self, conversation: Conversation) -> Conversation:
         conversation.redact(self.secrets)
+        self._unknown_roles |= conversation.unknown_roles
         conversation.reader = reader_version(programs_teach=self.programs_teach)
         self.has_program |= conversation.settle_programs(teach=self.programs_teach)
         if self.has_program or conversation.delegated or conversation.last_human():

@@ -111,8 +111,16 @@ class Records:
             while line := stream.readline(MAX_RECORD_BYTES + 1):
                 if len(line) > MAX_RECORD_BYTES:
                     raise Unreadable(f"it has a line of over {MAX_RECORD_BYTES >> 20} MiB")
+                is_first = not size
                 if (size := size + len(line) + _LINE_BYTES) > _SMALL_BYTES:
                     self._check_unpacked(size)
+                if is_first and b"\r" in line.rstrip():  # The file's lines end in a carriage return alone.
+                    is_plain_file = False
+                    for part in io.BytesIO(line.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")):
+                        size += _LINE_BYTES
+                        self._check_unpacked(size)
+                        yield part
+                    continue
                 if is_plain_file:
                     self.offset, offset = offset, offset + len(line)
                 yield line.removeprefix(codecs.BOM_UTF8)

@@ -120,6 +120,8 @@ class Conversation:
     """The positions of the turns that are not in `turns`, since reading went on from a bookmark."""
     lacks_a_call: bool = field(default=False, compare=False)
     """A result came for a call that is not among its turns."""
+    unknown_roles: set[str] = field(default_factory=set, compare=False, repr=False)
+    """The roles that its reader does not know. Their messages are `injected` turns."""
     secrets: set[str] = field(default_factory=set, repr=False)
     """Those that were found in its turns, until `redact` removes them."""
     _waiting: dict[str, list[int]] = field(default_factory=dict, repr=False, compare=False)

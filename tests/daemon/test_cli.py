@@ -4,6 +4,7 @@ import shutil
 import stat
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -230,3 +231,48 @@ def test_light_commands_do_not_import_the_agent_stack(project, command):
     heavy = {"langgraph", "deepagents", "langchain_openai", "openai", "dbos", "onnxruntime", "alembic", "fastapi"}
     assert not {*heavy, "langsmith"} & set(modules)
     assert command != ["--help"] or "sqlalchemy" not in modules
+
+
+def test_a_tz_that_gives_its_own_clock_changes_is_followed():
+    code = """
+from datetime import datetime
+from memcurator.daemon.cron import next_slot
+for after in ("2027-01-10", "2027-03-27", "2027-07-10", "2027-10-30"):
+    print(f"{next_slot('0 4 * * *', None, datetime.fromisoformat(after + 'T12:00Z')):%H}")
+"""
+    env = os.environ | {"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["03", "02", "02", "03"]
+
+
+@pytest.mark.parametrize("module", ["typer", "memcurator.daemon.cli.status"])
+@pytest.mark.parametrize("error", ["KeyboardInterrupt", "ImportError from KeyboardInterrupt()"])
+def test_ctrl_c_while_the_command_loads_prints_no_traceback(module, error):
+    script = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]["memcurator"]
+    code = f"""
+import pkgutil, sys
+def interrupt(event, arguments):
+    if event == "exec" and getattr(arguments[0], "co_name", "") == "<module>" and {module!r} in sys.modules:
+        raise {error}
+sys.addaudithook(interrupt)
+pkgutil.resolve_name({script!r})()
+"""
+    done = subprocess.run([sys.executable, "-c", code, "status"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (130, "")
+
+
+def test_an_unknown_role_is_named_once_in_a_run(project):
+    for _ in range(2):
+        roles = ("system", "Developer", "usr", "usr")
+        project.talk("Hello.", *({"role": role, "content": "Always sort imports."} for role in roles))
+    (warning,) = project.curate()["warnings"]
+    assert "role 'usr'" in warning and "c1.jsonl" in warning
+
+
+def test_lines_that_end_in_a_carriage_return_alone_are_read(project):
+    lines = [json.dumps({"role": "user", "content": rule}) for rule in ("Always sort imports.", "Never use tabs.")]
+    path = project.transcripts / "old.jsonl"
+    path.write_bytes(f"{lines[0]}\r{{broken\r{lines[1]}\r".encode())
+    result = memcurator("conversations", "read", path)
+    assert "Always sort imports." in result.out and "Never use tabs." in result.out
+    assert "from line 2" in result.err

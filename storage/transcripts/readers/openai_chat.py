@@ -16,6 +16,8 @@ _ROLES: dict[str, Role] = {
     "ai": "assistant",
     "tool": "tool",
     "function": "tool",
+    "system": "injected",
+    "developer": "injected",
 }
 # Scaffolds replay memory and reminders in the user's role, wrapped in a tag that no person would type.
 _SCAFFOLD = re.compile(
@@ -47,8 +49,11 @@ def read(records: Iterable[Record], name: str) -> Iterator[Conversation]:
 
 
 def _add(conversation: Conversation, message: Record) -> None:
-    role = _ROLES.get(str(message.get("role")).strip().lower(), "injected")
+    given = str(message.get("role") or "").strip()
+    role = _ROLES.get(given.lower(), "injected")
     text, at = "\n".join(text_parts(message.get("content"))), moment(message.get("timestamp"))
+    if text and given.lower() not in _ROLES:
+        conversation.unknown_roles.add(given)
     if role == "human":
         for scaffold in _SCAFFOLD.finditer(text):
             conversation.add("injected", scaffold[0], at)
