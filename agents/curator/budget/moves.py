@@ -62,11 +62,8 @@ class Move:
         kept: dict[Ref, str] = {}
         guarded = _safety_rules(self.heading, self.body, _LONGEST_SAFETY_RULE if self.strict else math.inf)
         for entry in self.body:
-            if (
-                self._is_fixed(entry)
-                or entry.ref in guarded
-                or (links.anchor(entry.text) in self.linked and entry.level)
-            ):
+            is_linked_heading = entry.level and links.anchor(entry.text) in self.linked
+            if self._is_fixed(entry) or entry.ref in guarded or is_linked_heading:
                 kept[entry.ref] = entry.text
             elif entry.is_content and (text := prohibitions.excerpt(entry, strict=self.strict)):
                 kept[entry.ref] = text
@@ -263,11 +260,8 @@ def _safety_rules(heading: Entry | None, body: tuple[Entry, ...], longest: float
     entries = (heading, *body) if heading else body
     for entry in entries:
         if entry.level and (not level or entry.level <= level):
-            level = (
-                entry.level
-                if cues.SAFETY.search(title(entry.text)) or prohibitions.introduces_prohibitions(entry)
-                else 0
-            )
+            is_safety_heading = cues.SAFETY.search(title(entry.text)) or prohibitions.introduces_prohibitions(entry)
+            level = entry.level if is_safety_heading else 0
         if entry.kind != "item":
             introduced = entry.kind == "paragraph" and prohibitions.introduces_prohibitions(entry)
         if introduced or (level and entry.kind in ("item", "paragraph", "row", "other") and len(entry.text) <= longest):

@@ -43,11 +43,10 @@ class Settling:
         groups: list[list[int]] = []
         for place in self.lessons:
             self._overrule_earlier(place, groups)
-            if same := next(
-                (group for group in self._near(place, groups) if _agree(self.lessons[place], self.lessons[group[-1]])),
-                None,
-            ):
-                same.append(place)
+            for group in self._near(place, groups):
+                if _agree(self.lessons[place], self.lessons[group[-1]]):
+                    group.append(place)
+                    break
             else:
                 groups.append([place])
         for group in groups:
