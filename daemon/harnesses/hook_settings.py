@@ -13,6 +13,7 @@ from typing import Any
 from memcurator.daemon.harnesses import json_text
 from memcurator.daemon.harnesses.json_text import Place
 from memcurator.daemon.hook import ENDED, GUARD, REMEMBER, WAITING
+from memcurator.storage.base import json_errors
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.memory.harnesses import HARNESSES, Harness
 from memcurator.storage.transcripts.fields import mapping
@@ -33,7 +34,7 @@ def check(harness: Harness, text: str) -> None:
         document = _load(text)
     except (ValueError, RecursionError) as error:
         raise CuratorError(
-            f"{harness.settings_file()} is not valid JSON ({_describe_error(error)}), so nothing was changed. "
+            f"{harness.settings_file()} is not valid JSON ({json_errors.describe(error)}), so nothing was changed. "
             "Fix it, and run this again."
         ) from error
     for place in _containers():
@@ -113,21 +114,6 @@ def _is_empty(document: Any, place: Place) -> bool:
     """Say whether a container holds nothing. A group of hooks that has only its matcher left is empty too."""
     container = _at(document, place)
     return not container or (len(place) == 3 and list(container) == ["matcher"])
-
-
-def _describe_error(error: Exception) -> str:
-    """Name a common mistake in JSON, such as a comment. The parser says only what it expected there."""
-    if isinstance(error, json.JSONDecodeError):
-        before = error.doc[: error.pos].rstrip()
-        rest = error.doc[error.pos :]
-        if rest.startswith(("//", "/*", "#")):
-            return f"line {error.lineno} has a comment"
-        if rest.startswith("```"):
-            return f"line {error.lineno} has a Markdown code fence"
-        if before.endswith(",") and rest.startswith(("}", "]")):
-            line = before.count("\n") + 1
-            return f"line {line} has a trailing comma"
-    return str(error)
 
 
 def _our_hooks(document: Any) -> Iterator[Place]:

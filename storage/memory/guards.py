@@ -6,6 +6,8 @@ The hook imports this before every tool call, so it uses only quick parts of the
 import json
 from typing import Literal, NamedTuple
 
+from memcurator.storage.base import json_errors
+
 FOLDER = ".agents/guards"
 MARK = "memcurator guard "
 """Starts all that the hook tells an agent, so that nothing is learnt from it when it is read back in a transcript."""
@@ -62,7 +64,7 @@ def parse(path: str, text: str) -> Guard:
     try:
         fields = json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
-        raise GuardError(f"it is not JSON ({error})") from error
+        raise GuardError(f"it is not JSON ({json_errors.describe(error)})") from error
     return from_fields(path.rpartition("/")[2].removesuffix(".json"), fields)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
+from memcurator.storage.base import json_errors
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.redaction import find_secrets
 from memcurator.storage.memory.entries import BOM
@@ -106,7 +107,7 @@ def servers(text: str) -> dict[str, Server]:
     try:
         config = json.loads(text.removeprefix(BOM), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise ToolsError(f"it is not JSON, which has no comments and no comma before a bracket ({error})") from None
+        raise ToolsError(f"it is not JSON ({json_errors.describe(error)})") from None
     given = config.get("mcpServers") if isinstance(config, dict) else None
     if not isinstance(given, dict):
         raise ToolsError("it needs an `mcpServers` object")

@@ -14,6 +14,7 @@ from memcurator.storage.memory.harnesses import CLAUDE_CODE, HARNESSES
 from memcurator.storage.memory.layout import role
 from memcurator.storage.memory.tools import ToolsError, servers
 
+_FIRST_HEADER_LINE = 2
 _SKILL_NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 # Claude Code is looser than the specification: it writes and reads such descriptions, and a skill needs no `name`.
 _UNQUOTED_DESCRIPTION = re.compile(r"^description: +(\w[^\r\n]*: [^\r\n]*)", re.MULTILINE)
@@ -44,9 +45,9 @@ def problems(path: str, text: str) -> list[str]:
     try:
         fields = yaml.safe_load(header)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        return [f"its front matter is not YAML ({getattr(error, 'problem', error)})"]
+        return [f"its front matter is not YAML ({_no_break_space(header) or _yaml_fault(error)})"]
     if not isinstance(fields, dict):
-        return ["its front matter must map names to values"]
+        return [_no_break_space(header) or "its front matter must map names to values"]
     if kind == "skill" and is_claude_code:
         return [] if _is_text(fields.get("description")) else ["its front matter needs a `description`"]
     required = _required_fields(path)
@@ -74,6 +75,21 @@ def skill_text(name: str, description: str, body: str, newline: str = "\n") -> s
     """Return the text of a skill or subagent file: front matter with the name and description, then the body."""
     fields = yaml.safe_dump({"name": name, "description": description}, allow_unicode=True, sort_keys=False, width=2000)
     return f"---\n{fields}---\n\n".replace("\n", newline) + body.strip() + newline
+
+
+def _no_break_space(header: str) -> str | None:
+    """Name a no-break space where YAML needs a plain one. Text that is copied from a web page often has them."""
+    for number, line in enumerate(split_lines(header), _FIRST_HEADER_LINE):
+        if re.match(r" *(?:-|[\w-]+:)?\xa0", line):
+            return f"line {number} has a no-break space in place of a plain one"
+    return None
+
+
+def _yaml_fault(error: Exception) -> str:
+    """Return what the YAML parser found, with the file's line if it gives one."""
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        return f"{error.problem}, on line {error.problem_mark.line + _FIRST_HEADER_LINE}"
+    return str(error).partition("\n")[0]
 
 
 def _required_fields(path: str) -> tuple[str, ...]:

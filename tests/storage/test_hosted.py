@@ -76,7 +76,7 @@ def test_a_harness_layout_has_valid_skills_subagents_and_servers(hosted, layout,
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"mcpServers": {},}', "no comma before a bracket"),
+        ('{"mcpServers": {},}', "trailing comma"),
         ('{"servers": {}}', "`mcpServers`"),
         (tools_json(requireAproval=["send"]), "unknown key 'requireAproval'"),
         (tools_json(allowedTools="echo"), "a list of strings"),

@@ -51,3 +51,30 @@ def test_the_skills_that_we_write_and_ship_pass_the_reference_validator(tmp_path
     (tmp_path / "deploy" / "SKILL.md").write_text(skill_text("deploy", "Use when: 'shipping' #1", "Steps."))
     for folder in [tmp_path / "deploy", *(path.parent for path in ROOT.glob("skills/*/SKILL.md"))]:
         assert skills_ref.validate(folder) == []
+
+
+@pytest.mark.parametrize("path", ["tools.json", ".agents/guards/a.json"])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('// mine\n{"a": 1}', "line 1 has a comment"),
+        ('```json\n{"a": 1}\n```', "line 1 has a Markdown code fence"),
+        ('{\n"a": 1,\n}', "trailing comma"),
+        ('{\n\xa0"a": 1}', "line 2 has a no-break space"),
+        ("\n", "it is empty"),
+    ],
+)
+def test_a_common_mistake_in_json_is_named(path, text, cause):
+    assert cause in problems(path, text)[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ("name: a\ndescription:\xa0Use it.", "line 3 has a no-break space"),
+        ("name:\xa0a\ndescription:\xa0Use it.", "line 2 has a no-break space"),
+        ("name: a\ndescription: a: b", "on line 3"),
+    ],
+)
+def test_a_fault_in_front_matter_is_named_with_its_line(header, cause):
+    assert cause in problems(SKILL, f"---\n{header}\n---\n")[0]
