@@ -13,6 +13,7 @@ from memcurator.agents.curator.consolidate import next_view
 from memcurator.agents.curator.plan import Plan
 from memcurator.agents.curator.propose import propose
 from memcurator.agents.curator.run import Curation
+from memcurator.agents.curator.verify import repository_notes
 from memcurator.agents.curator.verify.replay import abandoned, replay
 from memcurator.agents.curator.verify.verdict import Verdict, verify
 from memcurator.agents.curator.view import View
@@ -153,6 +154,7 @@ def _propose(state: State) -> Update:
     for draft in abandoned(state.earlier, drafts):
         if view.claims.keys().isdisjoint(named_entries(draft.edits)):
             drafts.append(draft)
+    repository_notes.add_notes(view, drafts)
     propose(state.run, view, state.plan, replace(state.verdict, drafts=drafts))
     tidied = {entry.ref for entry in view.entries if not view.lessons or entry.ref.path in view.tidies}
     return {"seen": state.seen | tidied, "tried": state.tried | {lesson.id for lesson in view.lessons}}

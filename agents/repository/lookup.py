@@ -31,7 +31,7 @@ _LEAST_VERSIONS = {
     "Node": ("package.json", r'"node":\s*"(?:>=|\^)\s*(\d+)[\d.]*"'),
     "Rust": ("Cargo.toml", r'^rust-version\s*=\s*"(\d+\.\d+)'),
 }
-_LINTING = re.compile(r"lint", re.IGNORECASE)
+LINTING = re.compile(r"lint", re.IGNORECASE)
 _MOST_WORDS_TO_REORDER = 4
 
 
@@ -214,7 +214,7 @@ class Lookup:
         if reordered := self.repository.first_lines(_reorderings(name.text), self.repository.code):
             return Missing(name, f"{message}. The code has `{min(reordered)}`", True)
         # The names of lint rules belong to the linter.
-        return Missing(name, message, has_real_neighbours and was_there is None and not _LINTING.search(entry.text))
+        return Missing(name, message, has_real_neighbours and was_there is None and not LINTING.search(entry.text))
 
 
 def describes_project(entry: Entry) -> bool:

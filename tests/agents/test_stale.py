@@ -277,6 +277,26 @@ def test_a_new_rule_that_names_a_script_which_is_gone_is_held(project, script, s
     assert status == "approved" or "which no package.json defines" in json.dumps(proposal)
 
 
+@pytest.mark.parametrize(
+    ("said", "notes"),
+    [
+        ("Always send through `post_order`.", ["The repository has no `post_order`; check it."]),
+        ("Never commit plans to `docs/drafts`.", ["The repository has no `docs/drafts`; check it."]),
+        ("Always send through `send_order`.", []),
+        ("Always clear the lint rule `noEmptyBlock`.", []),
+        (
+            "Drop the rule to keep `send_order` logs for 90 days.",
+            ["The code still has `send_order`, at src/queue.py:1; check it."],
+        ),
+    ],
+)
+def test_a_proposal_notes_where_the_repository_disagrees_with_its_lesson(project, said, notes):
+    memory = "- Be brief.\n- Keep `send_order` logs for 90 days.\n"
+    commit(project, {"src/queue.py": "def send_order(): ...\n", "AGENTS.md": memory})
+    project.talk(said)
+    assert project.propose()["notes"] == notes
+
+
 def test_the_name_of_a_lint_rule_is_no_alarm(project):
     commit(project, {"src/queue.py": "def send_order(): ...\n", "AGENTS.md": "- Be brief.\n"})
     project.write("- Use `send_order`.\n- Clear the lint findings, above all `noEmptyBlock`.\n")
