@@ -245,3 +245,10 @@ def test_no_part_of_a_secret_is_sent_where_an_entry_is_cut_short(project, model,
     project.curate("--budget", 100)
     assert "word word" in str(model.requests)
     assert "tangerine" not in str(model.requests)
+
+
+def test_a_prohibition_keeps_every_heading_above_it(project):
+    web = "### Web\n\n#### Data\n\n- Never use mocks.\n"
+    long = "The web part is a thing that is long. " * 8
+    fit(project, 50, f"# A\n\n## API\n\n{TABLE}\n## Parts\n\n{web}\n{long}\n\n### Server\n\n{long}\n")
+    assert web in project.read() and "knowledge/parts.md" in project.read()

@@ -74,6 +74,12 @@ class Move:
                 kept[entry.ref] = entry.text
             elif entry.is_content and entry.ref in kept and entry.heading and entry.heading != self._top:
                 kept[entry.heading] = entry.heading.text
+        # A subheading that stays needs the headings above it.
+        level = 0
+        for heading in reversed([entry for entry in self.body if entry.level]):
+            if heading.ref in kept or heading.level < level:
+                kept[heading.ref] = heading.text
+                level = heading.level
         return kept
 
     @cached_property
