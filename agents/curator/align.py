@@ -88,7 +88,19 @@ def _draft(memory: Memory, shared: str, own: str, owner: Harness, in_use: list[H
     ]
     reason = f"The two files differ: {', and '.join(gaps)}. {own} will import {shared}, and keep only what is its own."
     faults = [*leaves_folder(edits, memory), *list(_conflicts(only_own, only_shared))[:_MOST_CONFLICTS]]
-    return Draft("align", reason, edits, faults=faults)
+    notes = list(_in_other_sections(document, common))[:_MOST_CONFLICTS]
+    return Draft("align", reason, edits, faults=faults, notes=notes)
+
+
+def _in_other_sections(document: Document, common: dict[str, Entry]) -> Iterator[str]:
+    """Point out the lines that both files have, but under different headings, where they may mean something else."""
+    for entry in document.entries:
+        twin = common.get(_key(entry))
+        if not (twin and entry.heading and twin.heading) or _is_title(document, document.by_ref[entry.heading]):
+            continue
+        ours, theirs = title(entry.heading.text), title(twin.heading.text)
+        if ours.casefold() != theirs.casefold():
+            yield f"{named(entry.text)} leaves “{ours}”, since {twin.ref.path} has it under “{theirs}”; check it."
 
 
 def _key(entry: Entry) -> str:

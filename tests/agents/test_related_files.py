@@ -228,6 +228,16 @@ def test_a_moved_subsection_keeps_the_name_of_its_section(project):
     assert aligned(project, RULES, own)[3:] == ["## Web / Tests", "- Use vitest.", "## Server / Tests", "- Use tox."]
 
 
+def test_a_line_that_both_files_have_under_different_headings_is_pointed_out(project):
+    aligned(
+        project,
+        "## Server\n\n- Use mocks.\n- Be brief.\n",
+        "## Web\n\n- Use mocks.\n\n## Server\n\n- Be brief.\n- Use tox.\n",
+    )
+    (note,) = project.json("proposals", "show", 1)["notes"]
+    assert note == "'Use mocks.' leaves “Web”, since AGENTS.md has it under “Server”; check it."
+
+
 def test_a_link_stays_with_its_definition(project):
     aligned(project, RULES, "- Use pnpm.\n- See [the guide][g].\n\n[g]: docs/guide.md\n")
     assert "- See [the guide][g].\n\n[g]: docs/guide.md\n" in project.read("CLAUDE.md")
