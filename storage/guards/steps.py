@@ -31,6 +31,8 @@ _WRAPPERS = {
 class Ran(NamedTuple):
     words: list[str]
     """The program, and its arguments."""
+    is_elsewhere: bool = False
+    """Whether it surely runs outside the project."""
 
 
 class Edited(NamedTuple):
@@ -65,7 +67,7 @@ def steps_of(tool: str, argument: str, cwd: str, project: str) -> list[Step]:
     if tool.lower() in _EDIT_TOOLS:
         found += _edits([argument], cwd)
     elif shell.is_shell_tool(tool):
-        found += _shell_steps(_shortened(argument), cwd, _DEEPEST)
+        found += _shell_steps(_shortened(argument), cwd, project, _DEEPEST)
     if tool.endswith("apply_patch") or any(isinstance(step, Ran) and step.words[0] == "apply_patch" for step in found):
         found += _edits([path.strip() for path in _PATCHED.findall(argument)], cwd)
     inside = project.rstrip("/") + "/"
@@ -90,7 +92,7 @@ def _resolved(path: str, cwd: str) -> str:
     return posixpath.normpath(posixpath.join("/" if path.startswith(("~", "$")) else cwd, path))
 
 
-def _shell_steps(line: str, cwd: str, depth: int) -> Iterator[Step]:
+def _shell_steps(line: str, cwd: str, project: str, depth: int) -> Iterator[Step]:
     if not depth:
         return
     folders = _Folders(cwd, cwd)
@@ -104,17 +106,24 @@ def _shell_steps(line: str, cwd: str, depth: int) -> Iterator[Step]:
                 folders = outside_subshells.pop()
             continue
         for in_brackets, in_backticks in _SUBSTITUTION.findall(command):
-            yield from _shell_steps(in_brackets or in_backticks, folders.current, depth - 1)
+            yield from _shell_steps(in_brackets or in_backticks, folders.current, project, depth - 1)
         words, outputs = _split(command)
         if words := _unwrapped(words):
             program = posixpath.basename(words[0])
-            yield Ran(words)
+            yield Ran(words, _is_elsewhere(words, folders.current, project))
             if program in ("cd", "pushd", "popd"):
                 folders = folders.after(program, words[-1] if words[1:] else "~")
             elif program in _SHELLS and len(words) > 2 and words[1].startswith("-") and words[1].endswith("c"):
-                yield from _shell_steps(words[2], folders.current, depth - 1)
+                yield from _shell_steps(words[2], folders.current, project, depth - 1)
             outputs += _written_by(program, words[1:])
         yield from _edits(outputs, folders.current)
+
+
+def _is_elsewhere(words: list[str], cwd: str, project: str) -> bool:
+    """Say whether a command runs outside the project. A folder with `~` or a variable in it may be inside."""
+    folder = _resolved(words[2], cwd) if words[:2] == ["git", "-C"] and words[2:] else cwd
+    is_known = not any(sign in folder for sign in "~$`")
+    return is_known and not f"{folder}/".startswith(project.rstrip("/") + "/")
 
 
 def _split(command: str) -> tuple[list[str], list[str]]:

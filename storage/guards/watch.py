@@ -43,7 +43,7 @@ def _stops(guard: Guard, step: Step, *, is_due: bool) -> bool:
         return guard.kind == "protect" and any_path(guard.paths, step.path) and not any_path(guard.unless, step.path)
     if guard.kind == "refuse":
         return any_command(guard.commands, step.words) and not any_command(guard.unless, step.words)
-    return is_due and guard.before == "commit" and any_command(COMMIT, step.words)
+    return is_due and guard.before == "commit" and not step.is_elsewhere and any_command(COMMIT, step.words)
 
 
 def _follow(guard: Guard, step: Step, due: set[str]) -> None:

@@ -113,6 +113,21 @@ def test_a_commit_needs_the_command_since_the_last_edit():
     assert watch.end_turn() == []
 
 
+@pytest.mark.parametrize(
+    ("line", "is_stopped"),
+    [
+        ("cd ../other && git commit -m x", False),
+        ("git -C /other commit -m x", False),
+        ("cd web && git commit -m x", True),
+        ("cd /other && git -C /repo commit -m x", True),
+        ("cd ~/repo && git commit -m x", True),
+        ('cd "$(git rev-parse --show-toplevel)" && git commit -m x', True),
+    ],
+)
+def test_a_commit_in_another_repository_needs_no_command(line, is_stopped):
+    assert fires(Watch([LINT], due=["lint"]), line) == is_stopped
+
+
 def test_a_guard_is_read_back_from_its_file_however_that_is_saved():
     for guard in (NO_PIP, GENERATED, LINT):
         assert parse(guard.path, "\ufeff" + guard.text().replace("\n", "\r\n")) == guard
