@@ -1,5 +1,6 @@
 import pytest
 
+from memcurator.agents.curator.verify.faults import listed, named
 from support.model import operation, teaching
 
 
@@ -102,3 +103,8 @@ def test_a_sound_change_passes(outcome, kind, entries, text, said):
 )
 def test_a_secret_or_invisible_character_is_not_even_held(outcome, text):
     assert outcome("add", ["x"], text, "use tabs") == []
+
+
+def test_a_fault_that_cuts_an_entry_shows_no_part_of_its_secret():
+    entry = f"{'Deploy it. ' * 4}Use ghp_{'a1B2c3' * 6}."
+    assert "ghp_" not in named(entry) + listed([entry])

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from memcurator.agents.curator.plan import Correction, Operation
 from memcurator.agents.curator.verify import scope
+from memcurator.agents.curator.verify.faults import named
 from memcurator.agents.curator.view import View, pick
 from memcurator.storage.database.tables import TAUGHT, Lesson
 from memcurator.storage.memory import scopes
@@ -54,7 +55,7 @@ def resolve(operation: Operation, view: View) -> Resolved:
     else:
         scope.check_change(operation, entries, lessons, view)
         if fixed := next((entry for entry in entries if not entry.is_content), None):
-            raise EditError(f"{fixed.text[:60]!r} is a heading or other structure, not a rule.")
+            raise EditError(f"{named(fixed.text)} is a heading or other structure, not a rule.")
         edits = [Remove(entry.ref) for entry in entries]
         if text:
             edits[0] = Replace(entries[0].ref, text)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from memcurator.storage.base.redaction import redact
 from memcurator.storage.base.text import shorten
 
 
@@ -19,9 +20,9 @@ Fault = str | Doubt
 
 def listed(values: Iterable[str]) -> str:
     """Return the first few values as code spans, for a fault's text."""
-    return ", ".join(f"`{shorten(value, 60)}`" for value in sorted(values)[:5])
+    return ", ".join(f"`{shorten(redact(value), 60)}`" for value in sorted(values)[:5])
 
 
 def named(text: str) -> str:
-    """Return the start of an entry in quotes, for a fault's text."""
-    return repr(shorten(text, 60))
+    """Return the start of an entry in quotes, for a fault's text. A secret would not be found once it is cut."""
+    return repr(shorten(redact(text), 60))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from memcurator.agents.curator.plan import Operation
+from memcurator.agents.curator.verify.faults import named
 from memcurator.agents.curator.view import View
 from memcurator.agents.language import cues, words
-from memcurator.storage.base.text import shorten
 from memcurator.storage.database.tables import TAUGHT, Lesson
 from memcurator.storage.inbox import evidence, person
 from memcurator.storage.memory import personal
@@ -70,8 +70,7 @@ def without_personal(text: str, view: View) -> str:
 
 def _without_line(text: str, line: str) -> str:
     """Replace a line as a fault names it, and as a model quotes it: in any case and spacing, or with no full stop."""
-    for width in (80, 60):
-        text = text.replace(repr(shorten(line, width)), _OWN_RULE)
+    text = text.replace(named(line), _OWN_RULE)
     parts = line.rstrip(".!。！").split()
     if len(parts) < 2 and len(words.terms(line)) < 2:
         return text  # A single word may stand in any sentence.

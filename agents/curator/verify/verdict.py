@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from memcurator.agents.curator.plan import NEEDS_SECOND, OVERRULED, Correction, Plan, Suspicion
 from memcurator.agents.curator.verify import checks, scope
 from memcurator.agents.curator.verify.drafting import Resolved, resolve
-from memcurator.agents.curator.verify.faults import Doubt, Fault
+from memcurator.agents.curator.verify.faults import Doubt, Fault, named
 from memcurator.agents.curator.view import View
 from memcurator.agents.language import words
 from memcurator.storage.base.redaction import redact
@@ -120,9 +120,7 @@ def _draft(change: Resolved, index: int, view: View, taken: set[Ref], verdict: V
     if change.operation.kind in TAUGHT:
         _make_way(change, view, taken, verdict)
     if clash := taken.intersection(named_entries(change.edits)):
-        raise EditError(
-            f"{shorten(min(ref.text for ref in clash), 60)!r} is already changed by another operation or proposal."
-        )
+        raise EditError(f"{named(min(ref.text for ref in clash))} is already changed by another operation or proposal.")
     sibling = next((draft for draft in verdict.drafts if _belong_together(draft, change)), None)
     planned = [edit for proposal in view.pending for edit in proposal.edits]
     planned += [edit for draft in verdict.drafts for edit in draft.edits]

@@ -12,10 +12,10 @@ from memcurator.agents.curator.engines.builtin.values import (
     terms_beside_values,
 )
 from memcurator.agents.curator.plan import Operation, Plan, SetAside, Suspicion, Withdrawal
+from memcurator.agents.curator.verify.faults import named
 from memcurator.agents.curator.view import View
 from memcurator.agents.language import cues, words
 from memcurator.agents.language.words import coverage, terms
-from memcurator.storage.base.text import shorten
 from memcurator.storage.conversations.store import REMEMBERED
 from memcurator.storage.database.tables import Lesson
 from memcurator.storage.memory import personal
@@ -131,12 +131,12 @@ class Settling:
         if not cues.RETRACTS.match(lesson.statement):
             return None
         subject = terms(cues.RULE_WORDS.sub(" ", cues.RETRACTS.sub("", lesson.statement)))
-        named = [
+        matches = [
             place
             for place, rule in self.rules.items()
             if len(subject) >= 2 and subject <= terms(rule) and coverage(terms(rule), subject) >= _MOST
         ]
-        return named[0] if len(named) == 1 else None
+        return matches[0] if len(matches) == 1 else None
 
     def _changed(self, lesson: Lesson) -> tuple[int, str] | None:
         """Return the one entry that the lesson plainly changes, and its new text."""
@@ -165,9 +165,9 @@ class Settling:
             reason = "You corrected this in more than one conversation."
             doubt = "You did not say that it lasts. Reword it as a rule."
         elif near := next((rule for rule in self.rules.values() if _is_near(rule, lesson.statement)), None):
-            doubt = f"It may repeat or contradict {shorten(near, 80)!r}."
+            doubt = f"It may repeat or contradict {named(near)}."
         elif opposed := self._opposed(lesson):
-            doubt = f"It may contradict {shorten(opposed, 80)!r}."
+            doubt = f"It may contradict {named(opposed)}."
         operation = Operation(kind="add", lessons=group, text=lesson.statement, reason=reason)
         if cues.ALL_PROJECTS.search(lesson.statement) or cues.ONE_PERSON.search(lesson.statement):
             operation.scope = "person"
