@@ -54,11 +54,12 @@ class Past:
         """Say whether the code had a word when a memory file first named it. None means that git cannot tell."""
         log = self._git("log", "--format=%H %P", f"-S{word}", self._repository.commit, "--", f":(literal){memory_file}")
         commits = log.splitlines()[-1].split() if log else []
-        if len(commits) < 2:
+        if not commits:
             return None
-        return bool(
-            self._git("grep", "-l", "-I", "-w", "-F", "-e", word, commits[0], "--", ":(top)", ":(top,exclude)*.md")
-        )
+        if self._git("grep", "-l", "-I", "-w", "-F", "-e", word, commits[0], "--", ":(top)", ":(top,exclude)*.md"):
+            return True
+        # A commit with no parent may be where a shallow clone or an import cut the history off.
+        return False if commits[1:] else None
 
     @cached_property
     def _deleted(self) -> dict[str, str]:

@@ -297,6 +297,12 @@ def test_a_proposal_notes_where_the_repository_disagrees_with_its_lesson(project
     assert project.propose()["notes"] == notes
 
 
+def test_a_symbol_that_was_there_in_the_first_commit_is_missed_once_it_is_gone(project):
+    commit(project, {"cart.py": "def add_item(): ...\n", "AGENTS.md": "- Call `add_item()` for carts.\n"})
+    commit(project, {"cart.py": "def put_item(): ...\n"})
+    assert "names `add_item`, which the code no longer has" in memcurator("check").out
+
+
 def test_the_name_of_a_lint_rule_is_no_alarm(project):
     commit(project, {"src/queue.py": "def send_order(): ...\n", "AGENTS.md": "- Be brief.\n"})
     project.write("- Use `send_order`.\n- Clear the lint findings, above all `noEmptyBlock`.\n")
