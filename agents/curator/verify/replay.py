@@ -43,7 +43,7 @@ def replay(prober: Prober, view: View, drafts: list[Draft], earlier: Sequence[Dr
         answer(prober, view.memory, new, probes)
     except (BadAnswer, ContextOverflow):
         for draft in new:
-            draft.notes.append("The model could not replay it.")
+            draft.notes.append("The model gave no usable answer when asked to test this change.")
             if any(_broken(old) for old in _tries(draft, earlier)):
                 draft.faults.append("Its first wording broke a probe, and this one could not be replayed.")
     return [draft for draft in chosen if judge(draft)]
