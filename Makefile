@@ -6,7 +6,7 @@ INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/pip instal
 HARNESS_PROGRAMS ?= .harnesses
 unexport HARNESS_PROGRAMS
 
-.PHONY: demo install test test-slow test-both test-long test-harnesses lint bench pins
+.PHONY: demo install test test-slow test-long test-harnesses lint bench pins
 
 demo: $(BIN)/memcurator
 	@rm -rf .demo && mkdir .demo && cp -R examples/email-assistant/memory .demo/email-assistant
@@ -16,15 +16,12 @@ demo: $(BIN)/memcurator
 
 install: $(BIN)/pytest
 
+# Slow tests are handed out first, and all a few at a time, so that the run ends with quick ones and no core waits.
 test: $(BIN)/pytest
-	$(BIN)/pytest -n auto --dist worksteal -m 'not slow and not long'
+	$(BIN)/pytest -n auto --dist load --maxschedchunk 4 -m '$(if $(SLOW),,not slow and )not long'
 
 test-slow: $(BIN)/pytest
 	$(BIN)/pytest -n auto --dist worksteal -m 'slow and not long'
-
-# The tests are handed out in order, a few at a time, so that the run ends with quick ones and no core waits.
-test-both: $(BIN)/pytest
-	$(BIN)/pytest -n auto --dist load --maxschedchunk 4 -m 'not long'
 
 test-long: $(BIN)/pytest
 	$(BIN)/pytest -n auto --dist worksteal -m long
