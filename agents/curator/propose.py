@@ -44,6 +44,7 @@ def propose(run: Curation, view: View, plan: Plan, verdict: Verdict) -> None:
         stored = session.scalars(select(Lesson).where(Lesson.id.in_([shown.id for shown in view.lessons]))).all()
         _withdraw(session, verdict)
         _settle_lessons(session, view, plan, verdict)
+        _add_evidence(run, session, verdict)
         made_before = len(run.report.proposal_ids)
         all_applied = _store_all(run, session, verdict.drafts, view.memory.files, memory.files)
         for key in run.report.proposal_ids[made_before:]:
@@ -120,10 +121,16 @@ def _settle_lessons(session: Session, view: View, plan: Plan, verdict: Verdict) 
             lessons.drop(lesson, _BROKEN)
         elif outcome in _DROPPED:
             lessons.drop(lesson, _DROPPED[outcome])
+
+
+def _add_evidence(run: Curation, session: Session, verdict: Verdict) -> None:
+    """Add the lessons that repeat a pending proposal to its evidence."""
     for pending, support in verdict.supported:
         proposal = session.get_one(Proposal, pending.id)
         if proposal.state == "pending":
             proposals.join(session, proposal, support)
+            if support:
+                run.report.supported_ids.add(proposal.id)
 
 
 def _store(run: Curation, session: Session, draft: proposals.Draft, seen: Files, files: Files) -> Proposal | None:

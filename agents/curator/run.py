@@ -82,6 +82,8 @@ class Report:
     """Of those that this run found or looked at again, how many had each outcome."""
     proposal_ids: list[int] = field(default_factory=list)
     approved_ids: list[int] = field(default_factory=list)
+    supported_ids: set[int] = field(default_factory=set)
+    """The pending proposals that gained evidence."""
     recurring_failures: list[RecurringFailure] = field(default_factory=list)
     preferences: int = 0
     over_budget: int = 0

@@ -41,7 +41,10 @@ def weigh(run: Curation) -> None:
     with run.db.transaction() as session:
         for theme in themes.unweighed(session, run.agent):
             theme.is_weighed = True
-            lesson = _Weighing(session, theme, entries).settle()
+            weighing = _Weighing(session, theme, entries)
+            lesson = weighing.settle()
+            if weighing.supported_id:
+                run.report.supported_ids.add(weighing.supported_id)
             if lesson and lesson.why:
                 run.report.lessons[lesson.why] += 1
 
@@ -53,6 +56,8 @@ class _Weighing:
         self.session = session
         self.theme = theme
         self.entries = entries
+        self.supported_id: int | None = None
+        """The pending proposal that `settle` added the new sightings to."""
         self._adopt_older_lessons()
         self.new = [sighting for sighting in theme.sightings if not sighting.lesson_id]
         if not (self.earlier and self.earlier.state == "proposed"):
@@ -77,6 +82,7 @@ class _Weighing:
         if earlier and earlier.state != "waiting" and not self.stated:
             if earlier.state == "proposed":
                 earlier.sightings += self.new
+                self.supported_id = earlier.proposal_id
                 return None
             if not self._has_come_back(earlier):
                 return None

@@ -71,9 +71,10 @@ class ChatModel:
                 answer = parse(reply, shape)
                 accept(answer)
             except ValueError as second:
+                how = "--model NAME" if endpoint.is_harness else endpoint.names.model
                 raise BadAnswer(
                     f"The model {endpoint.label!r} twice gave an answer that cannot be used "
-                    f"({_describe_error(second)}). Try again, or set MEMCURATOR_MODEL to a stronger one."
+                    f"({_describe_error(second)}). Try again, or choose a stronger one with {how}."
                 ) from second
         if self.answers:
             self.answers.put({key: answer.model_dump_json()})

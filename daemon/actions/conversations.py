@@ -11,7 +11,7 @@ from memcurator.daemon.actions import proposals
 from memcurator.daemon.settings import Settings
 from memcurator.storage.access import idempotency
 from memcurator.storage.access.idempotency import Key
-from memcurator.storage.conversations import forgetting, intake, posted, store
+from memcurator.storage.conversations import forgetting, intake, posted, short_ids, store
 from memcurator.storage.conversations.intake import Received
 from memcurator.storage.database.connection import Database
 from memcurator.storage.database.tables import Agent, Proposal, StoredConversation
@@ -60,6 +60,12 @@ def page(db: Database, agent: Agent, *, user: str | None, before: int | None, li
     """Return one page of conversations, the one that was stored last first. New turns do not change this order."""
     with db.transaction() as session:
         return posted.listed(session, agent, user=user, before=before, limit=limit)
+
+
+def whole_id(db: Database, agent: Agent, given: str) -> str:
+    """Return the id of the conversation that a person means, who may have typed only the start of a UUID."""
+    with db.transaction() as session:
+        return short_ids.expanded(session, agent, given)
 
 
 def forget(db: Database, agent: Agent, name: str) -> list[Proposal]:

@@ -1,5 +1,6 @@
 """Running a curation, in a worker or in a command's own process, and approving what it proposed."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -31,6 +32,8 @@ class CurationResult(BaseModel):
     engine: str
     proposals: list[str]
     approved: list[str]
+    supported: list[str] = []
+    """The proposals of earlier curations that gained evidence."""
     usage: Usage
     read: Read
     unproposed_lessons: dict[str, int]
@@ -47,6 +50,7 @@ class CurationResult(BaseModel):
             engine=report.engine,
             proposals=[str(key) for key in report.proposal_ids],
             approved=[str(key) for key in report.approved_ids],
+            supported=[str(key) for key in sorted(report.supported_ids - set(report.proposal_ids))],
             usage=report.usage,
             read=Read.model_validate(report, from_attributes=True),
             unproposed_lessons=dict(report.lessons.most_common()),
@@ -56,6 +60,20 @@ class CurationResult(BaseModel):
             warnings=report.warnings,
         )
 
+    def after(self, earlier: Self) -> Self:
+        """Return this result together with that of a curation just before it, which read nothing."""
+        usage = replace(earlier.usage)
+        usage.add(self.usage)
+        both = {
+            "proposals": earlier.proposals + self.proposals,
+            "approved": earlier.approved + self.approved,
+            "supported": earlier.supported + self.supported,
+            "usage": usage,
+            "unproposed_lessons": dict(Counter(earlier.unproposed_lessons) + Counter(self.unproposed_lessons)),
+            "warnings": list(dict.fromkeys(earlier.warnings + self.warnings)),
+        }
+        return self.model_copy(update=both)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -63,6 +81,8 @@ class Outcome:
 
     proposals: list[Proposal]
     """Those that it made or approved, except withdrawn and deferred ones."""
+    supported: list[int]
+    """The ids of the other pending proposals that gained evidence."""
     inbox: int
     deferred: int
 
@@ -123,4 +143,6 @@ def conclude(db: Database, agent: Agent, curation: CurationResult, *, approves_n
     touched = proposals.get_many(db, agent, sorted({*made, *approved}))
     listed = [proposal for proposal in touched if proposal.status not in ("withdrawn", "deferred")]
     inbox = proposals.inbox(db, agent)
-    return Outcome(listed, len(inbox.shown), len(inbox.deferred))
+    pending = {proposal.id for proposal in (*inbox.shown, *inbox.deferred)}
+    supported = sorted(set(map(int, curation.supported)) & (pending - made))
+    return Outcome(listed, supported, len(inbox.shown), len(inbox.deferred))

@@ -82,7 +82,7 @@ def of_agent(settings: Settings, db: Database, agent: Agent) -> AgentStatus:
             waiting_lessons=len(lessons.with_status(session, agent, ["waiting"])),
             pending_preferences=preferences.count_pending(session, agent),
             stored_conversations=len(store.listed(session, agent)),
-            unread_conversations=len(cursors.unread(session, agent, CHAT if model else BUILTIN)),
+            unread_conversations=cursors.count_unread(session, agent, CHAT if model else BUILTIN),
             unfinished_jobs=jobs.listed(session, agent, UNFINISHED, limit=10**6),
             failed_jobs=jobs.failing(session, agent),
         )

@@ -11,7 +11,7 @@ from memcurator.daemon.actions import agents, checking
 from memcurator.daemon.actions.checking import CheckResult
 from memcurator.daemon.cli import check_formats
 from memcurator.daemon.cli.context import AgentName, AsJson, Budget, Folder, Model, Provider, prefer_flags, settings_of
-from memcurator.daemon.cli.subscriptions import withhold_if_unattended
+from memcurator.daemon.cli.subscriptions import withhold_quietly
 from memcurator.daemon.cli.terminal import note, print_json, progress_bar, say, warn
 from memcurator.storage.base.errors import CuratorError
 from memcurator.storage.base.text import counted, shorten
@@ -70,8 +70,7 @@ def check(
         if agent is None and not place.is_dir():
             raise CuratorError(f"There is no folder {folder}. Name the folder that holds the memory.")
         prefer_flags(agent, provider, model)
-        if not provider and not no_replay:
-            withhold_if_unattended(agent)
+        withheld = None if provider or no_replay else withhold_quietly(agent)
         if agent is None and (export or drop is not None):
             raise CuratorError(f"{place} has no agent yet, so it has no probes. Run `memcurator curate` there.")
         if agent is None and proposal is not None:
@@ -94,6 +93,8 @@ def check(
                 replay=not no_replay,
                 proposal_id=proposal,
             )
+    if withheld and result.probes:
+        warn(withheld)
     if as_json:
         print_json(_as_record(result))
     elif output == Format.sarif:

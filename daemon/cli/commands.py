@@ -64,6 +64,7 @@ class Root(TyperGroup):
         self.commands: Any = _Imported()
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
+        _hide_flag_types(self)
         listing = copy(self)
         listing.commands = {name: TyperCommand(name, help=summary) for name, (_, summary) in COMMANDS.items()}
         TyperGroup.format_help(listing, ctx, formatter)
@@ -89,4 +90,14 @@ def _command(name: str, place: str) -> Any:
         parent.add_typer(found, no_args_is_help=True)
     else:
         parent.command(name)(found)
-    return typer.main.get_group(parent).commands[name]
+    command = typer.main.get_group(parent).commands[name]
+    for one in (command, *getattr(command, "commands", {}).values()):
+        _hide_flag_types(one)
+    return command
+
+
+def _hide_flag_types(command: Any) -> None:
+    """Keep Typer's help from showing `<bool>` after a flag, which takes no value."""
+    for parameter in command.get_params(command.context_class(command)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""

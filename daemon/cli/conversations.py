@@ -64,12 +64,15 @@ def list_(context: typer.Context, user: OnlyUser = None, agent_name: AgentName =
 @app.command()
 def forget(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="ID", help="The conversation.")],
+    name: Annotated[
+        str, typer.Argument(metavar="ID", help="The conversation. Of a UUID, the first 8 characters will do.")
+    ],
     agent_name: AgentName = None,
     as_json: AsJson = False,
 ) -> None:
     """Erase a stored conversation, and propose to undo rules that had no other evidence. Its transcript stays."""
     with opened(context, agent_name) as (db, agent):
+        name = conversations.whole_id(db, agent, name)
         made = conversations.forget(db, agent, name)
     if as_json:
         print_json({"forgotten": name, "proposals": [ProposalRecord.of(proposal) for proposal in made]})

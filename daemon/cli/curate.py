@@ -22,7 +22,7 @@ from memcurator.daemon.cli.context import (
     prefer_flags,
     settings_of,
 )
-from memcurator.daemon.cli.curation_summary import summary
+from memcurator.daemon.cli.curation_summary import HOW_TO_READ_NOW, left_for_later, summary
 from memcurator.daemon.cli.dry_run import print_dry_run
 from memcurator.daemon.cli.preferences import say_pending
 from memcurator.daemon.cli.proposal_display import print_proposal
@@ -79,18 +79,32 @@ def curate(
             return
         agent = agents.find_or_link(db, agent_name, folder)
         may_ask = is_interactive() and not (yes or as_json)
-        if may_ask and not provider and subscriptions.ask_once(settings, db, agent, request):
-            may_ask = False  # The question about the repository can wait for the next run.
+        was_offered = may_ask and not provider and subscriptions.ask_once(settings, db, agent, request)
         prefer_flags(agent, provider, model)
         if not provider:
             subscriptions.withhold_if_unattended(agent)
         subscriptions.mention_terms(settings, agent)
-        if may_ask and curating.needs_consent(settings, db, agent):
+        # After the offer of a model, the question about the repository can wait for the next run.
+        if may_ask and not was_offered and curating.needs_consent(settings, db, agent):
             _ask_for_consent(db, agent)
         curation = curate_here(settings, db, agent, request)
+        if may_ask and _wants_active_read(settings, curation):
+            settings = settings.model_copy(update={"idle_minutes": 0})
+            if not provider:
+                subscriptions.ask_once(settings, db, agent, request)
+            curation = curate_here(settings, db, agent, request).after(curation)
         conclude(settings, db, agent, request, curation, yes=yes, as_json=as_json)
         if not as_json and agent.folder:
             print_offers(private_files.beside(settings, db, agent, memory.sync(db, agent)))
+
+
+def _wants_active_read(settings: Settings, curation: CurationResult) -> bool:
+    """Ask whether to read the conversations that are not idle yet, if the curation found nothing else to read."""
+    active = curation.read.active
+    if not active or curation.read.human_turns:
+        return False
+    them = "it" if active == 1 else "them"
+    return typer.confirm(f"{left_for_later(active, settings.idle)} Read {them} now?", default=True)
 
 
 def _ask_for_consent(db: Database, agent: Agent) -> None:
@@ -123,13 +137,15 @@ def conclude(
     for warning in curation.warnings:
         warn(warning)
     if as_json:
+        if curation.read.active:
+            note(f"{left_for_later(curation.read.active, settings.idle)} {HOW_TO_READ_NOW}")
         record = curation.model_dump(exclude={"approved"}) | {"proposals": [ProposalRecord.of(p) for p in listed]}
         print_json({"agent": agent.name, **record, "inbox": inbox, "deferred": deferred})
         return
     for proposal in listed:
         print_proposal(proposal)
         say()
-    for line in summary(agent, curation, curating.under(settings, request), listed):
+    for line in summary(agent, curation, curating.under(settings, request), outcome):
         say(line)
     say_pending(users.count_pending(db, agent))
     if deferred:

@@ -1,21 +1,27 @@
 """Says what a curation read, what it proposed, and why it proposed no more."""
 
+from datetime import timedelta
+
 from memcurator.agents.curator.run import Request
-from memcurator.daemon.actions.curating import CurationResult
+from memcurator.daemon.actions.curating import CurationResult, Outcome
 from memcurator.storage.base.text import counted
-from memcurator.storage.database.tables import BUILTIN, Agent, Proposal
+from memcurator.storage.database.tables import BUILTIN, Agent
 from memcurator.storage.memory.harnesses import HARNESSES
 
+HOW_TO_READ_NOW = "To read without waiting: `MEMCURATOR_IDLE_MINUTES=0 memcurator curate`."
 
-def summary(agent: Agent, curation: CurationResult, request: Request, listed: list[Proposal]) -> list[str]:
-    """Return the lines that follow the `listed` proposals."""
+
+def left_for_later(active: int, idle: timedelta) -> str:
+    still = counted(active, "conversation is", "conversations are")
+    return f"{still} left for later, until idle for {idle.total_seconds() / 60:g} minutes."
+
+
+def summary(agent: Agent, curation: CurationResult, request: Request, outcome: Outcome) -> list[str]:
+    """Return the lines that follow the outcome's proposals."""
+    listed = outcome.proposals
     lines = [] if request.sources == () else [_what_was_read(agent, curation, request)]
     if curation.read.active:
-        still = counted(curation.read.active, "conversation is", "conversations are")
-        minutes = request.idle.total_seconds() / 60
-        lines.append(
-            f"{still} left for later, until idle for {minutes:g} minutes. `memcurator remember` reads the latest now."
-        )
+        lines.append(f"{left_for_later(curation.read.active, request.idle)} {HOW_TO_READ_NOW}")
     if curation.read.from_programs and not curation.read.conversations:
         lines.append(
             f"Skipped {counted(curation.read.from_programs, 'conversation')} that a program started, as with "
@@ -32,14 +38,16 @@ def summary(agent: Agent, curation: CurationResult, request: Request, listed: li
         lines.append(f"`{failure.command}` failed in {failure.conversations} conversations ({failure.error}).{worked}")
     if curation.preferences:
         lines.append(f"{counted(curation.preferences, 'new preference')} for single users.")
+    if outcome.supported:
+        noun = "proposal" if len(outcome.supported) == 1 else "proposals"
+        lines.append(f"Added to {noun} {', '.join(map(str, outcome.supported))} as evidence.")
     if listed:
         statuses = [proposal.status for proposal in listed]
         tally = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
         lines.append(f"{counted(len(listed), 'proposal')}: {tally}.")
-    elif curation.read.human_turns and not curation.unproposed_lessons and not curation.preferences:
-        lines.append("Nothing to propose: no lasting lesson was found.")
-    else:
-        lines.append("Nothing to propose.")
+    elif not outcome.supported:
+        found_none = curation.read.human_turns and not curation.unproposed_lessons and not curation.preferences
+        lines.append("Nothing to propose: no lasting lesson was found." if found_none else "Nothing to propose.")
     if curation.usage.calls:
         lines.append(f"{curation.usage}.")
     if curation.engine == BUILTIN and (curation.read.human_turns or listed):

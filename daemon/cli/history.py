@@ -1,6 +1,7 @@
 """`history`, `blame` and `revert`."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 from memcurator.daemon.actions import history as history_actions
 from memcurator.daemon.actions import memory as memory_actions
 from memcurator.daemon.actions import proposals
-from memcurator.daemon.cli.context import AgentName, AsJson, ProposalId, opened, person
+from memcurator.daemon.cli.context import AgentName, AsJson, opened, person
 from memcurator.daemon.cli.proposal_display import print_decision, print_evidence, print_places
 from memcurator.daemon.cli.terminal import plain, print_json, print_table, say, when
 from memcurator.daemon.records.curation import ChangeRecord, Evidence, PlaceRecord, RevisionRecord
@@ -29,12 +30,15 @@ def history(context: typer.Context, agent_name: AgentName = None, as_json: AsJso
         found = [(one.revision, one.changed_paths) for one in history_actions.listed(db, agent)]
     if as_json:
         print_json([ChangeRecord.of(revision, files=paths) for revision, paths in found])
-    else:
-        rows = (
-            (r.number, when(r.created_at), r.by or "", _described(r), shorten(", ".join(paths), 60))
-            for r, paths in found
-        )
-        print_table(("revision", "when", "by", "cause", "files"), rows)
+        return
+    rows = (
+        (_approved(r) or "", when(r.created_at), r.by or "", _described(r), shorten(", ".join(paths), 60), r.number)
+        for r, paths in found
+    )
+    print_table(("proposal", "when", "by", "cause", "files", "revision"), rows)
+    if any(_approved(revision) for revision, _ in found):
+        elsewhere = f" --agent {shlex.quote(agent_name)}" if agent_name else ""
+        say(f"To undo a proposal: `memcurator revert ID{elsewhere}`, with its id from the first column.")
 
 
 def blame(
@@ -56,7 +60,12 @@ def blame(
 
 
 def revert(
-    context: typer.Context, proposal_id: ProposalId, agent_name: AgentName = None, as_json: AsJson = False
+    context: typer.Context,
+    proposal_id: Annotated[
+        int, typer.Argument(metavar="ID", help="The proposal, as in the first column of `history`. Not a revision.")
+    ],
+    agent_name: AgentName = None,
+    as_json: AsJson = False,
 ) -> None:
     """Undo one approved proposal, and keep the changes made since."""
     with opened(context, agent_name, or_person=True) as (db, agent):
@@ -73,6 +82,11 @@ def _memory_path(agent: Agent, memory: Memory, file: Path) -> str:
         if path := memory.named(os.path.relpath(place, folder).lower()):
             return path
     raise CuratorError(f"{file} is not a file of this memory. `memcurator status` lists them.")
+
+
+def _approved(revision: Revision) -> int | None:
+    """Return the id of the proposal whose approval made this revision."""
+    return revision.proposal_id if revision.cause == "approval" else None
 
 
 def _described(revision: Revision) -> str:

@@ -32,12 +32,9 @@ def list_(
         print_json([_as_record(lesson) for lesson in found])
         return
     for lesson in found:
-        why = explanation(lesson) or (
-            f"proposal {lesson.proposal_id}" if lesson.proposal_id else "the next curation takes it"
-        )
         say(plain(f"Lesson {lesson.id}: ", "bold"), lesson.statement)
         print_evidence(evidence.of_lessons([lesson]))
-        say(f"  {lesson.status.capitalize()}: {why}")
+        say(f"  {_status_line(lesson)}")
     say("`memcurator lessons promote ID` proposes one now." if found else "No lesson is waiting, and none was dropped.")
 
 
@@ -56,6 +53,15 @@ def promote(
         withhold_if_unattended(agent)
         curation = curate_here(settings, db, agent, request)
         conclude(settings, db, agent, request, curation, yes=False, as_json=as_json)
+
+
+def _status_line(lesson: Lesson) -> str:
+    why = explanation(lesson)
+    if not why:
+        why = f"proposal {lesson.proposal_id}" if lesson.proposal_id else "the next curation takes it"
+    if lesson.status == "waiting" and why.startswith("waits for "):
+        return f"Waiting {why.removeprefix('waits ')}"
+    return f"{lesson.status.capitalize()}: {why}"
 
 
 def _as_record(lesson: Lesson) -> dict[str, object]:

@@ -1,5 +1,7 @@
 """Prints proposals, their evidence and the decisions on them, for every command that shows one."""
 
+import sys
+
 from rich.text import Text
 
 from memcurator.agents.curator import outline
@@ -7,6 +9,7 @@ from memcurator.daemon.cli import proposal_trials
 from memcurator.daemon.cli.terminal import plain, print_diff, print_json, say, warn, when
 from memcurator.daemon.records.curation import ProposalRecord
 from memcurator.storage.base.text import counted, shorten
+from memcurator.storage.conversations import short_ids
 from memcurator.storage.database.tables import Proposal, RepositoryPlace
 from memcurator.storage.inbox import evidence
 from memcurator.storage.memory.probes import summary
@@ -53,7 +56,8 @@ def print_places(places: list[RepositoryPlace], indent: str = "  ") -> None:
 
 
 def _source(place: evidence.Place) -> Text:
-    return plain(f"  ({shorten(place.conversation.name, 40)}, {when(place.at)})", "dim")
+    name = short_ids.shortened(place.conversation.name) if sys.stdout.isatty() else place.conversation.name
+    return plain(f"  ({shorten(name, 40)}, {when(place.at)})", "dim")
 
 
 def print_proposal(proposal: Proposal, *, in_full: bool = False) -> None:

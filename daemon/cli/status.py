@@ -121,10 +121,11 @@ def _print_agent(settings: Settings, found: AgentStatus, running: list[Host]) ->
     next_step = " Next: `memcurator review`." if any(found.proposals.values()) else ""
     say(f"Proposals: {tally}.{next_step}")
     say_pending(found.pending_preferences)
-    say(
-        f"Lessons: {found.waiting_lessons} waiting. "
-        f"Conversations: {found.stored_conversations} stored, {found.unread_conversations} of them not read yet."
-    )
+    say(f"Lessons: {found.waiting_lessons} waiting.")
+    reader = harness or ("the chat model" if found.model else "the built-in engine")
+    unread = f"{found.unread_conversations} of them not read yet by {reader}"
+    next_step = " Next: `memcurator curate`." if found.unread_conversations else ""
+    say(f"Conversations: {found.stored_conversations} stored, {unread}.{next_step}")
     _print_memory(found.memory, agent.budget)
 
 

@@ -41,16 +41,23 @@ def mention_terms(settings: Settings, agent: Agent) -> None:
 
 
 def withhold_if_unattended(agent: Agent | None) -> None:
-    """Use the built-in engine in a script, if the person allowed the harness only on a terminal. Nothing is stored."""
+    """Use the built-in engine in a script, with a warning, if the person allowed the harness only on a terminal."""
+    if warning := withhold_quietly(agent):
+        warn(warning)
+
+
+def withhold_quietly(agent: Agent | None) -> str | None:
+    """Take a harness from the agent for this command, if it may not run in a script. Return the warning if so."""
     if not agent or not agent.provider or agent.provider_from != "question" or agent.unattended == agent.provider:
-        return
-    if not sys.stdin.isatty() and not sys.stderr.isatty():
-        warn(
-            f"{BY_NAME[agent.provider].title} is not used without a terminal. "
-            f"Pass --provider {agent.provider}, or allow it with `memcurator agents set --unattended`."
-        )
-        agent.provider = None
-        agent.models = {}
+        return None
+    if sys.stdin.isatty() or sys.stderr.isatty():
+        return None
+    harness, agent.provider = agent.provider, None
+    agent.models = {}
+    return (
+        f"{BY_NAME[harness].title} is not used without a terminal. "
+        f"Pass --provider {harness}, or allow it with `memcurator agents set --unattended`."
+    )
 
 
 def terms(harnesses: list[str]) -> str:

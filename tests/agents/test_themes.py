@@ -65,7 +65,8 @@ def test_more_evidence_joins_a_pending_proposal_and_moves_it_up(project, model):
     project.curate()
     says(project, model, "correction", "the glossary c")
     model.requests.clear()
-    assert project.curate()["proposals"] == []
+    curation = project.curate()
+    assert (curation["proposals"], curation["supported"]) == ([], ["2"])
     assert [len(proposal["evidence"]) for proposal in project.inbox()] == [3, 1]
     assert model.asked("consolidate") == []
 

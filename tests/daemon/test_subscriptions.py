@@ -2,6 +2,8 @@
 
 import pytest
 
+from memcurator.storage.inbox.regression import write_probes
+from memcurator.storage.memory.probes import Probe
 from support.daemon import until
 from support.project import memcurator
 from support.repository import commit
@@ -95,6 +97,19 @@ def test_promoting_a_lesson_in_a_script_needs_the_second_yes_too(claude, project
     runs = len(claude.runs)
     result = memcurator("lessons", "promote", project.lessons()[0]["id"])
     assert (len(claude.runs), "is not used without a terminal" in result.err) == (runs, True)
+
+
+def test_check_in_a_script_misses_the_harness_only_if_there_are_probes(claude, project, tmp_path):
+    on_terminal(project, "y\nn\n")
+    assert memcurator("check").err == ""
+    write_probes(tmp_path / "probes.json", [Probe("moment", "Sort the imports?", "yes", "Sort imports.")])
+    assert "is not used without a terminal" in memcurator("check", "--probes", tmp_path / "probes.json").err
+    assert len(claude.runs) == 1
+
+
+def test_an_unusable_answer_of_a_harness_names_the_flag_for_its_model(claude, project, model):
+    model.answer = lambda _: "No JSON."
+    assert "choose a stronger one with --model NAME." in project.try_curate("--provider", "claude-code").err
 
 
 def test_the_yes_for_one_harness_does_not_pass_to_another(claude, project):
