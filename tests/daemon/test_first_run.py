@@ -137,7 +137,7 @@ def test_the_first_column_of_history_is_what_revert_takes(project):
     assert project.read() == "- Be brief.\n"
 
 
-def test_status_says_who_has_not_read_and_counts_as_a_dry_run_does(session, project, monkeypatch, model):
+def test_status_says_who_has_not_read_and_counts_as_a_dry_run_does(database, session, project, monkeypatch, model):
     session(("user", "Fix the parser."))
     project.json("curate")
     session(("user", "Fix the parser."), ("assistant", "Fixed."))
@@ -170,7 +170,7 @@ def test_a_quote_has_a_short_id_only_on_a_terminal(project):
     assert "(cf9c5876, " in screen.getvalue()
 
 
-def test_forget_takes_the_start_of_a_uuid_if_only_one_has_it(project):
+def test_forget_takes_the_start_of_a_uuid_if_only_one_has_it(database, project):
     for name in (UUID, UUID.replace("8e55", "0000"), "a-long-name"):
         project.talk("Fix the parser.", name=name)
     project.curate()
