@@ -122,6 +122,13 @@ def test_the_yes_for_one_harness_does_not_pass_to_another(claude, project):
     assert "The daemon uses the built-in engine." in memcurator("status").out
 
 
+def test_the_yes_can_be_taken_back(claude, project):
+    project.curate()
+    project.json("agents", "set", "--provider", "claude-code", "--unattended")
+    project.json("agents", "set", "--no-unattended")
+    assert "The daemon uses the built-in engine." in memcurator("status").out
+
+
 def test_the_unit_gets_the_path_that_finds_a_harness(claude, home):
     memcurator("setup", "systemd", "--yes")
     assert f'Environment="PATH={claude.path.parent}' in (home / ".config/systemd/user/memcurator.service").read_text()
