@@ -48,7 +48,7 @@ def test_a_lesson_without_room_says_that_it_waits_and_is_marked_once_promoted(pr
     model.plans(lambda asked: [], set_aside=[{"lesson": 1, "outcome": "waits"}])
     night(project, model, "Mind the glossary.")
     assert "to be remembered" not in model.asked("consolidate")[-1].text.partition("ALLOWANCE: ")[2]
-    assert "waits for more evidence" in memcurator("lessons", "list").out
+    assert "Waiting for more evidence" in memcurator("lessons", "list").out
     assert memcurator("lessons", "promote", 1).code == 0
     project.curate()
     assert "(stated rule, to be remembered)" in model.asked("consolidate")[-1].text
